@@ -1,0 +1,1 @@
+"""The prover: an HTTP service that runs quantum jobs and returns their shots."""

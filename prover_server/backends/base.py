@@ -1,0 +1,90 @@
+"""What the job engine needs to know of a backend.
+
+A backend is picklable and cheap to make. Only `name` and `admit` are quick: the other methods
+compute or wait, so they run in a worker process or a thread.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+from prover_server.tasks.base import Task
+from shared.bits import Rows
+from shared.errors import QverifyError
+from shared.wire import Estimate, Provenance
+
+
+class BackendError(QverifyError):
+    """The job cannot succeed. The message holds no secret and is shown to the job's owner."""
+
+
+class BackendUnavailableError(QverifyError):
+    """The service gave no usable answer this time; asking again later may work."""
+
+
+class UncertainSubmissionError(QverifyError):
+    """A submission may or may not have made a job. Look for its tag; never submit it again."""
+
+
+@dataclass(frozen=True)
+class Result:
+    outcomes: list[Rows]
+    provenance: Provenance
+
+
+class Backend(ABC):
+    name: str
+
+    @abstractmethod
+    def admit(self, task: Task) -> None:
+        """Raise `InputError`, naming the limit, for a task that this backend will not take."""
+
+    @abstractmethod
+    def estimate(self, task: Task) -> Estimate: ...
+
+
+class LocalBackend(Backend):
+    """A simulator: free, and safe to run again."""
+
+    @abstractmethod
+    def run(self, task: Task) -> Result: ...
+
+
+@dataclass(frozen=True)
+class RemoteStatus:
+    state: Literal["waiting", "done", "failed"]
+    detail: str
+
+
+class RemoteBackend(Backend):
+    """A paid service. Every call ends in bounded time, and any may find it unavailable."""
+
+    @abstractmethod
+    def billed_shots(self, task: Task) -> int:
+        """Return the shots that the service will run for this task. It is quick."""
+
+    @abstractmethod
+    def prepare(self, task: Task) -> bytes:
+        """Choose a device and compile for it. This spends nothing, so it is safe to repeat."""
+
+    @abstractmethod
+    def submit(self, prepared: bytes, tag: str) -> str:
+        """Send at most one submission, and return the remote job's id.
+
+        `BackendError` and `BackendUnavailableError` both mean that no job was made.
+        Otherwise a failure is an `UncertainSubmissionError`.
+        """
+
+    @abstractmethod
+    def find(self, tag: str) -> str | None:
+        """Return the id of the remote job with this tag, if the service lists one."""
+
+    @abstractmethod
+    def status(self, remote_id: str) -> RemoteStatus: ...
+
+    @abstractmethod
+    def collect(self, remote_id: str, task: Task) -> Result: ...
+
+    @abstractmethod
+    def cancel(self, remote_id: str) -> None:
+        """Stop the job. One that has already ended is left as it is."""

@@ -1,0 +1,1 @@
+"""The kinds of job: each turns a request into circuits, and their shots into a reply."""

@@ -1,0 +1,41 @@
+"""What a backend needs to know of a job, whichever kind it is."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from shared.bits import Rows
+from shared.noise import Noise
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+    from qiskit.providers import BackendV2
+
+
+class Task(Protocol):
+    """A validated request. It is picklable, and the same request and seed rebuild it exactly.
+
+    Its outcomes are one `Rows` for each circuit: a row a shot, bit i being classical bit i.
+    """
+
+    @property
+    def seed(self) -> int:
+        """The root of all of the job's randomness; hash it with `derive_seed` before use."""
+
+    @property
+    def num_qubits(self) -> int: ...
+
+    @property
+    def shot_counts(self) -> list[int]:
+        """The shots of each circuit, found without building any."""
+
+    def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
+        """Build measured circuits: ISA circuits for a device, or else ones that Aer can run."""
+
+    def exact_outcomes(self) -> list[Rows]:
+        """Draw from the known distribution without running a circuit."""
+
+    def add_noise(self, outcomes: list[Rows], noise: Noise) -> list[Rows]: ...
+
+    def reply(self, outcomes: list[Rows]) -> dict[str, Any]:
+        """Return the reply's fields, apart from its provenance."""

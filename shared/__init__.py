@@ -1,0 +1,1 @@
+"""What the prover and the verifier agree on: bits, targets, noise and the wire format."""

@@ -1,0 +1,75 @@
+"""Linear algebra over GF(2), and the Walsh-Hadamard transform."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shared import bits
+from shared.bits import Ints, Rows
+
+_Number = TypeVar("_Number", bound=np.number[Any])
+
+
+class Basis:
+    """Independent strings, kept in the order in which they came."""
+
+    def __init__(self, strings: Iterable[int] = ()) -> None:
+        self.strings: list[int] = []
+        self._by_leading_bit: dict[int, tuple[int, int]] = {}
+        for string in strings:
+            self.include(string)
+
+    def __len__(self) -> int:
+        return len(self.strings)
+
+    def __contains__(self, string: int) -> bool:
+        return self._reduce(string)[0] == 0
+
+    def include(self, string: int) -> int:
+        """Extend the basis if need be; bit j of the result says whether `strings[j]` is a term."""
+        remainder, coordinates = self._reduce(string)
+        if not remainder:
+            return coordinates
+        own = 1 << len(self.strings)
+        self._by_leading_bit[remainder.bit_length()] = (remainder, coordinates | own)
+        self.strings.append(string)
+        return own
+
+    def _reduce(self, string: int) -> tuple[int, int]:
+        coordinates = 0
+        while pivot := self._by_leading_bit.get(string.bit_length()):
+            string ^= pivot[0]
+            coordinates ^= pivot[1]
+        return string, coordinates
+
+
+def span(basis: Rows) -> Rows:
+    """Return all XORs of the rows; row k is the XOR of those named by the bits of k."""
+    members = np.zeros((1, basis.shape[1]), np.uint64)
+    for row in basis:
+        members = np.concatenate([members, members ^ row])
+    return members
+
+
+def cells(inputs: Rows, forms: Rows) -> Ints:
+    """Return Σ z_j·2^j for each input, where z_j is the value of form j on it."""
+    indices = np.zeros(len(inputs), np.int64)
+    for position in range(len(forms)):
+        value = bits.parities(inputs, forms[position : position + 1])[:, 0]
+        indices |= value.astype(np.int64) << position
+    return indices
+
+
+def walsh(values: NDArray[_Number]) -> NDArray[_Number]:
+    """Return Σ_z values[z]·(−1)^(k·z) for every k, along the first axis. Integers stay exact."""
+    result = values.copy()
+    half = 1
+    while half < len(result):
+        pairs = result.reshape(len(result) // (2 * half), 2, -1)
+        difference = np.subtract(pairs[:, 0], pairs[:, 1])
+        np.add(pairs[:, 0], pairs[:, 1], out=pairs[:, 0])
+        pairs[:, 1] = difference
+        half *= 2
+    return result

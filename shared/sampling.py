@@ -1,0 +1,32 @@
+"""Fourier sampling from a known spectrum, with no circuit."""
+
+import hashlib
+
+import numpy as np
+
+from shared import bits
+from shared.bits import Floats, Rows
+from shared.targets import Target
+
+
+def derive_seed(*parts: int | str) -> int:
+    """Hash labels into a 62-bit seed. Aer repeats shots between seeds that are merely adjacent."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8]) >> 2
+
+
+def draw_samples(strings: Rows, amplitudes: Floats, count: int, rng: np.random.Generator) -> Rows:
+    """Draw strings with probabilities in proportion to their squared amplitudes."""
+    weights = amplitudes**2
+    return strings[rng.choice(len(strings), count, p=weights / weights.sum())]
+
+
+def to_shots(samples: Rows, n: int, rng: np.random.Generator) -> Rows:
+    """Make (n+1)-bit raw shots: each is its sample with y = 1, or else all zeros (equation 2)."""
+    shots = bits.resize(samples, n + 1) | bits.from_ints([1 << n], n + 1)
+    shots[rng.random(len(shots)) < 0.5] = 0
+    return shots
+
+
+def exact_shots(target: Target, shots: int, rng: np.random.Generator) -> Rows:
+    """Return what a noiseless Fourier-sampling circuit measures."""
+    return to_shots(draw_samples(*target.spectrum, shots, rng), target.n, rng)

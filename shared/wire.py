@@ -1,0 +1,128 @@
+"""The bodies that cross the HTTP boundary. docs/http.md lists the routes."""
+
+import base64
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from shared import bits
+from shared.bits import Rows
+from shared.errors import MalformedReplyError
+from shared.limits import MAX_SHOTS, MAX_WIDTH
+
+# Carries the n of the verifier's examples, so that a mismatch is refused before it is paid for.
+WIDTH_HEADER = "Expected-Width"
+
+JobState = Literal["queued", "running", "done", "failed", "cancelled", "expired"]
+
+
+class JobRequest(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    shots: int = Field(ge=1, le=MAX_SHOTS)
+    seed: int | None = Field(default=None, ge=0, lt=1 << 64)
+
+
+class SamplesRequest(JobRequest):
+    oracle: str | None = Field(default=None, max_length=255)
+    target: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _names_one_function(self) -> Self:
+        if (self.oracle is None) == (self.target is None):
+            raise ValueError('give exactly one of "oracle" and "target"')
+        return self
+
+
+class Reply(BaseModel):
+    """Anything that a prover says. The verifier trusts none of it."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class Provenance(Reply):
+    """Where a result came from, by the prover's own account."""
+
+    job_id: str | None = None
+    backend: str | None = None
+    noise: str | None = None
+    simulated: bool | None = None
+    remote_job_id: str | None = None
+    usage_seconds: float | None = None
+
+
+class SamplesReply(Provenance):
+    """Raw shots; `data` is base64 of `BitArray`'s layout."""
+
+    format_version: Literal[1] = 1
+    num_bits: int = Field(ge=2, le=MAX_WIDTH + 1)
+    shots: int = Field(ge=1, le=MAX_SHOTS)
+    data: str
+
+    def rows(self) -> Rows:
+        try:
+            octets = np.frombuffer(base64.b64decode(self.data, validate=True), np.uint8)
+        except ValueError:
+            raise MalformedReplyError("its data is not valid base64") from None
+        if len(octets) != self.shots * bits.num_bytes(self.num_bits):
+            raise MalformedReplyError(
+                f"its {len(octets):,} bytes of data are not "
+                f"{self.shots:,} shots of {self.num_bits} bits"
+            )
+        octets = octets.reshape(self.shots, -1)
+        if int(octets[:, 0].max()).bit_length() > (self.num_bits - 1) % 8 + 1:
+            raise MalformedReplyError(f"its shots have ones beyond their {self.num_bits} bits")
+        return bits.from_big_endian(octets)
+
+
+def encode_shots(rows: Rows, num_bits: int) -> dict[str, Any]:
+    """Return the fields of a `SamplesReply` that hold the shots."""
+    data = base64.b64encode(bits.to_big_endian(rows, num_bits).tobytes()).decode()
+    return {"num_bits": num_bits, "shots": len(rows), "data": data}
+
+
+def encoded_size(*, shots: int, num_bits: int) -> int:
+    """Return the length of `SamplesReply.data`."""
+    return 4 * -(-shots * bits.num_bytes(num_bits) // 3)
+
+
+class Estimate(Reply):
+    """What a request would cost. With several circuits, the size is that of the largest."""
+
+    backend: str
+    qubits: int
+    two_qubit_gates: int
+    depth: int
+    shots: int
+
+
+class JobStatus(Reply):
+    job_id: str
+    kind: str
+    state: JobState
+    backend: str
+    shots: int
+    created_at: str = Field(description="ISO 8601, in UTC")
+    detail: str | None = Field(default=None, description="Why it failed, or what it waits for")
+
+
+class JobList(Reply):
+    jobs: list[JobStatus]
+
+
+class Oracle(Reply):
+    name: str
+    n: int
+
+
+class OracleList(Reply):
+    oracles: list[Oracle]
+
+
+class Problem(Reply):
+    """An error, as `application/problem+json`."""
+
+    title: str = ""
+    status: int = 0
+    detail: str = ""

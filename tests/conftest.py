@@ -1,0 +1,58 @@
+import json
+import os
+import runpy
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from verifier_client.cli import main
+
+ROOT = Path(__file__).parents[1]
+GUARD = ROOT / "tests" / "guard"
+
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = str(GUARD)
+for name in list(os.environ):
+    if name.upper().endswith("_PROXY") or name.startswith(("QISKIT_IBM", "QPROVER_", "QVERIFY_")):
+        del os.environ[name]
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2027)
+
+
+@pytest.fixture
+def qverify(capsys):
+    """Run the command in this process."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return Run(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public device data is not beside the checkout")
+    return folder

@@ -1,0 +1,1 @@
+"""The verifier: a classical client that certifies what a quantum prover returns."""

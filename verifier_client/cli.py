@@ -1,0 +1,91 @@
+"""The `qverify` command: it picks a verb's module, and turns failures into exit statuses.
+
+A verb's module has `add_arguments(parser)` and `run(args) -> Output`.
+"""
+
+import argparse
+import importlib
+import io
+import json
+import sys
+from collections.abc import Sequence
+from typing import NoReturn, TextIO
+
+from shared.errors import InputError, MalformedReplyError, QverifyError
+from verifier_client.output import EXIT_BAD_INPUT, EXIT_NO_VERDICT, EXIT_REJECTED, Output, printable
+
+_VERBS = {
+    "demo": "watch an honest prover be accepted and a lying one rejected",
+    "verify": "get a certified best parity from an untrusted prover",
+    "examples": "draw random examples from a target",
+    "plan": "show the shots and examples that a job needs",
+    "rectify": "recover the heavy strings of noisy counts",
+    "learn": "learn a spectrum and a predictor from a trusted prover",
+    "predict": "apply a predictor that learn saved",
+    "certify": "certify the robustness of a quantum classifier",
+    "soundness": "try to fool the verifier with dishonest provers",
+    "sweep": "chart acceptance against noise, shots and width",
+    "jobs": "list, inspect or cancel jobs on a prover",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every console has ⊕.
+    try:
+        output = _run(arguments)
+        stream = sys.stdout
+    except (Exception, KeyboardInterrupt) as error:
+        output = _failure(error)
+        stream = sys.stderr
+    if "--json" in arguments:
+        print(json.dumps(output.data))
+    if "--json" not in arguments or stream is sys.stderr:
+        _show(output.text, stream)
+    return output.status
+
+
+def _run(arguments: list[str]) -> Output:
+    parser = _Parser(prog="qverify", description="Certified answers from quantum computers.")
+    verbs = parser.add_subparsers(required=True, metavar="COMMAND")
+    for verb, summary in _VERBS.items():
+        subparser = verbs.add_parser(verb, help=summary, description=summary, allow_abbrev=False)
+        if arguments[:1] == [verb]:
+            command = importlib.import_module(f"verifier_client.commands.{verb}")
+            command.add_arguments(subparser)
+            subparser.add_argument("--json", action="store_true", help="print one JSON object")
+            subparser.set_defaults(run=command.run)
+    args = parser.parse_args(arguments)
+    output: Output = args.run(args)
+    return output
+
+
+def _failure(error: BaseException) -> Output:
+    match error:
+        case InputError():
+            status, reason = EXIT_BAD_INPUT, str(error)
+        case MalformedReplyError():
+            status, reason = EXIT_REJECTED, f"the prover's reply is malformed: {error}"
+        case QverifyError():
+            status, reason = EXIT_NO_VERDICT, str(error)
+        case OSError(filename=path) if path is not None:
+            status, reason = EXIT_BAD_INPUT, f"{path}: {error.strerror}"
+        case ModuleNotFoundError(name=str(name)) if name.startswith(("qiskit", "openqasm")):
+            status, reason = EXIT_BAD_INPUT, "this needs Qiskit: install the extra 'prover'"
+        case KeyboardInterrupt():
+            status, reason = EXIT_NO_VERDICT, "interrupted"
+        case _:
+            status, reason = EXIT_NO_VERDICT, f"internal error: {error!r}"
+    reason = "\n".join([reason, *getattr(error, "__notes__", [])])
+    verdict = "rejected" if status == EXIT_REJECTED else None
+    return Output(f"qverify: {reason}", {"verdict": verdict, "reason": reason}, status)
+
+
+def _show(text: str, stream: TextIO) -> None:
+    print("\n".join(map(printable, text.split("\n"))), file=stream)

@@ -1,0 +1,76 @@
+"""The verifier's two inputs: the prover's measurements, and its own examples."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shared import bits
+from shared.bits import Bits, Floats, Ints, Rows
+from shared.errors import InputError
+from shared.targets import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Distinct measured strings in a canonical order, and how often each was seen."""
+
+    num_bits: int
+    rows: Rows
+    counts: Ints
+
+    @classmethod
+    def from_rows(cls, rows: Rows, num_bits: int, counts: Ints | None = None) -> Self:
+        """Merge equal rows. Each stands for one shot, unless `counts` says otherwise."""
+        if counts is None:
+            keys, totals = np.unique(bits.sort_keys(rows), return_counts=True)
+        else:
+            keys, groups = np.unique(bits.sort_keys(rows[counts > 0]), return_inverse=True)
+            totals = np.zeros(len(keys), np.int64)
+            np.add.at(totals, groups, counts[counts > 0])
+        return cls(num_bits, keys.view(np.uint64).reshape(-1, rows.shape[1]), totals)
+
+    @property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+    def to_samples(self, n: int) -> Self:
+        """Take n-bit strings as samples, and of (n+1)-bit raw shots keep those with y = 1."""
+        if self.num_bits == n:
+            return self
+        if self.num_bits != n + 1:
+            raise InputError(
+                f"the samples have {self.num_bits} bits, but the examples have {n} variables: "
+                f"expected {n} bits, or {n + 1} for raw shots"
+            )
+        kept = bits.column(self.rows, n) == 1
+        return self.from_rows(bits.resize(self.rows[kept], n), n, self.counts[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Inputs x of n bits, and their labels f(x), each 0 or 1."""
+
+    n: int
+    inputs: Rows
+    labels: Bits
+
+    @classmethod
+    def draw(cls, target: Target, count: int, rng: np.random.Generator) -> Self:
+        inputs = bits.random_rows(count, target.n, rng)
+        return cls(target.n, inputs, target(inputs))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, selection: slice | NDArray[Any]) -> Self:
+        return type(self)(self.n, self.inputs[selection], self.labels[selection])
+
+    @property
+    def signs(self) -> Floats:
+        """g = 1 − 2f."""
+        return 1.0 - 2.0 * self.labels
+
+    def with_flipped_labels(self, rate: float, rng: np.random.Generator) -> Self:
+        return type(self)(self.n, self.inputs, self.labels ^ (rng.random(len(self)) < rate))
