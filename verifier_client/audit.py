@@ -1,0 +1,174 @@
+"""How the samples fit a certified spectrum. It describes the prover; no verdict rests on it.
+
+Two mixtures are fitted around the spectrum's strings. The honest one keeps the spectrum's
+proportions and explains all it can by noise; the free one lets each string take any share. A
+string is flagged when the first rules out chance and the second shows a large departure.
+"""
+
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from shared import bits
+from shared.bits import Floats, Ints, Rows
+from verifier_client.data import Counts
+from verifier_client.polynomial import Polynomial
+from verifier_client.rectification.mixture import Mixture, Tally, thin
+
+_FALSE_ALARM_RATE = 1e-3
+_TOLERATED_FACTOR = 2.0  # Gate errors move some weight between strings on honest devices too.
+_MAX_ZERO_EXCESS = 0.5  # What a y that is pure noise would give.
+_MAX_LISTED = 256
+_MAX_STEPS = 25
+_MAX_CELLS = 1 << 21
+_MAX_COMPARISONS = 1 << 27
+
+
+@dataclass(frozen=True)
+class StringShare:
+    """One string's share of the samples, leaving aside the background and the excess near zero."""
+
+    bits: str
+    expected: float
+    observed: float
+    flag: str | None
+    """`missing`, `over-represented` or None."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    num_samples: int
+    num_examined: int
+    """Large inputs are audited on a random part."""
+    fit: float
+    """The share of the samples that are noisy copies of the spectrum, in its proportions."""
+    background: float
+    zero_excess: float
+    """The share of the samples that flips of y explain."""
+    mean_flip_rate: float
+    flips_0_to_1: tuple[float, ...]
+    flips_1_to_0: tuple[float, ...]
+    """By qubit. Where no string has the bit to flip, the rate is the mean."""
+    strings: tuple[StringShare, ...]
+    """At most 256: the flagged ones first, then the heaviest."""
+    num_missing: int
+    num_over_represented: int
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {**vars(self), "strings": tuple(map(asdict, self.strings))}
+        return {key: list(each) if type(each) is tuple else each for key, each in fields.items()}
+
+    def summary(self) -> list[str]:
+        if not self.num_examined:
+            return ["There are no samples to compare with the spectrum."]
+        worst = np.maximum(self.flips_0_to_1, self.flips_1_to_0)
+        return [
+            f"{self.fit:.0%} of the samples fit the spectrum; {self.background:.0%} are background "
+            f"and {self.zero_excess:.0%} an excess near zero, as flips of y give.",
+            f"Bits flip at {self.mean_flip_rate:.1%} on average, and at worst at "
+            f"{worst.max():.1%} (qubit {worst.argmax()}).",
+            f"Strings that noise does not explain: {self.num_missing} missing, "
+            f"{self.num_over_represented} over-represented."
+            if self.num_missing or self.num_over_represented
+            else "No string is significantly missing or over-represented.",
+        ]
+
+
+def audit(samples: Counts, spectrum: Polynomial) -> Audit:
+    """Compare n-bit samples with the distribution c²/Σc² that an honest prover draws from."""
+    n, squares = spectrum.n, spectrum.coefficients**2
+    if not samples.total or not squares.any():
+        return Audit(samples.total, 0, 0.0, 1.0, 0.0, 0.0, (0.0,) * n, (0.0,) * n, (), 0, 0)
+    strings, expected = spectrum.strings[squares > 0], squares[squares > 0] / squares.sum()
+    examined = thin(samples, _affordable_rows(strings, n), np.random.default_rng(0))
+    kept, flip_rate = _survey(examined, strings, expected)
+    strings, expected = strings[kept], expected[kept]
+
+    # The last centre is the y = 0 branch, which a flip of y turns into samples.
+    centres = np.vstack([bits.unpack(strings, n), np.zeros(n, np.uint8)])
+    start = replace(
+        Mixture.around(centres, flip_rate=flip_rate), weights=np.append(0.85 * expected, 0.05)
+    )
+    honest, honest_tally = _fit(start, examined, expected)
+    free, _ = _fit(honest, examined, None)
+    shares, zero_excess = _split_zero(free.weights, expected, ~strings.any(axis=1))
+    observed = shares / max(shares.sum(), 1 / examined.total)
+    flags = _flags(honest_tally, expected, observed, num_tests=2 * len(spectrum))
+    listed = np.lexsort((-expected, flags == 0))[:_MAX_LISTED]
+    names = {-1: "missing", 0: None, 1: "over-represented"}
+    return Audit(
+        num_samples=samples.total,
+        num_examined=examined.total,
+        fit=float(shares.sum() * (1 - _misplaced(expected, observed))),
+        background=free.background,
+        zero_excess=zero_excess,
+        mean_flip_rate=float(free.flips.mean()),
+        flips_0_to_1=tuple(free.flips[0].tolist()),
+        flips_1_to_0=tuple(free.flips[1].tolist()),
+        strings=tuple(
+            StringShare(
+                bits.to_text(string, n), float(expected[k]), float(observed[k]), names[flags[k]]
+            )
+            for k, string in zip(listed, bits.to_ints(strings[listed]), strict=True)
+        ),
+        num_missing=int((flags < 0).sum()),
+        num_over_represented=int((flags > 0).sum()),
+    )
+
+
+def _affordable_rows(strings: Rows, n: int) -> int:
+    by_centres = max(_MAX_CELLS // len(strings), math.isqrt(_MAX_CELLS // 4))
+    return min(_MAX_CELLS // max(n, 128), _MAX_COMPARISONS // strings.size, by_centres)
+
+
+def _survey(samples: Counts, strings: Rows, expected: Floats) -> tuple[Ints, float]:
+    """Pick the strings that are heavy or nearest to a sample, and guess the flip rate."""
+    distances = bits.distances(samples.rows, strings)
+    heaviest = np.argsort(-expected, kind="stable")[:_MAX_LISTED]
+    mean_distance = np.average(distances.min(axis=1), weights=samples.counts)
+    flip_rate = float(np.clip(mean_distance / samples.num_bits, 0.01, 0.35))
+    return np.union1d(heaviest, distances.argmin(axis=1)), flip_rate
+
+
+def _fit(mixture: Mixture, samples: Counts, proportions: Floats | None) -> tuple[Mixture, Tally]:
+    """Run EM until it settles, keeping all but the last centre in `proportions` if given."""
+    previous = -math.inf
+    for _ in range(_MAX_STEPS):
+        tally = mixture.tally(samples)
+        mixture = mixture.refit(tally)
+        if proportions is not None:
+            weights = np.append(mixture.weights[:-1].sum() * proportions, mixture.weights[-1])
+            mixture = replace(mixture, weights=weights)
+        if abs(tally.log_likelihood - previous) < 0.1:
+            break
+        previous = tally.log_likelihood
+    return mixture, tally
+
+
+def _split_zero(weights: Floats, expected: Floats, is_zero: Any) -> tuple[Floats, float]:
+    """Give the zero string its due from the samples near zero; the rest are flips of y."""
+    shares, near_zero = weights[:-1].copy(), weights[-1] + weights[:-1][is_zero].sum()
+    zero_share = expected[is_zero].sum()
+    due = shares[~is_zero].sum() * zero_share / (1 - zero_share) if zero_share < 1 else 1.0
+    excess = float(np.clip(near_zero - due, 0, _MAX_ZERO_EXCESS))
+    shares[is_zero] = near_zero - excess
+    return shares, excess
+
+
+def _misplaced(expected: Floats, observed: Floats) -> float:
+    """The total variation distance, counting strings left out as never observed."""
+    return float(np.maximum(observed - expected, 0).sum())
+
+
+def _flags(honest: Tally, expected: Floats, observed: Floats, *, num_tests: int) -> Ints:
+    """Return −1 for missing and 1 for over-represented, by Chernoff's bound on the counts."""
+    seen = honest.shots[:-1]
+    due = seen.sum() * expected
+    surprise = seen * np.log((seen + 1e-30) / (due + 1e-30)) - seen + due
+    significant = surprise > math.log(num_tests / _FALSE_ALARM_RATE)
+    over = (seen > due) & (observed > _TOLERATED_FACTOR * expected)
+    missing = (seen < due) & (observed < expected / _TOLERATED_FACTOR)
+    flags: Ints = significant * (over.astype(np.int64) - missing)
+    return flags

@@ -1,0 +1,1 @@
+"""Recover the heavy strings of noisy counts."""
