@@ -4,14 +4,20 @@ A backend is picklable and cheap to make. Only `name` and `admit` are quick: the
 compute or wait, so they run in a worker process or a thread.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from prover_server.tasks.base import Task
 from shared.bits import Rows
 from shared.errors import QverifyError
+from shared.noise import Noise
 from shared.wire import Estimate, Provenance
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
 
 
 class BackendError(QverifyError):
@@ -26,14 +32,46 @@ class UncertainSubmissionError(QverifyError):
     """A submission may or may not have made a job. Look for its tag; never submit it again."""
 
 
+class NotedProvenance(Provenance):
+    """A provenance with a sentence on how the shots were made."""
+
+    note: str
+
+
 @dataclass(frozen=True)
 class Result:
     outcomes: list[Rows]
     provenance: Provenance
 
 
+def simulated(task: Task, outcomes: list[Rows], noise: Noise, *, backend: str, note: str) -> Result:
+    """Apply the operator's noise, and say so."""
+    provenance = NotedProvenance(backend=backend, noise=str(noise), simulated=True, note=note)
+    return Result(task.add_noise(outcomes, noise), provenance)
+
+
+def estimate_from(circuits: list[QuantumCircuit], *, backend: str, shots: int) -> Estimate:
+    return Estimate(
+        backend=backend,
+        qubits=max(len(busy_qubits(circuit)) for circuit in circuits),
+        two_qubit_gates=max(circuit.num_nonlocal_gates() for circuit in circuits),
+        depth=max(circuit.depth() for circuit in circuits),
+        shots=shots,
+    )
+
+
+def busy_qubits(circuit: QuantumCircuit) -> list[int]:
+    """Return the qubits that a circuit uses; an ISA circuit names all of its device's."""
+    idle = ("barrier", "delay")
+    used = {qubit for each in circuit.data if each.name not in idle for qubit in each.qubits}
+    return sorted(circuit.find_bit(qubit).index for qubit in used)
+
+
 class Backend(ABC):
     name: str
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Load what the first job would wait for. It is optional, and uses no network."""
 
     @abstractmethod
     def admit(self, task: Task) -> None:

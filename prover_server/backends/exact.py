@@ -1,0 +1,60 @@
+"""Backends that run no circuit."""
+
+from prover_server.backends.base import BackendError, LocalBackend, Result, simulated
+from prover_server.tasks.base import Task
+from prover_server.tasks.sampling import SamplingTask
+from shared.errors import InputError
+from shared.noise import Noise
+from shared.strategies import load_strategy
+from shared.wire import Estimate
+
+
+class ExactBackend(LocalBackend):
+    """Draws from the distribution that the circuit is known to have."""
+
+    name = "exact"
+
+    def __init__(self, noise: Noise) -> None:
+        self.noise = noise
+
+    def admit(self, task: Task) -> None:
+        """Take every task within the limits that all backends share."""
+
+    def estimate(self, task: Task) -> Estimate:
+        shots = sum(task.shot_counts)
+        return Estimate(backend=self.name, qubits=0, two_qubit_gates=0, depth=0, shots=shots)
+
+    def run(self, task: Task) -> Result:
+        note = "no circuit was run: the shots were drawn from its known distribution"
+        return simulated(task, task.exact_outcomes(), self.noise, backend=self.name, note=note)
+
+
+class DishonestBackend(LocalBackend):
+    """Answers Fourier sampling with a strategy's shots, and leaves the rest to an honest backend."""
+
+    def __init__(self, behaviour: str, honest: LocalBackend, noise: Noise) -> None:
+        load_strategy(behaviour)  # An unknown name fails now, and not at the first request.
+        self.name = honest.name
+        self.behaviour = behaviour
+        self.honest = honest
+        self.noise = noise
+
+    def admit(self, task: Task) -> None:
+        if not isinstance(task, SamplingTask):
+            self.honest.admit(task)
+
+    def estimate(self, task: Task) -> Estimate:
+        if not isinstance(task, SamplingTask):
+            return self.honest.estimate(task)
+        return ExactBackend(self.noise).estimate(task)
+
+    def run(self, task: Task) -> Result:
+        if not isinstance(task, SamplingTask):
+            return self.honest.run(task)
+        try:
+            shots = load_strategy(self.behaviour)(task.target, task.shots, task.rng("strategy"))
+        except InputError:
+            # A plugin's own message could quote the oracle.
+            raise BackendError(f"the strategy {self.behaviour!r} gave no valid shots") from None
+        note = f"no circuit was run: the shots come from the dishonest strategy {self.behaviour}"
+        return simulated(task, [shots], self.noise, backend=self.name, note=note)

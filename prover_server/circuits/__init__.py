@@ -1,0 +1,1 @@
+"""The Fourier-sampling circuit, for a simulator or for a device."""

@@ -1,0 +1,127 @@
+"""The CNOT network that spreads a function of a few qubits over all of its variables.
+
+A variable's *column* says which forms contain it. The network is found backwards: a CNOT adds its
+target's column to its control's, and columns are cancelled from the leaves of a tree inwards until
+only independent ones, the *core*, are left. Nothing needs uncomputing, because a CNOT network
+leaves |+⟩ⁿ as it is.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prover_server.circuits.tree import Tree, members
+from shared import bits, gf2
+
+_DEPENDENCIES_COMBINED = 4
+
+
+@dataclass(frozen=True)
+class Network:
+    """Attributes:
+    qubits: Where each variable with a nonzero column ends up.
+    core: The columns of the qubits that hold the function before the network runs.
+    cnots: (control, target) pairs, in the order in which they run.
+    """
+
+    qubits: dict[int, int]
+    core: dict[int, int]
+    cnots: list[tuple[int, int]]
+
+
+def columns_of(forms: Sequence[int]) -> dict[int, int]:
+    """Return each variable's column, if it is not zero. Bit j stands for form j."""
+    columns: dict[int, int] = defaultdict(int)
+    for position, form in enumerate(forms):
+        for variable in bits.set_bits(form):
+            columns[variable] |= 1 << position
+    return dict(columns)
+
+
+def build_network(
+    columns: dict[int, int], tree: Tree, *, at_root: int, rng: np.random.Generator
+) -> Network:
+    """Place the variables on the tree, `at_root` on its root, so that their columns cancel soon."""
+    unplaced = defaultdict(list)
+    for variable in rng.permutation(list(columns)).tolist():
+        if variable != at_root:
+            unplaced[columns[variable]].append(variable)
+    qubits, cnots = {}, []
+    cores: dict[int, dict[int, int]] = {}
+    for qubit in tree.bottom_up():
+        core = {q: c for child in tree.children[qubit] for q, c in cores.pop(child).items()}
+        variable = at_root if qubit == tree.root else _take_variable(unplaced, qubit, core, tree)
+        qubits[variable] = qubit
+        core[qubit] = columns[variable]
+        cnots += _cancel_columns(core, qubit, tree)
+        cores[qubit] = core
+    return Network(qubits, cores[tree.root], cnots[::-1])
+
+
+def _take_variable(
+    unplaced: dict[int, list[int]], qubit: int, below: dict[int, int], tree: Tree
+) -> int:
+    """Prefer the column that cancels most cheaply. A new direction costs every qubit above it."""
+    span = _Span(below)
+    leaves = _leaves(below | {qubit: 0}, qubit, tree)
+
+    def cost(column: int) -> tuple[float, int]:
+        steps = np.inf
+        if column in span:
+            dependency = span.holders(column) | 1 << qubit
+            steps = min(tree.collapse_cost(dependency, leaf) for leaf in leaves)
+        return steps, -len(unplaced[column])
+
+    column = min(unplaced, key=cost)
+    variable = unplaced[column].pop()
+    if not unplaced[column]:
+        del unplaced[column]
+    return variable
+
+
+def _cancel_columns(core: dict[int, int], top: int, tree: Tree) -> list[tuple[int, int]]:
+    """Remove leaves from the core until its columns are independent; return the CNOTs used."""
+    cnots = []
+    while dependencies := _Span(core).dependencies():
+        choices = [(each, leaf) for each in dependencies for leaf in _leaves(core, top, tree)]
+        dependency, leaf = min(choices, key=lambda choice: tree.collapse_cost(*choice))
+        for target, control in tree.collapse(dependency, leaf):
+            core[control] ^= core[target]
+            cnots.append((control, target))
+        del core[leaf]
+    return cnots
+
+
+def _leaves(core: dict[int, int], top: int, tree: Tree) -> list[int]:
+    return [q for q in core if q != top and core.keys().isdisjoint(tree.children[q])]
+
+
+class _Span:
+    """The XORs of some qubits' columns."""
+
+    def __init__(self, columns: dict[int, int]) -> None:
+        self._basis = gf2.Basis()
+        self._pivots: list[int] = []
+        self._redundant: list[int] = []
+        for qubit, column in columns.items():
+            if column in self._basis:
+                self._redundant.append(self.holders(column) | 1 << qubit)
+            else:
+                self._basis.include(column)
+                self._pivots.append(qubit)
+
+    def __contains__(self, column: int) -> bool:
+        return column in self._basis
+
+    def holders(self, column: int) -> int:
+        """Return a set of qubits whose columns add up to this one, which is in the span."""
+        return sum(1 << self._pivots[index] for index in members(self._basis.include(column)))
+
+    def dependencies(self) -> list[int]:
+        """Return some sets of qubits whose columns add up to zero, if there are any."""
+        sums = [0]
+        for dependency in self._redundant[:_DEPENDENCIES_COMBINED]:
+            sums += [each ^ dependency for each in sums]
+        return sums[1:]

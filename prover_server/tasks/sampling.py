@@ -1,0 +1,52 @@
+"""Fourier sampling of one target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shared.bits import Rows
+from shared.noise import Noise
+from shared.sampling import derive_seed, exact_shots
+from shared.targets import Target
+from shared.wire import encode_shots
+
+if TYPE_CHECKING:
+    from qiskit import QuantumCircuit
+    from qiskit.providers import BackendV2
+
+
+@dataclass(frozen=True)
+class SamplingTask:
+    """A `Task` with one circuit, whose shots have n + 1 bits."""
+
+    target: Target
+    shots: int
+    seed: int
+
+    @property
+    def num_qubits(self) -> int:
+        return self.target.n + 1
+
+    @property
+    def shot_counts(self) -> list[int]:
+        return [self.shots]
+
+    def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
+        from prover_server.circuits.fourier import simulator_circuit
+
+        return [simulator_circuit(self.target)]
+
+    def exact_outcomes(self) -> list[Rows]:
+        return [exact_shots(self.target, self.shots, self.rng("exact"))]
+
+    def add_noise(self, outcomes: list[Rows], noise: Noise) -> list[Rows]:
+        return [noise.apply(outcomes[0], self.target.n, self.rng("noise"), with_y=True)]
+
+    def reply(self, outcomes: list[Rows]) -> dict[str, Any]:
+        return encode_shots(outcomes[0], self.num_qubits)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng(derive_seed(self.seed, purpose))
