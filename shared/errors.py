@@ -15,3 +15,6 @@ class NoVerdictError(QverifyError):
 
 class MalformedReplyError(QverifyError):
     """The prover's answer breaks the protocol, which counts as a rejection."""
+
+    def __str__(self) -> str:
+        return f"the prover's reply is malformed: {super().__str__()}"

@@ -51,6 +51,10 @@ class Provenance(Reply):
     remote_job_id: str | None = None
     usage_seconds: float | None = None
 
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Provenance.model_fields), exclude_none=True)
+
 
 class SamplesReply(Provenance):
     """Raw shots; `data` is base64 of `BitArray`'s layout."""

@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         stream = sys.stderr
     if "--json" in arguments:
         print(json.dumps(output.data))
-    if "--json" not in arguments or stream is sys.stderr:
+    if output.text and ("--json" not in arguments or stream is sys.stderr):
         _show(output.text, stream)
     return output.status
 
@@ -71,7 +71,7 @@ def _failure(error: BaseException) -> Output:
         case InputError():
             status, reason = EXIT_BAD_INPUT, str(error)
         case MalformedReplyError():
-            status, reason = EXIT_REJECTED, f"the prover's reply is malformed: {error}"
+            status, reason = EXIT_REJECTED, str(error)
         case QverifyError():
             status, reason = EXIT_NO_VERDICT, str(error)
         case OSError(filename=path) if path is not None:

@@ -1,0 +1,46 @@
+"""What the user asks of a verdict."""
+
+from dataclasses import dataclass
+
+from shared.errors import InputError
+
+PROTOCOLS = ("tight", "paper")
+DEFAULT_EPSILON = 0.05
+DEFAULT_DELTA = 0.01
+
+_LOWEST = {"epsilon": 1e-6, "delta": 1e-100, "tau": 1e-6, "min_weight": 1e-6}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirements:
+    """An answer may have a regret above `epsilon` with probability at most `delta`.
+
+    Attributes:
+        tau: The smallest nonzero Fourier coefficient. The paper's protocol takes it as a promise;
+            the tight one only sizes its work by it.
+        min_weight: Also demand this much Fourier weight on the certified strings.
+    """
+
+    epsilon: float = DEFAULT_EPSILON
+    delta: float = DEFAULT_DELTA
+    tau: float | None = None
+    min_weight: float | None = None
+    protocol: str = PROTOCOLS[0]
+
+    def __post_init__(self) -> None:
+        for name, lowest in _LOWEST.items():
+            value = getattr(self, name)
+            if value is not None and not (lowest <= value < 1 or (name, value) == ("tau", 1)):
+                top = "at most 1" if name == "tau" else "below 1"
+                raise InputError(f"{name} must be at least {lowest:g} and {top}, not {value:g}")
+        if self.protocol not in PROTOCOLS:
+            raise InputError(f"protocol must be {' or '.join(PROTOCOLS)}, not {self.protocol!r}")
+
+    @property
+    def promised_tau(self) -> float:
+        if self.tau is None:
+            raise InputError(
+                "the paper's protocol needs --tau, a promise that no coefficient lies in (0, τ); "
+                "the default protocol needs no promise"
+            )
+        return self.tau
