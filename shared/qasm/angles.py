@@ -1,0 +1,113 @@
+"""The arithmetic inside a gate's parentheses. It is parsed, and never evaluated as Python."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shared.errors import InputError
+
+_MAX_TOKENS = 200
+_TOKEN = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|\w+|\*\*|\S")
+_CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau, "euler": math.e}
+_FUNCTIONS: dict[str, Callable[[float], float]] = {
+    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt")},
+    **{
+        arc + name: getattr(math, "a" + name)
+        for arc in ("a", "arc")
+        for name in ("sin", "cos", "tan")
+    },
+    "ln": math.log,
+}
+
+
+def _divide(left: float, right: float) -> float:
+    if isinstance(left, int) and isinstance(right, int):
+        if left % right:
+            raise InputError(f"OpenQASM 3 rounds {left}/{right} down: write {left}.0/{right}")
+        return left // right
+    return left / right
+
+
+_OPERATORS: dict[type, Callable[..., float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: _divide,
+    ast.Pow: math.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+
+
+@dataclass(frozen=True)
+class Angles:
+    """A list of expressions in the parameters of the enclosing gate definition."""
+
+    trees: Sequence[ast.expr] = ()
+    num_tokens: int = 0
+
+    def evaluate(self, arguments: Sequence[float]) -> tuple[float, ...]:
+        try:
+            values = tuple([float(_evaluate(tree, arguments)) for tree in self.trees])
+        except InputError:
+            raise
+        except (ArithmeticError, ValueError):
+            values = (math.nan,)
+        if not all(map(math.isfinite, values)):
+            raise InputError("an angle is not a finite number")
+        return values
+
+
+def parse_angles(text: str, parameters: dict[str, int], *, version: int) -> Angles:
+    """Parse comma-separated expressions; `parameters` gives each name's place in the arguments."""
+    tokens = []
+    for token in _TOKEN.finditer(text):
+        tokens.append(_translate(token, parameters, version))
+        if len(tokens) > _MAX_TOKENS:
+            raise InputError(f"a gate's angles are limited to {_MAX_TOKENS} terms and symbols")
+    if not tokens:
+        return Angles()
+    try:
+        tree: Any = ast.parse(f"[{' '.join(tokens)}]", mode="eval").body
+    except (SyntaxError, MemoryError):  # The parser's stack overflows as a MemoryError.
+        raise InputError(f"cannot read the angles {text[:40]!r}") from None
+    return Angles(tree.elts, len(tokens))
+
+
+def _translate(token: re.Match[str], parameters: dict[str, int], version: int) -> str:
+    """Spell a token as Python does, where `lambda`, a common parameter, is a keyword."""
+    text = token[0]
+    if token[1] and len(text) < 100:
+        return (text.lstrip("0") or "0") if version == 3 and text.isdigit() else _as_float(text)
+    if text in parameters:
+        return f"p{parameters[text]}"
+    if text in _CONSTANTS:
+        return repr(_CONSTANTS[text])
+    if text == "^" and version == 2:
+        return "**"
+    if text in _FUNCTIONS or text in ("+", "-", "*", "**", "/", "(", ")", ","):
+        return text
+    raise InputError(f"unknown {text[:40]!r} in an angle")
+
+
+def _as_float(number: str) -> str:
+    return number + "." if number.isdigit() else number
+
+
+def _evaluate(tree: ast.expr, arguments: Sequence[float]) -> float:
+    match tree:
+        case ast.Constant(value=int(value) | float(value)):
+            return value
+        case ast.Name(id=name) if name not in _FUNCTIONS:
+            return arguments[int(name[1:])]
+        case ast.UnaryOp(op=op, operand=operand):
+            return _OPERATORS[type(op)](_evaluate(operand, arguments))
+        case ast.BinOp(left=left, op=op, right=right):
+            return _OPERATORS[type(op)](_evaluate(left, arguments), _evaluate(right, arguments))
+        case ast.Call(func=ast.Name(id=name), args=[operand], keywords=[]) if name in _FUNCTIONS:
+            return _FUNCTIONS[name](_evaluate(operand, arguments))
+    raise InputError("an angle is not an arithmetic expression")

@@ -1,0 +1,278 @@
+"""Straight-line OpenQASM 2 and 3, read as data and without Qiskit.
+
+Qiskit's importers allocate registers, unroll broadcasts and synthesise modifiers before a caller
+can object. This reader knows what each statement will cost before it carries it out.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from shared.errors import InputError
+from shared.limits import MAX_NESTING
+from shared.qasm.angles import parse_angles
+from shared.qasm.gates import STANDARD, Call, Gate, Instruction, controlled, expand
+
+MAX_CHARACTERS = 4_000_000
+MAX_GATES = 200_000
+
+_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_STATEMENT = re.compile(r"\s*+([^;{}]*+)([;{}]?)")
+_SIZE = r"(?: ?\[ ?(?P<size>[0-9]{1,18}) ?\])"
+_NAME = r"(?P<name>[^\W\d]\w*+)"
+_VERSION = re.compile(r"OPENQASM ([23])(?:\.[0-9])?")
+_INCLUDE = re.compile(r"""include ?["'](?:qelib1|stdgates)\.inc["']""")
+_OLD_REGISTER = re.compile(rf"(?P<kind>[qc])reg {_NAME}{_SIZE}")
+_NEW_REGISTER = re.compile(rf"(?P<kind>qu|)bit\b{_SIZE}? ?{_NAME}(?P<rest> ?=.*)?")
+_OLD_MEASURE = re.compile(r"measure\b(?P<qubits>[^-]*+)->(?P<clbits>.*)")
+_NEW_MEASURE = re.compile(r"(?P<clbits>[^=]*+)= ?measure\b(?P<qubits>.*)")
+_MODIFIER = re.compile(r" ?(?:(inv)|(neg)?ctrl ?(?:\( ?([1-9][0-9]{0,3}) ?\))?) ?")
+_CALL = re.compile(rf" ?{_NAME} ?(?:\((?P<angles>.*)\))?(?P<operands>[^()]*+)")
+_OPERAND = re.compile(rf" ?(?:\$(?P<physical>[0-9]{{1,18}})|{_NAME}{_SIZE}?) ?")
+_WORD = re.compile(r"\w*")
+_REFUSALS = {
+    "OPENQASM": "the version must be 2 or 3, and come first",
+    "include": "only qelib1.inc and stdgates.inc can be included",
+    "input": "the circuit has an unbound parameter: assign its value before exporting",
+    **dict.fromkeys(
+        ("if", "for", "while", "switch", "box", "def", "defcal", "cal", "extern", "let", "const"),
+        "only gates and measurements are supported, with no control flow, variables or subroutines",
+    ),
+}
+
+
+@dataclass
+class Program:
+    num_qubits: int = 0
+    num_clbits: int = 0
+    classical_registers: dict[str, range] = field(default_factory=dict)
+    instructions: list[Instruction] = field(default_factory=list)
+
+
+def parse_program(
+    text: str, *, max_qubits: int, recognise: Callable[[Gate], Gate] | None = None
+) -> Program:
+    """Expand a program into standard gates. `recognise` may swap a definition for its equal."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"an OpenQASM program is limited to {MAX_CHARACTERS:,} characters")
+    reader = _Reader(text, max_qubits, recognise)
+    try:
+        reader.read()
+    except InputError as error:
+        raise InputError(f"invalid OpenQASM, line {reader.line}: {error}") from None
+    return reader.program
+
+
+class _Reader:
+    def __init__(self, text: str, max_qubits: int, recognise: Callable[[Gate], Gate] | None):
+        self.program = Program()
+        self.line = 1
+        self._statements = self._split(text)
+        self._max_qubits = max_qubits
+        self._recognise = recognise
+        self._version = 3
+        self._gates = dict(STANDARD)
+        self._quantum_registers: dict[str, range] = {}
+        self._spent = 0.0
+
+    def read(self) -> None:
+        for index, (statement, end) in enumerate(self._statements):
+            keyword = _match(_WORD, statement)
+            if index == 0 and (version := _VERSION.fullmatch(statement)):
+                self._version = int(version[1])
+            elif keyword == "gate" and end == "{":
+                self._define(statement.removeprefix("gate"))
+            elif keyword in _REFUSALS and not _INCLUDE.fullmatch(statement):
+                raise InputError(f"{statement[:40]!r}: {_REFUSALS[keyword]}")
+            elif end != ";":
+                raise InputError(f"expected ';' after {statement[:40]!r}")
+            elif statement and keyword not in ("include", "opaque"):
+                self._execute(keyword, statement)
+
+    def _split(self, text: str) -> Iterator[tuple[str, str]]:
+        """Yield each statement, with single spaces, and the character that ends it."""
+        text = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+        counted = 0
+        for found in _STATEMENT.finditer(text):
+            if found[1] or found[2]:
+                self.line += text.count("\n", counted, found.start(1))
+                counted = found.start(1)
+                self._spend(0.25)
+                yield " ".join(found[1].split()), found[2]
+
+    def _spend(self, cost: float) -> None:
+        self._spent += cost
+        if self._spent > MAX_GATES:
+            raise InputError(f"the circuit expands past the limit of {MAX_GATES:,} gates")
+
+    def _execute(self, keyword: str, statement: str) -> None:
+        if found := _OLD_REGISTER.fullmatch(statement) or _NEW_REGISTER.fullmatch(statement):
+            self._declare(found["name"], int(found["size"] or 1), quantum="q" in found["kind"])
+            if assignment := found.groupdict().get("rest"):
+                self._measure(found["name"] + assignment)
+        elif keyword == "measure" or "=" in statement:
+            self._measure(statement)
+        elif keyword in ("barrier", "reset"):
+            self._mark(keyword, statement.removeprefix(keyword))
+        elif keyword != "delay" or keyword in self._gates:  # Idling changes no ideal state.
+            self._apply(statement)
+
+    def _declare(self, name: str, size: int, *, quantum: bool) -> None:
+        program = self.program
+        if name in self._quantum_registers or name in program.classical_registers:
+            raise InputError(f"{name[:40]} is declared twice")
+        if quantum:
+            if program.num_qubits and not self._quantum_registers:
+                raise InputError("physical qubits and registers cannot be mixed")
+            self._quantum_registers[name] = range(program.num_qubits, program.num_qubits + size)
+            self._widen(program.num_qubits + size)
+        else:
+            program.classical_registers[name] = range(program.num_clbits, program.num_clbits + size)
+            program.num_clbits += size
+            if program.num_clbits > (limit := 2 * self._max_qubits):
+                raise InputError(
+                    f"{program.num_clbits:,} classical bits are past the limit of {limit:,}"
+                )
+
+    def _widen(self, num_qubits: int) -> None:
+        if num_qubits > self._max_qubits:
+            raise InputError(f"{num_qubits:,} qubits are past the limit of {self._max_qubits:,}")
+        self.program.num_qubits = max(self.program.num_qubits, num_qubits)
+
+    def _qubits(self, operand: str) -> range:
+        found = _OPERAND.fullmatch(operand)
+        if found and found["physical"] and not self._quantum_registers:
+            self._widen(int(found["physical"]) + 1)
+            return range(int(found["physical"]), int(found["physical"]) + 1)
+        return _select(operand, self._quantum_registers, "qubit")
+
+    def _measure(self, statement: str) -> None:
+        found = _OLD_MEASURE.fullmatch(statement) or _NEW_MEASURE.fullmatch(statement)
+        if not found:
+            raise InputError(f"{statement[:40]!r} is not a measurement into classical bits")
+        qubits = self._qubits(found["qubits"])
+        clbits = _select(found["clbits"], self.program.classical_registers, "classical bit")
+        if len(qubits) != len(clbits):
+            raise InputError(f"cannot measure {len(qubits)} qubits into {len(clbits)} bits")
+        self._spend(len(qubits))
+        for qubit, clbit in zip(qubits, clbits, strict=True):
+            self.program.instructions.append(Instruction("measure", (qubit,), clbits=(clbit,)))
+
+    def _mark(self, keyword: str, operands: str) -> None:
+        groups = [self._qubits(each) for each in _items(operands)] or [
+            range(self.program.num_qubits)
+        ]
+        self._spend(sum(map(len, groups)) / (8 if keyword == "barrier" else 1))
+        qubits = tuple(dict.fromkeys(qubit for group in groups for qubit in group))
+        targets = [qubits] if keyword == "barrier" else [(qubit,) for qubit in qubits]
+        self.program.instructions += [Instruction(keyword, each) for each in targets]
+
+    def _apply(self, statement: str) -> None:
+        call, operands = self._parse_call(statement, {})
+        groups = [self._qubits(operand) for operand in operands]
+        sizes = {len(group) for group in groups} - {1} or {1}
+        if len(sizes) > 1:
+            raise InputError("a gate is applied to registers of different sizes")
+        self._spend(call.cost * max(sizes))
+        for index in range(max(sizes)):
+            wires = _distinct([group[index % len(group)] for group in groups])
+            self.program.instructions += expand(call, wires)
+
+    def _parse_call(self, statement: str, parameters: dict[str, int]) -> tuple[Call, list[str]]:
+        """Return a call on qubits 0, 1, ..., and the operands that stand for them."""
+        *modifiers, rest = statement.split("@")
+        found = _CALL.fullmatch(rest)
+        if not found:
+            raise InputError(f"cannot read {statement[:40]!r}")
+        if found["name"] not in self._gates:
+            raise InputError(f"unknown gate {found['name'][:40]!r}")
+        closed, inverted = _parse_modifiers(modifiers, self._max_qubits)
+        gate = self._gates[found["name"]]
+        gate = controlled(gate, len(closed)) if closed else gate
+        angles = parse_angles(found["angles"] or "", parameters, version=self._version)
+        operands = _items(found["operands"])
+        if (len(angles.trees), len(operands)) != (gate.num_angles, gate.num_qubits):
+            raise InputError(
+                f"{gate.name[:40]} takes {gate.num_angles} angles and {gate.num_qubits} qubits, "
+                f"not {len(angles.trees)} and {len(operands)}"
+            )
+        open_controls = tuple(place for place, on_one in enumerate(closed) if not on_one)
+        return Call(gate, angles, tuple(range(len(operands))), open_controls, inverted), operands
+
+    def _define(self, header: str) -> None:
+        found = _CALL.fullmatch(header)
+        if not found:
+            raise InputError(f"cannot read the gate definition {header[:40]!r}")
+        parameters, wires = _places(found["angles"] or ""), _places(found["operands"])
+        body = list(self._read_body(parameters, wires))
+        cost = min(sum(call.cost for call in body), MAX_GATES)
+        depth = 1 + max((call.gate.depth for call in body), default=0)
+        if depth > MAX_NESTING:
+            raise InputError(f"gate definitions nest deeper than the limit of {MAX_NESTING}")
+        gate = Gate(found["name"], len(parameters), len(wires), body, cost, depth)
+        if self._recognise and gate.name.startswith(("mcx", "c3x", "c4x")):
+            self._spend(cost)
+            gate = self._recognise(gate)
+        self._gates[found["name"]] = gate
+
+    def _read_body(self, parameters: dict[str, int], wires: dict[str, int]) -> Iterator[Call]:
+        for statement, end in self._statements:
+            if (statement, end) == ("", "}"):
+                return
+            if end != ";":
+                raise InputError(f"expected a gate and ';', not {statement[:40] + end!r}")
+            if statement and _match(_WORD, statement) != "barrier":
+                call, operands = self._parse_call(statement, parameters)
+                if unknown := [operand for operand in operands if operand not in wires]:
+                    raise InputError(f"{unknown[0][:40]!r} is not a qubit of this gate")
+                yield replace(call, qubits=_distinct([wires[operand] for operand in operands]))
+        raise InputError("a gate definition is never closed")
+
+
+def _match(pattern: re.Pattern[str], text: str) -> str:
+    found = pattern.match(text)
+    return found[0] if found else ""
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",")] if text.strip() else []
+
+
+def _places(text: str) -> dict[str, int]:
+    names = _items(text)
+    if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):
+        raise InputError(f"{text.strip()[:40]!r} is not a list of distinct names")
+    return {name: place for place, name in enumerate(names)}
+
+
+def _distinct(qubits: Sequence[int]) -> tuple[int, ...]:
+    if len(set(qubits)) < len(qubits):
+        raise InputError("a gate uses one qubit twice")
+    return tuple(qubits)
+
+
+def _select(operand: str, registers: dict[str, range], noun: str) -> range:
+    found = _OPERAND.fullmatch(operand)
+    register = registers.get(found["name"], range(0)) if found else range(0)
+    if found and found["size"]:
+        register = register[int(found["size"]) :][:1]
+    if not register:
+        raise InputError(f"{operand.strip()[:40]!r} is not a declared {noun} or register")
+    return register
+
+
+def _parse_modifiers(modifiers: list[str], max_qubits: int) -> tuple[list[bool], bool]:
+    """Return whether each control acts on 1, and whether the gate is inverted."""
+    closed: list[bool] = []
+    inverted = False
+    for modifier in modifiers:
+        found = _MODIFIER.fullmatch(modifier)
+        if not found:
+            raise InputError(f"the modifier {modifier.strip()[:40]!r} is not supported")
+        inverted ^= bool(found[1])
+        closed += [] if found[1] else [not found[2]] * int(found[3] or 1)
+        if len(closed) >= max_qubits:
+            raise InputError(
+                f"{len(closed):,} controls are past the limit of {max_qubits:,} qubits"
+            )
+    return closed, inverted
