@@ -1,0 +1,1 @@
+"""Certified robustness of quantum classifiers under rotation noise. See docs/robustness.md."""
