@@ -1,0 +1,65 @@
+"""Every error as `application/problem+json` (RFC 9457), with none of the request quoted."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import sqlalchemy as sa
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from prover_server.backends.base import BackendError, BackendUnavailableError
+from prover_server.jobs.store import BudgetError, QueueFullError
+from prover_server.logs import log_exception
+from shared.errors import InputError
+from shared.wire import Problem
+
+MEDIA_TYPE = "application/problem+json"
+_MAX_DETAIL = 1000
+_STATUSES: dict[type[Exception], int] = {
+    InputError: 422,
+    BudgetError: 403,
+    QueueFullError: 429,
+    BackendError: 424,
+    BackendUnavailableError: 503,
+}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    detail = detail[:_MAX_DETAIL].encode(errors="replace").decode()
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    retry = {"Retry-After": "1"} if status in (429, 503) else {}
+    return Response(body.model_dump_json(), status, {**retry, **(headers or {})}, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    return {status: {"content": content} for status in statuses}
+
+
+def add_handlers(app: FastAPI) -> None:
+    for kind in (*_STATUSES, HTTPException, RequestValidationError, sa.exc.SQLAlchemyError):
+        app.add_exception_handler(kind, _handle)
+    app.add_exception_handler(Exception, _handle)
+
+
+async def _handle(_: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case RequestValidationError():
+            return problem(422, "; ".join(map(_describe, error.errors()[:5])))
+        case sa.exc.SQLAlchemyError():
+            log_exception("database unavailable")
+            return problem(503, "the prover cannot reach its job database")
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    return problem(500, "internal error: see the prover's log")
+
+
+def _describe(error: Mapping[str, Any]) -> str:
+    place = ".".join(str(part)[:40] for part in error["loc"])
+    message: str = error["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

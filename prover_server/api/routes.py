@@ -1,0 +1,111 @@
+"""The routes under /v1."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel
+
+from prover_server.api.answers import Answers
+from prover_server.api.intake import Intake, read_body
+from prover_server.api.problems import documented
+from prover_server.jobs.engine import Engine
+from prover_server.jobs.orders import Kind
+from shared.classification import ClassificationReply, ClassificationRequest
+from shared.targets import Target
+from shared.wire import (
+    WIDTH_HEADER,
+    Estimate,
+    JobList,
+    JobRequest,
+    JobStatus,
+    Oracle,
+    OracleList,
+    SamplesReply,
+    SamplesRequest,
+)
+
+_CANCEL_WAIT = 5
+_KINDS: dict[Kind, tuple[type[JobRequest], type[BaseModel], str]] = {
+    "samples": (SamplesRequest, SamplesReply, "Run Fourier sampling"),
+    "classifications": (ClassificationRequest, ClassificationReply, "Run a classifier"),
+}
+_OUTCOMES = {202: {"model": JobStatus}, **documented(404, 409, 410, 424)}
+_REFUSALS = documented(404, 408, 413, 429)
+
+Prefer = Annotated[str | None, Header(description="wait=SECONDS, at most 60")]
+
+
+def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Target]) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/v1/oracles")
+    async def list_oracles() -> OracleList:
+        return OracleList(oracles=[Oracle(name=name, n=each.n) for name, each in oracles.items()])
+
+    @router.post(
+        "/v1/estimate", responses=_REFUSALS | documented(424), openapi_extra=_body(SamplesRequest)
+    )
+    async def estimate(request: Request) -> Estimate:
+        return await intake.estimate(await read_body(request, SamplesRequest))
+
+    def add_kind(kind: Kind, model: type[JobRequest], reply: type[BaseModel], summary: str) -> None:
+        @router.post(
+            f"/v1/{kind}",
+            summary=summary,
+            response_model=reply,
+            responses=_OUTCOMES | _REFUSALS,
+            openapi_extra=_body(model),
+        )
+        async def submit(
+            request: Request,
+            prefer: Prefer = None,
+            key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=255)] = None,
+            width: Annotated[int | None, Header(alias=WIDTH_HEADER)] = None,
+        ) -> Response:
+            body = await read_body(request, model)
+            job = await intake.accept(kind, body, owner=request.user, key=key, width=width)
+            return await answers.result(job.id, request.user, prefer)
+
+    for kind, description in _KINDS.items():
+        add_kind(kind, *description)
+    return router
+
+
+def job_routes(engine: Engine, answers: Answers) -> APIRouter:
+    router = APIRouter(responses=documented(404))
+
+    @router.get("/v1/jobs")
+    def list_jobs(
+        request: Request,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 200,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    ) -> JobList:
+        jobs = engine.store.newest(request.user, limit=limit, offset=offset)
+        return JobList(jobs=[answers.status(job) for job in jobs])
+
+    @router.get("/v1/jobs/{job_id}")
+    async def inspect_job(request: Request, job_id: str) -> JobStatus:
+        return answers.status(await answers.find(job_id, request.user))
+
+    @router.get(
+        "/v1/jobs/{job_id}/result",
+        response_model=SamplesReply | ClassificationReply,
+        responses=_OUTCOMES,
+    )
+    async def wait_for_result(request: Request, job_id: str, prefer: Prefer = None) -> Response:
+        return await answers.result(job_id, request.user, prefer)
+
+    @router.post("/v1/jobs/{job_id}/cancel")
+    async def cancel_job(request: Request, job_id: str) -> JobStatus:
+        job = await answers.find(job_id, request.user)
+        await run_in_threadpool(engine.cancel, job.id)
+        return answers.status(await answers.find(job.id, request.user, wait=_CANCEL_WAIT))
+
+    return router
+
+
+def _body(model: type[JobRequest]) -> dict[str, Any]:
+    content = {"application/json": {"schema": model.model_json_schema()}}
+    return {"requestBody": {"required": True, "content": content}}

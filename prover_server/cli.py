@@ -1,0 +1,56 @@
+"""The `qprover` command. Every worker process imports it too, so it imports little itself."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from shared.errors import InputError, QverifyError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        _run(argv)
+    except ModuleNotFoundError as error:
+        return _fail(f"{error.name} is missing: install qverify with the extra 'prover'", 2)
+    except (InputError, OSError) as error:
+        return _fail(str(error), 2)
+    except QverifyError as error:
+        return _fail(str(error), 3)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 3)
+    return 0
+
+
+def _run(argv: Sequence[str] | None) -> None:
+    from prover_server.settings import Settings, StateSettings
+
+    parser = argparse.ArgumentParser(prog="qprover", description="A quantum prover for qverify.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    serve = commands.add_parser(
+        "serve",
+        help="answer verifiers over HTTP",
+        epilog="Each flag is also an environment variable: --shot-budget is QPROVER_SHOT_BUDGET. "
+        "Bearer tokens come only from QPROVER_TOKEN, separated by commas.",
+        allow_abbrev=False,
+    )
+    Settings.add_flags(serve)
+    recover = commands.add_parser(
+        "recover", help="hand a dead server's jobs to the others", allow_abbrev=False
+    )
+    recover.add_argument("executor", nargs="?", help="its id; omit it to list servers with jobs")
+    StateSettings.add_flags(recover)
+
+    args = parser.parse_args(argv)
+    if args.command == "serve":
+        from prover_server.serve import serve_forever
+
+        serve_forever(Settings.from_flags(args))
+    else:
+        from prover_server.jobs.recovery import recover_by_hand
+
+        print(recover_by_hand(StateSettings.from_flags(args), args.executor))
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"qprover: {message}", file=sys.stderr)
+    return status

@@ -1,0 +1,88 @@
+"""A job's stored description, and what a worker process does with one."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from prover_server.backends.base import Backend, LocalBackend, RemoteBackend, Result
+from prover_server.tasks.base import Task
+from prover_server.tasks.sampling import SamplingTask
+from shared.errors import InputError
+from shared.limits import MAX_REPLY_BYTES
+from shared.target_files import parse_target
+from shared.wire import Estimate, encoded_size
+
+Kind = Literal["samples", "classifications"]
+
+_ENVELOPE_BYTES = 10_000
+
+
+@dataclass(frozen=True)
+class Order:
+    """A request that stands alone: it has its seed, and a target in place of an oracle's name."""
+
+    job_id: str
+    kind: Kind
+    request: dict[str, Any]
+
+    def task(self) -> Task:
+        if self.kind == "samples":
+            target = parse_target(self.request["target"])
+            return SamplingTask(target, self.request["shots"], self.request["seed"])
+        from prover_server.tasks.classification import ClassificationTask
+        from shared.classification import ClassificationRequest
+
+        request = ClassificationRequest.model_validate_json(json.dumps(self.request))
+        return ClassificationTask.from_request(request, self.request["seed"])
+
+    def reply(self, task: Task, result: Result) -> bytes:
+        provenance = result.provenance.model_dump() | {"job_id": self.job_id}
+        return json.dumps(provenance | task.reply(result.outcomes)).encode()
+
+
+@dataclass(frozen=True)
+class Admission:
+    """An order within every limit. `width` is its function's n, or its classifier's qubits."""
+
+    order: Order
+    width: int
+    shots: int
+    billed_shots: int
+
+
+def admit(backend: Backend, order: Order) -> Admission:
+    task = order.task()
+    width, shots = task.num_qubits, sum(task.shot_counts)
+    billed_shots = backend.billed_shots(task) if isinstance(backend, RemoteBackend) else 0
+    if isinstance(task, SamplingTask):
+        width = task.target.n
+        if encoded_size(shots=shots, num_bits=width + 1) + _ENVELOPE_BYTES > MAX_REPLY_BYTES:
+            raise InputError(
+                f"{shots:,} shots of {width + 1} bits make a reply of more than "
+                f"{MAX_REPLY_BYTES // 10**6} MB, the limit: ask for fewer shots"
+            )
+        # Forms and a table are the quickest kind of target to read back.
+        order = replace(order, request=order.request | {"target": task.target.to_json()})
+    backend.admit(task)
+    return Admission(order, width, shots, billed_shots)
+
+
+def estimate(backend: Backend, order: Order) -> Estimate:
+    return backend.estimate(order.task())
+
+
+def simulate(backend: LocalBackend, order: Order) -> bytes:
+    task = order.task()
+    return order.reply(task, backend.run(task))
+
+
+def prepare(backend: RemoteBackend, order: Order) -> bytes:
+    return backend.prepare(order.task())
+
+
+def warm_up(backend: LocalBackend) -> None:
+    """Pay for imports and caches before the first job. A real job will report any fault."""
+    target = {"n": 2, "forms": [[0], [1]], "table": "0001"}
+    with suppress(Exception):
+        simulate(backend, Order("", "samples", {"target": target, "shots": 1, "seed": 0}))

@@ -1,0 +1,11 @@
+"""What GET /metrics reports, beside the process's own memory and CPU time."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+REQUESTS = Counter("qprover_requests", "HTTP requests answered", ["route", "status"])
+REQUEST_SECONDS = Histogram("qprover_request_seconds", "Time to answer a request", ["route"])
+JOBS = Counter("qprover_jobs", "Jobs that this server brought to an end", ["state"])
+UNFINISHED_JOBS = Gauge("qprover_unfinished_jobs", "Jobs queued or running, on all servers")
+PAID_SHOTS = Gauge("qprover_paid_shots", "Paid shots spent or reserved, on all servers")
+SHOT_BUDGET = Gauge("qprover_shot_budget", "The most paid shots allowed")
+REMOTE_FAULTS = Counter("qprover_remote_faults", "Calls to the paid service that failed")

@@ -1,0 +1,129 @@
+"""Processes for work that may crash or overrun. Each is killed alone, and with its server."""
+
+import multiprocessing
+import os
+import queue
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
+
+from prover_server.backends.base import Backend, BackendError
+from prover_server.logs import log_exception
+from shared.errors import QverifyError
+
+T = TypeVar("T")
+A = TypeVar("A")
+
+_SPAWN = multiprocessing.get_context("spawn")  # A fork hangs once Aer or the transpiler has run.
+_CHECK_SECONDS = 0.25
+
+
+class AbandonedError(Exception):
+    """The caller no longer wants the answer."""
+
+
+class Worker:
+    """One process, started when first needed and again after it dies."""
+
+    def __init__(self, backend: Backend, setup: Callable[[], None]) -> None:
+        self._arguments = (backend, setup)
+        self._process: multiprocessing.process.BaseProcess | None = None
+
+    def start(self, warm_up: Callable[[Any], None] | None = None) -> None:
+        self._pipe, theirs = _SPAWN.Pipe()
+        self._process = _SPAWN.Process(
+            target=_serve, args=(theirs, *self._arguments, warm_up), daemon=True
+        )
+        self._process.start()
+        theirs.close()
+
+    def call(
+        self,
+        function: Callable[[Any, A], T],
+        argument: A,
+        *,
+        timeout: float,
+        wanted: Callable[[], bool] = lambda: True,
+    ) -> T:
+        """Return `function(backend, argument)`, for as long as the answer is `wanted`."""
+        if self._process is None or not self._process.is_alive():
+            self.start()
+        try:
+            self._pipe.send((function, argument))
+            self._wait(timeout, wanted)
+            answer: T | QverifyError = self._pipe.recv()
+        except BaseException as error:
+            self.kill()
+            if isinstance(error, EOFError | OSError):
+                raise BackendError("the worker process crashed, or ran out of memory") from None
+            raise
+        if isinstance(answer, QverifyError):
+            raise answer
+        return answer
+
+    def kill(self) -> None:
+        if process := self._process:
+            process.kill()
+            process.join()
+
+    def _wait(self, timeout: float, wanted: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + timeout
+        while not self._pipe.poll(_CHECK_SECONDS):
+            if time.monotonic() > deadline:
+                raise BackendError(f"the work took more than {timeout:g} s, the limit")
+            if not wanted():
+                raise AbandonedError
+
+
+class Pool:
+    def __init__(self, size: int, backend: Backend, setup: Callable[[], None]) -> None:
+        # Last in, first out: a light load keeps to one warm process, and the rest never start.
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+        for _ in range(size):
+            self._idle.put(Worker(backend, setup))
+
+    @contextmanager
+    def worker(self) -> Iterator[Worker]:
+        worker = self._idle.get()
+        try:
+            yield worker
+        finally:
+            self._idle.put(worker)
+
+
+def _serve(
+    pipe: Connection,
+    backend: Backend,
+    setup: Callable[[], None],
+    warm_up: Callable[[Backend], None] | None,
+) -> None:
+    # Ctrl-C and service managers signal the whole group, but the server decides when work ends.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_server, daemon=True).start()
+    setup()
+    if warm_up:
+        warm_up(backend)
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(_answer(backend, *pipe.recv()))
+
+
+def _answer(backend: Backend, function: Callable[[Backend, Any], object], argument: Any) -> object:
+    try:
+        return function(backend, argument)
+    except QverifyError as error:
+        return error
+    except Exception as error:
+        log_exception("worker failed")
+        return BackendError(f"internal error ({type(error).__name__}): see the prover's log")
+
+
+def _exit_with_server() -> None:
+    if server := multiprocessing.parent_process():
+        wait([server.sentinel])
+        os._exit(1)
