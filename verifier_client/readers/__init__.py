@@ -1,0 +1,6 @@
+"""The files and objects that people have, turned into `Counts` and `Examples`."""
+
+from verifier_client.readers.counts import as_counts, read_counts
+from verifier_client.readers.examples import as_examples, read_examples, read_inputs
+
+__all__ = ["as_counts", "as_examples", "read_counts", "read_examples", "read_inputs"]

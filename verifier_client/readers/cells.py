@@ -1,0 +1,56 @@
+"""What one cell of a table says, however a person or a spreadsheet spelled it."""
+
+import re
+from functools import lru_cache
+
+NOT_A_BIT = 2
+
+# A spreadsheet writes truth values in its own language.
+_TRUTH = {
+    **dict.fromkeys(("true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar"), 1),
+    **dict.fromkeys(("false", "f", "no", "falsch", "faux", "falso", "onwaar"), 0),
+}
+_STARTS_AS_NUMBER = re.compile(r"[(|]?[-+]?([.,]?\d|nan$|inf$)", re.IGNORECASE)
+
+
+def bare(cell: str) -> str:
+    """Strip the padding, and the marks that keep a spreadsheet from converting text."""
+    cell = cell.strip().removeprefix("=")
+    if len(cell) > 1 and cell[0] == cell[-1] == '"':
+        cell = cell[1:-1]
+    return cell.strip("'").strip().replace("\N{MINUS SIGN}", "-")
+
+
+def is_value(cell: str) -> bool:
+    """Whether a bare cell is meant as data, even if mistyped, and not as a heading."""
+    return bool(_STARTS_AS_NUMBER.match(cell)) or cell.lower() in _TRUTH
+
+
+def parse_number(cell: str) -> complex | None:
+    """Read a real or complex number with a decimal point or comma; truth values are 1 and 0."""
+    text = bare(cell).lower()
+    if text in _TRUTH:
+        return _TRUTH[text]
+    if "_" in text:  # Python alone reads 1_0 as ten.
+        return None
+    try:
+        return complex(
+            re.sub(r" (?=[-+])|(?<=[-+]) ", "", re.sub(r"i(?=\)?$)", "j", text)).replace(",", ".")
+        )
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=256)
+def parse_bit(cell: str) -> int:
+    """Return 0, 1, −1 or NOT_A_BIT."""
+    number = parse_number(cell)
+    if number is None or number not in (0, 1, -1) or re.fullmatch(r"0\d+", bare(cell)):
+        return NOT_A_BIT
+    return int(number.real)
+
+
+def show(value: object) -> str:
+    """Quote a value from a file for a message."""
+    text = repr(value)
+    return "an empty cell" if text == "''" else text if len(text) <= 72 else text[:70] + "…"

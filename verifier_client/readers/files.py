@@ -1,0 +1,58 @@
+"""Opening text and NumPy files, with failures that name the file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shared.errors import InputError
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of any failure to read it."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InputError(
+            f'{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def open_text(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig")
+
+
+def is_numpy_file(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".npz")
+
+
+def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """Return the arrays of a .npz file, or the one of a .npy file, which stays on disk."""
+    with path.open("rb") as file:
+        try:
+            if path.suffix.lower() == ".npy":
+                return {"array": np.asarray(np.lib.format.open_memmap(path, mode="r"))}
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                return {name: np.asarray(array) for name, array in archive.items()}
+        except Exception as error:  # A damaged file fails in zipfile, zlib, ast or NumPy itself.
+            raise InputError(f"it is not a NumPy file of plain numbers ({error})") from None
+
+
+def load_array(path: Path) -> NDArray[Any]:
+    arrays = load_arrays(path)
+    if len(arrays) != 1:
+        raise InputError(f"it holds the arrays {list(arrays)}: save the one you want by itself")
+    return arrays.popitem()[1]
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError):
+        raise InputError("the rows differ in length") from None
