@@ -27,18 +27,14 @@ class AerBackend(LocalBackend):
         return estimate_from(task.circuits(None), backend=self.name, shots=sum(task.shot_counts))
 
     def run(self, task: Task) -> Result:
-        from prover_server.backends import states
+        from prover_server.backends.states import distributions
 
-        circuits = task.circuits(None)
-        if task.num_qubits <= 14:
-            method, distributions = "statevector", states.by_statevector(circuits)
-        else:
-            method = "matrix product state"
-            distributions = map(states.by_matrix_product_state, circuits)
+        method = "statevector" if task.num_qubits <= 14 else "matrix_product_state"
+        states = distributions(task.circuits(None), method)
         rng = np.random.default_rng(derive_seed(task.seed, "aer"))
         outcomes = [
             distribution.draw(shots, rng)
-            for distribution, shots in zip(distributions, task.shot_counts, strict=True)
+            for distribution, shots in zip(states, task.shot_counts, strict=True)
         ]
         note = f"Aer simulated the circuit as a {method}"
         return simulated(task, outcomes, self.noise, backend=self.name, note=note)

@@ -30,7 +30,7 @@ class ExactBackend(LocalBackend):
 
 
 class DishonestBackend(LocalBackend):
-    """Answers Fourier sampling with a strategy's shots, and leaves the rest to an honest backend."""
+    """Answers Fourier sampling with a strategy's shots, and other tasks honestly."""
 
     def __init__(self, behaviour: str, honest: LocalBackend, noise: Noise) -> None:
         load_strategy(behaviour)  # An unknown name fails now, and not at the first request.

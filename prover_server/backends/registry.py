@@ -1,8 +1,12 @@
 """Backends by name. Nothing here imports Qiskit, so the server's own process stays light."""
 
+import re
+
 from prover_server.backends.aer import AerBackend
 from prover_server.backends.base import Backend, LocalBackend
 from prover_server.backends.exact import DishonestBackend, ExactBackend
+from prover_server.backends.fake import FakeBackend
+from prover_server.backends.ibm import IbmBackend
 from shared.errors import InputError
 from shared.noise import Noise
 
@@ -24,10 +28,15 @@ def make_backend(
         max_execution_seconds: IBM stops a job that has used its device for this long.
         read_timeout: The seconds for which IBM may be silent before a call is given up.
     """
-    backend = _local_backend(name, noise)
-    if behaviour is None or behaviour == "honest":
-        return backend
-    return DishonestBackend(behaviour, backend, noise)
+    strategy = None if behaviour == "honest" else behaviour
+    if not re.fullmatch(r"ibm(_[a-z0-9_]+)?", name):
+        backend = _local_backend(name, noise)
+        return backend if strategy is None else DishonestBackend(strategy, backend, noise)
+    if strategy is not None:
+        raise InputError(f"a dishonest prover runs no circuit: use it with exact, not with {name}")
+    if noise.channels:
+        raise InputError(f"{name} is a real device, with its own noise: leave the noise as none")
+    return IbmBackend(name, max_execution_seconds=max_execution_seconds, read_timeout=read_timeout)
 
 
 def _local_backend(name: str, noise: Noise) -> LocalBackend:
@@ -35,4 +44,6 @@ def _local_backend(name: str, noise: Noise) -> LocalBackend:
         return AerBackend(noise)
     if name == "exact":
         return ExactBackend(noise)
+    if name.startswith("fake_"):
+        return FakeBackend(name, noise)
     raise InputError(f"unknown backend {name!r}: use {BACKEND_USAGE}")

@@ -20,15 +20,21 @@ _DEPENDENCIES_COMBINED = 4
 
 @dataclass(frozen=True)
 class Network:
-    """Attributes:
-    qubits: Where each variable with a nonzero column ends up.
-    core: The columns of the qubits that hold the function before the network runs.
-    cnots: (control, target) pairs, in the order in which they run.
+    """CNOTs along the edges of a tree.
+
+    Attributes:
+        qubits: Where each variable with a nonzero column ends up.
+        core: The columns of the qubits that hold the forms before the network runs.
+        cnots: (control, target) pairs, in the order in which they run.
     """
 
     qubits: dict[int, int]
     core: dict[int, int]
     cnots: list[tuple[int, int]]
+
+    def holders(self, parity: int) -> int:
+        """Return the qubits of the core whose XOR is the XOR of the forms that `parity` names."""
+        return sum(((column & parity).bit_count() & 1) << q for q, column in self.core.items())
 
 
 def columns_of(forms: Sequence[int]) -> dict[int, int]:
@@ -70,7 +76,7 @@ def _take_variable(
     def cost(column: int) -> tuple[float, int]:
         steps = np.inf
         if column in span:
-            dependency = span.holders(column) | 1 << qubit
+            dependency = span.addends(column) | 1 << qubit
             steps = min(tree.collapse_cost(dependency, leaf) for leaf in leaves)
         return steps, -len(unplaced[column])
 
@@ -107,7 +113,7 @@ class _Span:
         self._redundant: list[int] = []
         for qubit, column in columns.items():
             if column in self._basis:
-                self._redundant.append(self.holders(column) | 1 << qubit)
+                self._redundant.append(self.addends(column) | 1 << qubit)
             else:
                 self._basis.include(column)
                 self._pivots.append(qubit)
@@ -115,7 +121,7 @@ class _Span:
     def __contains__(self, column: int) -> bool:
         return column in self._basis
 
-    def holders(self, column: int) -> int:
+    def addends(self, column: int) -> int:
         """Return a set of qubits whose columns add up to this one, which is in the span."""
         return sum(1 << self._pivots[index] for index in members(self._basis.include(column)))
 

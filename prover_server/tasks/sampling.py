@@ -36,8 +36,11 @@ class SamplingTask:
 
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
         from prover_server.circuits.fourier import simulator_circuit
+        from prover_server.circuits.hardware import device_circuit
 
-        return [simulator_circuit(self.target)]
+        if device is None:
+            return [simulator_circuit(self.target)]
+        return [device_circuit(self.target, device)]
 
     def exact_outcomes(self) -> list[Rows]:
         return [exact_shots(self.target, self.shots, self.rng("exact"))]

@@ -1,0 +1,77 @@
+"""Snapshots of IBM's devices: the same compiler and Sampler as a real one, with no account."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from prover_server.backends.base import LocalBackend, NotedProvenance, Result
+from prover_server.backends.limits import admit_to_device
+from prover_server.backends.packing import Packing
+from prover_server.tasks.base import Task
+from shared.errors import InputError
+from shared.noise import Noise
+from shared.sampling import derive_seed
+from shared.wire import Estimate
+
+if TYPE_CHECKING:
+    from qiskit.providers import BackendV2
+
+
+class FakeBackend(LocalBackend):
+    def __init__(self, name: str, noise: Noise) -> None:
+        snapshots = _snapshots()
+        if name not in snapshots:
+            raise InputError(f"unknown fake device {name!r}: use one of {', '.join(snapshots)}")
+        self.name = name
+        self.noise = noise
+        self.num_qubits: int = json.loads(snapshots[name].read_bytes())["n_qubits"]
+
+    def warm_up(self) -> None:
+        _ = load_device(self.name).target
+
+    def admit(self, task: Task) -> None:
+        admit_to_device(task, name=self.name, num_qubits=self.num_qubits)
+
+    def estimate(self, task: Task) -> Estimate:
+        from prover_server.backends.sampler import estimate_on
+
+        return estimate_on(load_device(self.name), task)
+
+    def run(self, task: Task) -> Result:
+        from prover_server.backends.device_noise import NoisyDevice
+        from prover_server.backends.sampler import compile_for, read_outcomes, start_job
+
+        device, packing = load_device(self.name), Packing.cheapest(task.shot_counts)
+        simulator = NoisyDevice(device, np.random.default_rng(derive_seed(task.seed, "device")))
+        job = start_job(simulator, compile_for(device, task), packing)
+        outcomes = read_outcomes(job.result(), packing)
+        provenance = NotedProvenance(
+            backend=self.name,
+            noise=f"device+{self.noise}" if self.noise.channels else "device",
+            simulated=True,
+            note="Aer simulated the compiled circuit, with Pauli errors at the snapshot's rates",
+        )
+        return Result(task.add_noise(outcomes, self.noise), provenance)
+
+
+@cache
+def load_device(name: str) -> BackendV2:
+    from qiskit_ibm_runtime import fake_provider
+
+    kinds = vars(fake_provider).values()
+    return next(kind for kind in kinds if getattr(kind, "backend_name", None) == name)()
+
+
+def _snapshots() -> dict[str, Path]:
+    """Find each device's description without importing the package, which imports Qiskit."""
+    package = importlib.util.find_spec("qiskit_ibm_runtime")
+    if package is None or package.origin is None:
+        raise InputError("fake devices need qiskit-ibm-runtime: install qverify[prover]")
+    paths = Path(package.origin).parent.glob("fake_provider/backends/*/conf_*.json")
+    return {f"fake_{path.parent.name}": path for path in sorted(paths)}

@@ -1,0 +1,65 @@
+"""Which of a device's qubits to use."""
+
+from __future__ import annotations
+
+import heapq
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from prover_server.circuits.tree import Tree
+
+if TYPE_CHECKING:
+    from qiskit.providers import BackendV2
+
+# A gate that errs this often is out of service; IBM reports 1 for those.
+_BROKEN = 0.5
+# Stands in for a missing figure, and keeps a perfect gate from being free.
+_LEAST_ERROR = 1e-4
+_GATES_PER_COUPLER = 3
+
+
+class Calibration:
+    """The error rates of a device's working qubits and couplers."""
+
+    def __init__(self, device: BackendV2) -> None:
+        target = device.target
+        self.readout = {qubit: _error(each) for (qubit,), each in target["measure"].items()}
+        self.couplers: dict[int, dict[int, float]] = {qubit: {} for qubit in self.readout}
+        for name in {"cx", "cz", "ecr"} & target.keys():
+            for (one, other), properties in target[name].items():
+                if _error(properties) < _BROKEN:
+                    self.couplers[one][other] = self.couplers[other][one] = _error(properties)
+
+    def best_first(self) -> list[int]:
+        return sorted(self.readout, key=self.readout.__getitem__)
+
+    def trees(self, size: int, rng: np.random.Generator) -> list[Tree]:
+        """Grow a tree of this size from each qubit that allows it; the most promising is first."""
+        grown = [self._grow(root, size, rng) for root in self.readout]
+        ranked = sorted((each for each in grown if each), key=lambda each: each[0])
+        return [tree for _, tree in ranked]
+
+    def _grow(self, root: int, size: int, rng: np.random.Generator) -> tuple[float, Tree] | None:
+        """Take the nearest qubits, counting errors as distance. Branches keep the network short."""
+        frontier = [(0.0, self.readout[root], root, root)]
+        parents: dict[int, int] = {}
+        total = 0.0
+        while frontier and len(parents) < size:
+            distance, errors, qubit, parent = heapq.heappop(frontier)
+            if qubit in parents:
+                continue
+            parents[qubit] = parent
+            total += errors
+            for other, error in self.couplers[qubit].items():
+                errors = _GATES_PER_COUPLER * error + self.readout[other]
+                step = errors * rng.uniform(0.7, 1.3)
+                heapq.heappush(frontier, (distance + step, errors, other, qubit))
+        if len(parents) < size:
+            return None
+        del parents[root]
+        return total, Tree(root, parents)
+
+
+def _error(properties: Any) -> float:
+    return max(getattr(properties, "error", None) or 0.0, _LEAST_ERROR)
