@@ -18,7 +18,8 @@ def correlations(strings: Rows, inputs: Rows, values: Floats) -> Floats:
     for block in bits.blocks(len(inputs), 16):
         for group in bits.blocks(len(strings), len(values[block])):
             sums[group] -= 2 * (bits.parities(strings[group], inputs[block]) @ values[block])
-    return sums / len(values)
+    sums /= len(values)
+    return sums
 
 
 @dataclass(frozen=True, eq=False)

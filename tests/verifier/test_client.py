@@ -1,0 +1,135 @@
+import json
+import signal
+import socket
+import ssl
+import subprocess
+import sys
+import time
+
+import pytest
+import trustme
+
+from shared.errors import InputError, NoVerdictError
+from tests.scripted_server import scripted_server
+from verifier_client.client import Prover
+
+PENDING = {"Location": "/v1/jobs/1/result"}
+
+
+def keys(server):
+    return [r.headers["Idempotency-Key"] for r in server.requests if r.command == "POST"]
+
+
+def test_retries_keep_their_key_and_a_202_is_waited_on(ask, job):
+    steps = iter(
+        [
+            lambda r: None,
+            lambda r: r.answer(504),
+            lambda r: r.answer(429),
+            lambda r: r.answer(202, headers=PENDING),
+            lambda r: None,
+            lambda r: r.answer(200, job.reply),
+        ]
+    )
+    with scripted_server(lambda request: next(steps)(request)) as server:
+        run = ask(server.url)
+    assert run.status == 0
+    assert "waiting" in run.err
+    assert [request.command for request in server.requests] == ["POST"] * 4 + ["GET"] * 2
+    assert len(set(keys(server))) == 1
+
+
+def test_ctrl_c_prints_a_key_that_resumes_the_same_job(ask, job):
+    ready = []
+
+    def script(request):
+        request.answer(200, job.reply) if ready else request.answer(202, headers=PENDING)
+
+    with scripted_server(script) as server:
+        command = [sys.executable, "-m", "verifier_client", "verify", "--prover", server.url]
+        command += ["--oracle", "ip4", "--examples", job.examples]
+        with subprocess.Popen(
+            command,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        ) as process:
+            assert "waiting" in process.stderr.readline()
+            process.send_signal(signal.SIGINT)
+            key = process.stderr.read().split("--resume ")[1].strip()
+        ready.append(True)
+        assert process.returncode == 3
+        assert ask(server.url, "--resume", key).status == 0
+        assert ask(server.url).status == 0
+    first, resumed, unrelated = keys(server)
+    assert first == resumed != unrelated
+
+
+def test_calling_again_resumes_an_unfinished_job_and_only_that(job):
+    answers = iter([lambda r: time.sleep(2), *[lambda r: r.answer(200, job.reply)] * 2])
+    with scripted_server(lambda request: next(answers)(request)) as server:
+        prover = Prover(server.url, timeout=1)
+        with pytest.raises(NoVerdictError):
+            prover.sample("f", shots=512)
+        prover.sample("f", shots=512)
+        prover.sample("f", shots=512)
+    first, resumed, fresh = keys(server)
+    assert first == resumed != fresh
+
+
+def test_an_unreachable_prover_gives_no_verdict(ask):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        run = ask(f"http://127.0.0.1:{closed.getsockname()[1]}")
+    assert (run.status, run.json["verdict"]) == (3, None)
+    assert "cannot reach" in run.json["reason"]
+    assert "--resume" not in run.err
+
+
+def test_tls_is_checked(ask, job, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    with scripted_server(lambda request: request.answer(200, job.reply), context) as server:
+        untrusted = ask(server.url)
+        assert (untrusted.status, server.requests) == (3, [])
+        assert "--ca-file" in untrusted.err
+        assert ask(server.url, "--ca-file", tmp_path / "ca.pem").status == 0
+
+
+def test_a_token_needs_tls_beyond_loopback():
+    """Only the constructor runs, so nothing is contacted."""
+    with pytest.raises(InputError, match="--allow-http"):
+        Prover("http://prover.invalid", token="secret")
+    Prover("http://prover.invalid", token="secret", allow_http=True)
+
+
+def test_a_proxy_in_the_environment_never_sees_plain_requests(ask, job, monkeypatch):
+    with (
+        scripted_server(lambda request: request.answer(502)) as proxy,
+        scripted_server(lambda request: request.answer(200, job.reply)) as server,
+    ):
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        assert ask(server.url).status == 0
+    assert not proxy.requests
+
+
+def test_the_seed_of_drawn_examples_is_not_sent(qverify, job):
+    with scripted_server(lambda request: request.answer(200, job.reply)) as server:
+        run = qverify("verify", "--prover", server.url, "--target", job.definition, "--seed", 7)
+    assert run.status == 0
+    assert json.loads(server.requests[0].body).keys() == {"target", "shots"}
+
+
+def test_the_reply_is_saved_first_and_earlier_shots_are_kept(ask, qverify, job, tmp_path):
+    saved = tmp_path / "shots.json"
+    replies = iter([job.reply | {"num_bits": 66}, job.reply])
+    with scripted_server(lambda request: request.answer(200, next(replies))) as server:
+        assert ask(server.url, "--save", tmp_path / "missing" / "shots.json").status == 2
+        assert ask(server.url, "--save", job.examples).status == 2
+        assert ask(server.url, "--save", saved).status == 1
+        live = ask(server.url, "--save", saved)
+    assert json.loads((tmp_path / "shots.1.json").read_text())["num_bits"] == 66
+    again = qverify("verify", "--samples", saved, "--examples", job.examples, "--json")
+    assert (again.status, again.json) == (0, live.json)

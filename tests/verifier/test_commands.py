@@ -1,0 +1,91 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests import brute_force
+from tests.servers import running_prover
+
+
+def is_best(parity, target):
+    return target.regret(sum(1 << index for index in parity)) == 0
+
+
+def test_the_main_job_over_http_on_aer(qverify, job, tmp_path):
+    flags = ["--oracles", job.definition.parent, "--backend", "aer", "--noise", "depolarizing:0.05"]
+    with running_prover(*flags) as prover:
+        source = ["--prover", prover.url, "--oracle", "ip4"]
+        run = qverify("verify", *source, "--examples", job.examples, "--json")
+        estimate = qverify("plan", *source, "--json").json["estimate"]
+        narrow = tmp_path / "narrow.json"
+        narrow.write_text('{"n": 9, "expression": "x1"}')
+        qverify("examples", "--target", narrow, "--out", tmp_path / "narrow.csv")
+        mismatch = qverify("verify", *source, "--examples", tmp_path / "narrow.csv")
+        (listed,) = qverify("jobs", "--prover", prover.url, "--json").json["jobs"]
+        qverify("jobs", listed["job_id"], "--prover", prover.url, "--save", tmp_path / "again.json")
+    assert (run.status, run.json["provenance"]["backend"]) == (0, "aer")
+    assert is_best(run.json["parity"], job.target)
+    assert (estimate["qubits"] >= 65, estimate["shots"]) == (True, 512)
+    assert mismatch.status == 2
+    assert (listed["job_id"], listed["state"]) == (run.json["provenance"]["job_id"], "done")
+    assert json.loads((tmp_path / "again.json").read_text())["shots"] == 512
+
+
+def test_the_demo_accepts_the_honest_prover_only(qverify):
+    run = qverify("demo")
+    assert run.status == 0
+    assert run.out.index("honest") < run.out.index("ACCEPTED") < run.out.index("REJECTED")
+
+
+def test_drawn_examples_are_labelled_by_the_target(job):
+    definition = json.loads(job.definition.read_text())
+    header, *rows = csv.reader(job.examples.read_text().splitlines())
+    assert (header, len(rows)) == ([*(f"x{index}" for index in range(64)), "y"], 1000)
+    for *inputs, label in rows[:50]:
+        assert brute_force.evaluate(definition, int("".join(inputs[::-1]), 2)) == int(label)
+
+
+def test_plan_flags_what_is_past_a_limit(qverify):
+    run = qverify("plan", "--n", 64, "--tau", "1/8")
+    assert "377,461,461" in run.out
+    assert "paper is past the limit of 10,000,000 shots" in run.out
+    assert "tight is past" not in run.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--samples missing.json --examples {examples}", "missing.json"),
+        ("--samples narrow.json --examples {examples}", "3 bits"),
+        ("--samples narrow.json --target bad.json", "x0 to x2"),
+        ("--samples narrow.json", "--examples"),
+        ("--examples {examples}", "exactly one"),
+        ("--prover nonsense --oracle f --examples {examples}", "must be a URL"),
+        ("--prover http://127.0.0.1 --examples {examples}", "--oracle"),
+        ("--samples narrow.json --examples {examples} --protocol paper", "--tau"),
+        ("--samples narrow.json --examples {examples} --epsilon nan", "epsilon"),
+        ("--samples narrow.json --examples {examples} --tau 1/0", "not a number"),
+        ("--samples narrow.json --examples {examples} --report narrow.json", "overwrite"),
+    ],
+)
+def test_bad_input_gets_one_message(flags, cause, qverify, job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "narrow.json").write_text('{"101": 5}')
+    (tmp_path / "bad.json").write_text('{"n": 3, "expression": "x3"}')
+    run = qverify("verify", *flags.format(examples=job.examples).split(), "--json")
+    assert (run.status, run.json["verdict"]) == (2, None)
+    assert cause in run.json["reason"]
+    assert run.err.count("\n") == 1
+
+
+def test_verifying_saved_shots_imports_nothing_heavy(job, tmp_path):
+    (tmp_path / "shots.json").write_text(json.dumps(job.reply))
+    program = (
+        "import sys; from verifier_client.cli import main; status = main(sys.argv[1:]); "
+        "sys.exit(status or ' '.join({'qiskit', 'httpx', 'matplotlib'} & set(sys.modules)) or 0)"
+    )
+    flags = ["verify", "--samples", tmp_path / "shots.json", "--examples", job.examples]
+    run = subprocess.run([sys.executable, "-c", program, *flags], capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")

@@ -1,0 +1,182 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from shared import bits
+from shared.errors import InputError
+from shared.families import dense_target
+from shared.noise import Noise
+from shared.sampling import exact_shots
+from shared.target_files import parse_target
+from tests import brute_force
+from verifier_client import check, planning, wording
+from verifier_client.data import Counts, Examples
+from verifier_client.requirements import Requirements
+from verifier_client.verification import verify
+
+
+def shots_of(target, rng, count=512, noise="depolarizing:0.05"):
+    rows = Noise.parse(noise).apply(exact_shots(target, count, rng), target.n, rng, with_y=True)
+    return Counts.from_rows(rows, target.n + 1)
+
+
+def regret_of(verdict, target):
+    return target.regret(sum(1 << index for index in verdict.parity))
+
+
+@pytest.mark.parametrize(
+    ("family", "num_examples", "tau", "label_noise"),
+    [
+        ("parity", 1000, None, 0),
+        ("ip4", 1000, None, 0),
+        ("ip4", 1000, 1 / 4, 0),
+        ("addr", 1000, 1 / 4, 0),
+        ("maj5", 4000, 1 / 8, 0),
+        ("ip6", 4000, 1 / 8, 0),
+        ("parity", 1000, None, 0.1),
+        ("ip4", 15000, None, 0.1),
+        ("~x0", 1000, None, 0),
+        ("1", 1000, None, 0),
+        ("0", 1000, None, 0),
+    ],
+)
+def test_an_honest_prover_is_accepted(family, num_examples, tau, label_noise, rng):
+    for _ in range(3):
+        target = dense_target(family, 64, rng)
+        examples = Examples.draw(target, num_examples, rng).with_flipped_labels(label_noise, rng)
+
+        def prover(n, shots, target=target):
+            return shots_of(target, rng, shots)
+
+        verdict = verify(prover, examples, tau=tau)
+        assert verdict.accepted, verdict.reason
+        assert regret_of(verdict, target) == 0
+        assert verdict.regret_bound <= 0.05
+
+
+def test_samples_of_another_function_are_rejected(rng):
+    target, other = dense_target("ip4", 64, rng), dense_target("ip4", 64, rng)
+    verdict = verify(shots_of(other, rng), Examples.draw(target, 1000, rng))
+    assert not verdict
+    assert verdict.parity is None
+    assert "more shots or examples" in verdict.reason
+
+
+def test_a_retry_draws_nothing_again(rng):
+    target = dense_target("ip4", 64, rng)
+    shots = shots_of(target, rng)
+    examples = Examples.draw(target, 1000, rng).with_flipped_labels(0.03, rng)
+    first, second = verify(shots, examples, seed=1), verify(shots, examples[::-1], seed=2)
+    assert first.to_json() == second.to_json()
+
+
+def test_the_check_sees_only_examples_that_the_search_did_not(rng, monkeypatch):
+    from verifier_client import tight
+
+    searched, measured = [], []
+    propose, measure = tight.propose, check.measure
+    monkeypatch.setattr(
+        tight, "propose", lambda s, e, **k: searched.append(e) or propose(s, e, **k)
+    )
+    monkeypatch.setattr(check, "measure", lambda p, e: measured.append(e) or measure(p, e))
+    target = dense_target("ip4", 64, rng)
+    verdict = verify(shots_of(target, rng), Examples.draw(target, 1000, rng))
+    assert len(searched) == 1
+    assert len(measured[-1]) == verdict.num_check_examples == 1000 - len(searched[0])
+    assert not np.intersect1d(searched[0].inputs, measured[-1].inputs).size
+
+
+def test_following_a_rejection_s_advice_settles_it(rng):
+    target = dense_target("ip4", 64, rng)
+    shots = shots_of(target, rng)
+    examples = Examples.draw(target, 64000, rng).with_flipped_labels(0.1, rng)
+    verdict = verify(shots, examples[:2000])
+    advised = int(verdict.reason.split("About ")[1].split()[0].replace(",", ""))
+    assert not verdict
+    assert verify(shots, examples[:advised])
+
+
+def test_min_weight_can_reject_a_right_answer(rng):
+    target = dense_target("parity", 64, rng)
+    examples = Examples.draw(target, 1000, rng).with_flipped_labels(0.1, rng)
+    assert verify(shots_of(target, rng), examples, min_weight=0.4)
+    assert "weight" in verify(shots_of(target, rng), examples, min_weight=0.8).reason
+    assert not verify(shots_of(target, rng), examples, min_weight=0.8)
+
+
+@pytest.mark.parametrize("n", [1, 3, 6])
+def test_a_truth_table_gives_exact_bounds(n, rng):
+    labels = rng.integers(0, 2, 1 << n, dtype=np.uint8)
+    definition = {"n": n, "forms": [[i] for i in range(n)], "table": "".join(map(str, labels))}
+    table = Examples(n, brute_force.all_inputs(n), labels)
+    verdict = verify(shots_of(parse_target(definition), rng), table)
+    parity = sum(1 << index for index in verdict.parity)
+    assert verdict.regret_bound == brute_force.regret(1.0 - 2 * labels, parity) == 0
+    assert "for certain" in verdict.reason
+
+
+def test_a_truth_table_rejects_samples_that_hide_the_best_parity():
+    target = parse_target({"n": 3, "expression": "x0 & x1 & x2"})
+    table = Examples(3, brute_force.all_inputs(3), target(brute_force.all_inputs(3)))
+    verdict = verify({"001": 50, "010": 50}, table, effort=0.01)
+    assert verdict.parity == [] or (not verdict and verdict.regret_bound == 0.25)
+
+
+@pytest.mark.parametrize("settings", [{}, {"protocol": "paper", "tau": 0.5}])
+def test_too_few_examples_are_refused_before_any_shot(settings, rng):
+    examples = Examples.draw(dense_target("maj3", 64, rng), 150, rng)
+    with pytest.raises(InputError, match=r"246|76,221"):
+        verify(lambda **_: pytest.fail("a shot was paid for"), examples, **settings)
+
+
+@pytest.mark.parametrize("name", ["epsilon", "delta", "tau", "min_weight"])
+@pytest.mark.parametrize("value", [0, -1, 1.5, float("nan"), float("inf")])
+def test_no_setting_can_be_vacuous(name, value):
+    with pytest.raises(InputError, match=name):
+        Requirements(**{name: value})
+
+
+@pytest.mark.parametrize(
+    ("tau", "samples", "examples"),
+    [(1 / 2, 33_779, 76_221), (1 / 4, 540_458, 5_178_769), (1 / 8, 8_647_322, 377_461_461)],
+)
+def test_the_paper_s_sizes(tau, samples, examples):
+    needs = Requirements(tau=tau, protocol="paper")
+    job = planning.plan(64, needs)
+    assert (planning.paper_sizes(64, needs).samples, job.examples) == (samples, examples)
+    assert 2 * samples < job.shots < 2.04 * samples
+    assert bool(job.past_limits) == (tau == 1 / 8)
+
+
+def test_the_paper_s_protocol_streams_its_examples(rng):
+    target = dense_target("ip4", 64, rng)
+    shots = shots_of(target, rng, 20_000, "readout:0.006")
+    tracemalloc.start()
+    verdict = verify(shots, target, protocol="paper", tau=1 / 4, seed=1)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (regret_of(verdict, target), verdict.num_examples) == (0, 5_178_769)
+    assert peak < 20e6  # The examples alone would take 47 MB.
+
+
+def test_the_paper_s_protocol_rejects_a_missing_string(rng):
+    target = dense_target("maj3", 64, rng)
+    examples = Examples.draw(target, 76_221, rng)
+    strings = target.spectrum[0]
+    settings = {"protocol": "paper", "tau": 1 / 2}
+    whole = verify(Counts.from_rows(strings.repeat(99, axis=0), 64), examples, **settings)
+    assert regret_of(whole, target) == 0
+    assert not verify(Counts.from_rows(strings[1:].repeat(99, axis=0), 64), examples, **settings)
+
+
+def test_raw_shots_keep_only_those_with_y():
+    shots = Counts.from_rows(bits.from_ints([0b101, 0b001, 0b110, 0b101], 3), 3).to_samples(2)
+    assert (bits.to_ints(shots.rows), shots.counts.tolist()) == ([1, 2], [2, 1])
+
+
+def test_printed_figures_never_claim_more():
+    assert wording.at_most(0.045526) == "0.046"
+    assert wording.at_least(0.9999) == "0.999"
+    assert [wording.confidence(risk) for risk in (0.01, 0.001, 0.1)] == ["99%", "99.9%", "90%"]
+    assert wording.confidence(1e-30) != "100%"
