@@ -1,9 +1,9 @@
 """The bodies of POST /v1/classifications."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, model_validator
 
 from shared.classifier import MAX_CIRCUITS, MAX_QUBITS, States
 from shared.errors import InputError
@@ -13,6 +13,7 @@ from shared.wire import JobRequest, Provenance
 
 _Row = Annotated[list[FiniteFloat], Field(min_length=2, max_length=1 << MAX_QUBITS)]
 _Table = Annotated[list[_Row], Field(min_length=1, max_length=MAX_CIRCUITS)]
+_Counts = Annotated[list[Annotated[int, Field(ge=0, le=MAX_SHOTS)]], Field(min_length=2)]
 _AngleRange = Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)]
 
 
@@ -49,4 +50,14 @@ class ClassificationReply(Provenance):
     format_version: Literal[1] = 1
     shots: int = Field(ge=1, le=MAX_SHOTS)
     angle_range: _AngleRange
-    counts: list[list[Annotated[int, Field(ge=0, le=MAX_SHOTS)]]]
+    counts: list[_Counts] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _counts_add_up(self) -> Self:
+        for index, row in enumerate(self.counts):
+            if len(row) != len(self.counts[0]) or sum(row) != self.shots:
+                raise ValueError(
+                    f"input {index} has {sum(row):,} shots in {len(row):,} classes, "
+                    f"not {self.shots:,} in {len(self.counts[0]):,}"
+                )
+        return self

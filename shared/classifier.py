@@ -121,6 +121,8 @@ def _split_off_measurements(program: Program) -> tuple[tuple[Instruction, ...], 
     measured: set[int] = set()
     for each in program.instructions:
         if each.name == "measure":
+            if each.qubits[0] in measured:
+                raise InputError(f"the model measures qubit {each.qubits[0]} twice")
             sources[each.clbits[0]] = each.qubits[0]
             measured.update(each.qubits)
         elif each.name == "reset":

@@ -1,0 +1,172 @@
+"""Models, inputs, labels and class counts, from files or from the objects that users hold."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shared.bits import Ints
+from shared.classifier import MAX_CLASS_BITS, Classifier, States
+from shared.errors import InputError
+from shared.rotation import Rotation
+from verifier_client.readers import as_counts
+from verifier_client.readers.files import as_array, naming, open_text
+from verifier_client.readers.tables import read_numbers
+
+_LABEL_NAMES = {"label", "labels", "class", "target"}
+
+
+@dataclass(frozen=True, eq=False)
+class ClassCounts:
+    """`counts[i, k]` shots of input i gave class k. Only a prover's reply records the rest."""
+
+    counts: Ints
+    rotation: Rotation | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+
+def load_model(model: Any) -> tuple[str, Classifier]:
+    """Take OpenQASM text, its file's path, or a `QuantumCircuit`."""
+    if isinstance(model, os.PathLike) or (isinstance(model, str) and ";" not in model):
+        with naming(Path(model)), open_text(Path(model)) as file:
+            return (qasm := file.read()), Classifier.parse(qasm)
+    if not isinstance(model, str):
+        from qiskit import qasm3
+
+        model = qasm3.dumps(model)
+    return model, Classifier.parse(model)
+
+
+def load_states(inputs: Any, classifier: Classifier) -> States:
+    """Take a row of amplitudes for each input, or a single vector, or a file of either."""
+    if not isinstance(inputs, str | os.PathLike):
+        return classifier.encode(np.atleast_2d(_numbers(inputs, "inputs")))
+    names, numbers, _ = read_numbers(Path(inputs))
+    with naming(Path(inputs)):
+        if stray := _LABEL_NAMES.intersection(name.lower() for name in names or ()):
+            raise InputError(f"its column {stray.pop()!r} is no amplitude: give it with --labels")
+        return classifier.encode(numbers.T if numbers.shape[1] == 1 else numbers)
+
+
+def load_labels(labels: Any, *, num_inputs: int, num_classes: int) -> list[int] | None:
+    """Take the true class of each input, as a sequence or a file."""
+    if labels is None:
+        return None
+    if isinstance(labels, str | os.PathLike):
+        names, values, _ = read_numbers(Path(labels))
+        named = [at for at, name in enumerate(names or ()) if name.lower() in _LABEL_NAMES]
+        values = values[:, named] if named else values
+    else:
+        values = _numbers(labels, "labels")
+    if values.squeeze().ndim > 1 or values.size != num_inputs:
+        found = " × ".join(f"{size:,}" for size in values.squeeze().shape) or "1"
+        raise InputError(f"expected a label for each of {num_inputs:,} inputs, but found {found}")
+    values = values.ravel()
+    if not (valid := np.isin(values, range(num_classes))).all():
+        row = int(valid.argmin())
+        raise InputError(
+            f"row {row + 1} of the labels is {values[row]:g}, "
+            f"but the classes are 0 to {num_classes - 1}"
+        )
+    return [int(value) for value in values.real]
+
+
+def load_counts(counts: Any, *, num_bits: int | None = None) -> ClassCounts:
+    """Take one input's counts, a list with those of each input, or a prover's reply."""
+    if not isinstance(counts, str | os.PathLike):
+        return _from_object(counts, num_bits)
+    path = Path(counts)
+    try:
+        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError, FileNotFoundError):
+        document = None
+    if isinstance(document, list) or _is_ours(document):
+        with naming(path):
+            return _from_object(document, num_bits)
+    return ClassCounts(_by_class(path, num_bits)[None])  # The general reader's many formats.
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return fields
+
+
+def _is_ours(document: Any) -> bool:
+    if not isinstance(document, Mapping):
+        return False
+    return isinstance(document.get("counts"), list) or _numbered_classes(document) is not None
+
+
+def _from_object(value: Any, num_bits: int | None) -> ClassCounts:
+    if hasattr(value, "angle_range") or (isinstance(value, Mapping) and "angle_range" in value):
+        return _from_reply(value)
+    if isinstance(value, Mapping) and isinstance(value.get("counts"), list):
+        value = value["counts"]
+    inputs = list(value) if isinstance(value, Iterable) and not hasattr(value, "items") else [value]
+    if not inputs or isinstance(inputs[0], Real | str):
+        inputs = [inputs]
+    rows = []
+    for index, each in enumerate(inputs):
+        try:
+            rows.append(_by_class(each, num_bits))
+        except InputError as error:
+            raise InputError(f"input {index}: {error}") from None
+    counts = np.zeros((len(rows), max(map(len, rows))), np.int64)
+    for padded, row in zip(counts, rows, strict=True):
+        padded[: len(row)] = row
+    return ClassCounts(counts)
+
+
+def _from_reply(value: Any) -> ClassCounts:
+    from pydantic import ValidationError
+
+    from shared.classification import ClassificationReply
+
+    try:
+        reply = ClassificationReply.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise InputError(f"the saved reply is damaged: {cause}") from None
+    return ClassCounts(np.array(reply.counts), Rotation(*reply.angle_range), reply.provenance)
+
+
+def _by_class(value: Any, num_bits: int | None) -> Ints:
+    """Return one input's counts. Bitstrings of width w make 2^w classes, seen or not."""
+    if isinstance(value, str):
+        raise InputError(f"expected counts, but found the text {value[:40]!r}")
+    if isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, Real) for v in value):
+        value = dict(enumerate(value))
+    num_classes = None
+    if isinstance(value, Mapping) and (numbered := _numbered_classes(value)):
+        value = numbered
+        if num_bits is None:
+            num_classes = max(2, max(numbered) + 1)
+            num_bits = (num_classes - 1).bit_length()
+    found = as_counts(value, num_bits=num_bits)
+    if found.num_bits > MAX_CLASS_BITS:
+        raise InputError(f"a class has {found.num_bits} bits, past the limit of {MAX_CLASS_BITS}")
+    counts = np.zeros(num_classes or 1 << found.num_bits, np.int64)
+    counts[found.rows[:, 0]] = found.counts
+    return counts
+
+
+def _numbered_classes(counts: Mapping[Any, Any]) -> dict[int, Any] | None:
+    """Read keys as class numbers if they are integers, or decimal and cannot be bitstrings."""
+    keys = list(map(str, counts))
+    decimal = all(key.isdecimal() and len(key) < 9 and key == str(int(key)) for key in keys)
+    binary = all(isinstance(key, str) and not key.strip("01") for key in counts)
+    return {int(key): count for key, count in counts.items()} if decimal and not binary else None
+
+
+def _numbers(value: Any, noun: str) -> Any:
+    array = as_array(value)
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"the {noun} must be numbers, not {array.dtype}")
+    return array
