@@ -1,0 +1,157 @@
+"""The search's schedule: rounds of growing cost, until f is explained or the work is spent."""
+
+import numpy as np
+
+from shared import bits, gf2
+from shared.bits import Rows
+from verifier_client.data import Counts, Examples
+from verifier_client.polynomial import Polynomial
+from verifier_client.search.decoder import Decoding, decode
+from verifier_client.search.forms import Forms
+from verifier_client.search.labels import Matrix
+from verifier_client.search.origins import Origins
+from verifier_client.search.screen import Screen
+from verifier_client.search.table import boolean_polynomial
+from verifier_client.uniformity import is_truth_table
+
+# Work is counted, never timed, so that a seed fixes the result. A unit is about a microsecond.
+_WORK = 1_200_000
+_FIRST_ROUND_WORK = 2_000
+_MAX_ROUNDS = 100
+_MAX_SAMPLES, _MAX_SAMPLE_BITS = 1 << 14, 1 << 21
+_ANCHOR_COPIES = 3
+_MAX_ANCHORS = 5
+_REP = 1.0
+_NG = 4
+
+
+def propose(
+    samples: Counts, examples: Examples, *, rng: np.random.Generator, effort: float = 1.0
+) -> Polynomial:
+    """Return a Boolean polynomial that the samples suggest and the examples confirm, or none.
+
+    It promises nothing: only a check on other examples can. `samples` have n bits, and may be
+    hostile. The work done before giving up grows with `effort`: as its square up to 1, then in step.
+    """
+    nothing = Polynomial(examples.n, bits.from_ints([], examples.n), np.zeros(0))
+    if not samples.total or not len(examples):
+        return nothing
+    search = _Search(samples, Screen(examples), rng)
+    if is_truth_table(examples):
+        # Nothing needs confirming: a string that f does not use gets exactly zero.
+        forms = Forms.tally(gf2.Basis(bits.to_ints(samples.rows)).strings, examples)
+    else:
+        forms = search.run(budget=_WORK * min(effort, effort**2))
+        if not forms.is_complete and forms.strength < search.screen.price + 4:
+            return nothing
+    p = boolean_polynomial(forms, examples.n)
+    return nothing if Origins.trace(search.pool[:1024], p).look_uniform else p
+
+
+class _Search:
+    def __init__(self, samples: Counts, screen: Screen, rng: np.random.Generator) -> None:
+        self.screen, self._rng, self._n = screen, rng, samples.num_bits
+        size = min(samples.total, _MAX_SAMPLES, _MAX_SAMPLE_BITS // self._n)
+        shots = rng.choice(samples.total, size, replace=False)
+        # Single samples in random order, so that any prefix is a fair draw.
+        self.pool = samples.rows[np.searchsorted(samples.counts.cumsum(), shots, side="right")]
+        repeated = np.flatnonzero(samples.counts > 1)
+        self._frequent = samples.rows[repeated[np.argsort(-samples.counts[repeated])[:64]]]
+        self._votes = self._signs(self.pool[:1024]).sum(axis=0)
+        self._num_decodings = 0
+        self._decoding_work = 0.0
+
+    @property
+    def _work(self) -> float:
+        return self._decoding_work + self.screen.work
+
+    def run(self, *, budget: float) -> Forms:
+        level = 0
+        for _ in range(_MAX_ROUNDS):
+            if self.screen.forms.is_complete:
+                break
+            start = self._work
+            if (level == 0 and self._try_observed()) or self._round(level, budget):
+                budget += 0 if level else self._work - start  # An easy advance is free.
+                level = max(0, level - 2)
+            elif self._work >= budget or (level and self._only_label_noise_is_left()):
+                break
+            else:
+                level += 1
+        return self.screen.forms
+
+    def _try_observed(self) -> bool:
+        """Try samples as they are, then their majority with the bits that vary most."""
+        majority = bits.pack(self._votes[None] < 0)
+        if self.screen.try_each(np.concatenate([self._frequent, self.pool[:64], majority])):
+            return True
+        varying = np.argsort(abs(self._votes), kind="stable")[:8].tolist()
+        return self.screen.try_span(bits.to_ints(majority) + [1 << index for index in varying])
+
+    def _round(self, level: int, budget: float) -> bool:
+        """Decode several times, then repair the best decoding. Stop at the first advance."""
+        start, allowance = self._work, _FIRST_ROUND_WORK << level
+        size = max(64, 8192 // max(64, self._n)) << level
+        decodings: list[Decoding] = []
+        while not decodings or (
+            self._work < budget and (len(decodings) < 2 or self._work < start + allowance)
+        ):
+            decoding = self._decode(size, max_rank=6 if level < 3 or len(decodings) % 5 < 3 else 8)
+            decodings.append(decoding)
+            if self.screen.try_span(decoding.basis()):
+                return True
+            if level and self.screen.try_repairs(self._guesses(decoding), work=1000):
+                return True
+        guesses = self._guesses(max(decodings, key=lambda each: each.score))
+        guesses.append(
+            self._votes
+            if level % 2 == 0
+            else self._signs(self._rng.permutation(self._strays(64))[:1])[0]
+        )
+        return self.screen.try_repairs(guesses, work=_REP * min(allowance, budget / 4))
+
+    def _decode(self, size: int, *, max_rank: int) -> Decoding:
+        self._num_decodings += 1
+        forms = self.screen.forms
+        turn = self._num_decodings % 3
+        if (turn > 0) if len(forms) > _MAX_ANCHORS else (turn == 0 and forms.agreement > 0.3):
+            rows = self._strays(size)
+        else:
+            # Confirmed strings join as noiseless samples, which anchors the labels.
+            anchors = np.repeat(bits.from_ints(forms.strings, self._n), _ANCHOR_COPIES, axis=0)
+            rows = np.concatenate([self.pool[:size], anchors])
+        by_samples = self._num_decodings % 2 == 1
+        decoding = decode(
+            self._signs(rows), by_samples=by_samples, max_rank=max_rank, rng=self._rng
+        )
+        self._decoding_work += decoding.work
+        return decoding
+
+    def _strays(self, size: int) -> Rows:
+        """Return samples that the forms do not explain, or any if there is none."""
+        rows = self.pool[: 4 * size]
+        strays = rows[Origins.trace(rows, self.screen.estimate()).strays()]
+        self._decoding_work += 300 + len(rows) * min(256, len(self.screen.forms.sums)) / 100
+        return (strays if len(strays) else rows)[:size]
+
+    def _only_label_noise_is_left(self) -> bool:
+        """By Parseval, a residual that is not noise has its share of the samples."""
+        missing = 1 - self.screen.forms.agreement
+        return missing < 0.8 and Origins.trace(self.pool[:512], self.screen.estimate()).rule_out(
+            missing
+        )
+
+    def _guesses(self, decoding: Decoding) -> list[Matrix]:
+        """Pick decoded strings that are new, well populated and nearly certain."""
+        doubt = np.log1p(np.exp(-abs(decoding.log_odds))).sum(axis=1)
+        merit = np.log(decoding.occupancy + 0.1) - doubt / 2 + self._rng.gumbel(size=len(doubt))
+        ranked = decoding.log_odds[np.argsort(-merit)[:32]]
+        known, guesses = gf2.Basis(self.screen.forms.strings), []
+        for guess, string in zip(ranked, bits.to_ints(bits.pack(ranked < 0)), strict=True):
+            if string not in known:
+                known.include(string)
+                guesses.append(guess)
+        return guesses[:_NG] or [ranked[0]]
+
+    def _signs(self, rows: Rows) -> Matrix:
+        return 1 - 2 * bits.unpack(rows, self._n).astype(np.float32)
