@@ -1,0 +1,1 @@
+"""Many seeded runs of the real verifier, judged against the true regret."""
