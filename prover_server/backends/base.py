@@ -53,18 +53,16 @@ def simulated(task: Task, outcomes: list[Rows], noise: Noise, *, backend: str, n
 def estimate_from(circuits: list[QuantumCircuit], *, backend: str, shots: int) -> Estimate:
     return Estimate(
         backend=backend,
-        qubits=max(len(busy_qubits(circuit)) for circuit in circuits),
+        qubits=max(map(_num_busy_qubits, circuits)),
         two_qubit_gates=max(circuit.num_nonlocal_gates() for circuit in circuits),
         depth=max(circuit.depth() for circuit in circuits),
         shots=shots,
     )
 
 
-def busy_qubits(circuit: QuantumCircuit) -> list[int]:
-    """Return the qubits that a circuit uses; an ISA circuit names all of its device's."""
-    idle = ("barrier", "delay")
-    used = {qubit for each in circuit.data if each.name not in idle for qubit in each.qubits}
-    return sorted(circuit.find_bit(qubit).index for qubit in used)
+def _num_busy_qubits(circuit: QuantumCircuit) -> int:
+    """An ISA circuit names all of its device's qubits."""
+    return len({qubit for each in circuit.data if each.name != "barrier" for qubit in each.qubits})
 
 
 class Backend(ABC):

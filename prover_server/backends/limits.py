@@ -9,6 +9,7 @@ from shared.errors import InputError
 
 Method = Literal["statevector", "matrix_product_state"]
 
+MAX_STATEVECTOR_QUBITS = 24
 MAX_DEVICE_ROTATIONS = 2_048
 
 

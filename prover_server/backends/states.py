@@ -43,10 +43,9 @@ def distributions(circuits: Sequence[QuantumCircuit], method: Method) -> Iterato
         yield from (probe.read(state) for probe, state in zip(batch, states, strict=True))
 
 
-def bound_distributions(
-    circuit: QuantumCircuit, values: Floats, method: Method
-) -> Iterator[Distribution]:
+def bound_distributions(circuit: QuantumCircuit, values: Floats) -> Iterator[Distribution]:
     """Yield a distribution for each row of values for the circuit's parameters."""
+    method: Method = "statevector"
     probe = _Probe(circuit, method)
     for start in range(0, len(values), _STATES_PER_RUN):
         columns = values[start : start + _STATES_PER_RUN].T.tolist()

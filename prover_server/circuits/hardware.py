@@ -1,5 +1,7 @@
 """The Fourier-sampling circuit on a device's own couplers, so that nothing needs routing."""
 
+import math
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +10,25 @@ from qiskit.providers import BackendV2
 
 from prover_server.circuits.fourier import measure_in_fourier_basis, place
 from prover_server.circuits.network import Network, build_network, columns_of
-from prover_server.circuits.phases import Gate, Phase, shortest_phase, visit_parities
+from prover_server.circuits.phases import Phase, shortest_phase
 from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
+from prover_server.circuits.walk import Gate, visit_parities
 from shared import gf2
 from shared.errors import InputError
 from shared.targets import Target
 
 _TREES_TRIED = 24
-_WALKS_PER_NETWORK = 3
-_MAX_ATTEMPTS = 400
-# Attempts are counted and not timed, so that an estimate describes the circuit that will run.
-_SEARCH_WORK = 600_000
+# Effort is counted and not timed, so that an estimate describes the circuit that will run.
+_NETWORK_EFFORT = 200_000
+_MAX_NETWORKS = 200
+_WALK_EFFORT = 300_000
+_MAX_WALKS = 16
+_MAX_BEAM = 8
 
 
-class _Attempt(NamedTuple):
-    expected_errors: float
+class _Plan(NamedTuple):
+    tree: Tree
     network: Network
     gates: list[Gate]
 
@@ -49,7 +54,7 @@ def device_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
     )
 
 
-def _search(phase: Phase, calibration: Calibration, n: int) -> _Attempt:
+def _search(phase: Phase, calibration: Calibration, n: int) -> _Plan:
     # This basis leaves out any form that the target lists and does not depend on.
     basis = gf2.Basis([1 << n])
     parities = [basis.include(string) for string in phase.strings()]
@@ -62,28 +67,24 @@ def _search(phase: Phase, calibration: Calibration, n: int) -> _Attempt:
             f"the circuit needs {n + 1} qubits, {len(columns)} of them joined by working couplers, "
             "and the device does not have them"
         )
-    work = len(columns) * (len(set(columns.values())) + 20) + 2 * len(rotations) ** 2
-    attempts = (
-        _attempt(trees[index % len(trees)], columns, rotations, n, calibration, rng)
-        for index in range(min(_MAX_ATTEMPTS, 1 + _SEARCH_WORK // work))
-    )
-    return min(attempts, key=lambda attempt: attempt.expected_errors)
+
+    def expected_errors(plan: _Plan) -> float:
+        gates = sum(calibration.couplers[q[0]][q[1]] for name, q, _ in plan.gates if name == "cx")
+        return gates + sum(calibration.readout[qubit] for qubit in plan.network.qubits.values())
+
+    network_work = len(columns) * (len(set(columns.values())) + 20)
+    plans = []
+    for tree in islice(cycle(trees), min(_MAX_NETWORKS, 1 + _NETWORK_EFFORT // network_work)):
+        network = build_network(columns, tree, at_root=n, rng=rng)
+        plans.append(_Plan(tree, network, [("cx", pair, ()) for pair in network.cnots]))
+
+    walk_work = 1 + len(rotations) ** 2
+    beam = min(_MAX_BEAM, max(1, math.isqrt(_WALK_EFFORT // walk_work)))
+    num_walks = min(_MAX_WALKS, 1 + _WALK_EFFORT // (walk_work * beam**2))
+    finalists = sorted(plans, key=expected_errors)[:num_walks]
+    return min((_add_walk(plan, rotations, beam) for plan in finalists), key=expected_errors)
 
 
-def _attempt(
-    tree: Tree,
-    columns: dict[int, int],
-    rotations: dict[int, float],
-    n: int,
-    calibration: Calibration,
-    rng: np.random.Generator,
-) -> _Attempt:
-    def errors(gates: list[Gate]) -> float:
-        return sum(calibration.couplers[q[0]][q[1]] for name, q, _ in gates if name == "cx")
-
-    network = build_network(columns, tree, at_root=n, rng=rng)
-    on_core = {network.holders(parity): angle for parity, angle in rotations.items()}
-    walks = (visit_parities(on_core, tree, rng) for _ in range(_WALKS_PER_NETWORK))
-    gates = min(walks, key=errors) + [("cx", pair, ()) for pair in network.cnots]
-    readout = sum(calibration.readout[qubit] for qubit in network.qubits.values())
-    return _Attempt(errors(gates) + readout, network, gates)
+def _add_walk(plan: _Plan, rotations: dict[int, float], beam: int) -> _Plan:
+    on_core = {plan.network.holders(parity): angle for parity, angle in rotations.items()}
+    return plan._replace(gates=visit_parities(on_core, plan.tree, beam=beam) + plan.gates)

@@ -1,16 +1,12 @@
-"""The phase that writes f into y, as Z rotations about parities, and CNOTs that visit them."""
+"""The phase that writes f into y, as Z rotations about parities."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
-from prover_server.circuits.tree import Tree, members
 from shared import bits, gf2
 from shared.bits import Ints
 from shared.targets import Target
-
-Gate = tuple[str, tuple[int, ...], tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -57,28 +53,3 @@ def _phase(target: Target, quarter_turns: Ints, *, correction: float) -> Phase:
     parities = np.flatnonzero(sums[1:]) + 1
     angles = -np.pi * sums[parities] / size
     return Phase([*target.forms, 1 << target.n], parities, angles.tolist(), correction)
-
-
-def visit_parities(rotations: dict[int, float], tree: Tree, rng: np.random.Generator) -> list[Gate]:
-    """Return gates that rotate about each set of qubits, as those qubits stand after the gates.
-
-    The walk runs backwards, always to a nearest parity. It never has to return, because any
-    CNOTs left over at its start would act on |+⟩ states.
-    """
-    distance = cache(lambda qubits: tree.collapse_cost(qubits, qubits.bit_length() - 1))
-    gates: list[Gate] = []
-    rotations = _rotate_single_qubits(rotations, gates)
-    while rotations:
-        nearest = min(map(distance, rotations))
-        choices = [(q, one) for q in rotations if distance(q) == nearest for one in members(q)]
-        for control, target in tree.collapse(*choices[rng.integers(len(choices))]):
-            gates.append(("cx", (control, target), ()))
-            moved = {q ^ (q >> target & 1) << control: angle for q, angle in rotations.items()}
-            rotations = _rotate_single_qubits(moved, gates)
-    return gates[::-1]
-
-
-def _rotate_single_qubits(rotations: dict[int, float], gates: list[Gate]) -> dict[int, float]:
-    for single in [qubits for qubits in rotations if qubits.bit_count() == 1]:
-        gates.append(("rz", (single.bit_length() - 1,), (rotations.pop(single),)))
-    return rotations
