@@ -8,7 +8,6 @@ from functools import partial
 from prover_server import logs
 from prover_server.backends.base import Backend, RemoteBackend
 from prover_server.backends.registry import make_backend
-from prover_server.jobs import orders
 from prover_server.oracles import load_oracles
 from prover_server.settings import Settings
 from prover_server.workers import Pool
@@ -24,9 +23,11 @@ def serve_forever(settings: Settings) -> None:
     listener = _listen(settings)
     simulators = Pool(settings.workers, backend, configure_logs)
     try:
-        if not isinstance(backend, RemoteBackend):
-            with simulators.worker() as worker:
-                worker.start(orders.warm_up)
+        with simulators.worker() as worker:
+            worker.start(warm=True)
+        if isinstance(backend, RemoteBackend):
+            # Threads here follow remote jobs, and Qiskit crashes if the one that imported it ends.
+            backend.warm_up()
         # Imported only now, so that the worker warms up meanwhile on another core.
         from prover_server.api.answers import Answers
         from prover_server.api.app import make_app

@@ -33,10 +33,10 @@ class Worker:
         self._arguments = (backend, setup)
         self._process: multiprocessing.process.BaseProcess | None = None
 
-    def start(self, warm_up: Callable[[Any], None] | None = None) -> None:
+    def start(self, *, warm: bool = False) -> None:
         self._pipe, theirs = _SPAWN.Pipe()
         self._process = _SPAWN.Process(
-            target=_serve, args=(theirs, *self._arguments, warm_up), daemon=True
+            target=_serve, args=(theirs, *self._arguments, warm), daemon=True
         )
         self._process.start()
         theirs.close()
@@ -95,19 +95,14 @@ class Pool:
             self._idle.put(worker)
 
 
-def _serve(
-    pipe: Connection,
-    backend: Backend,
-    setup: Callable[[], None],
-    warm_up: Callable[[Backend], None] | None,
-) -> None:
+def _serve(pipe: Connection, backend: Backend, setup: Callable[[], None], warm: bool) -> None:
     # Ctrl-C and service managers signal the whole group, but the server decides when work ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_server, daemon=True).start()
     setup()
-    if warm_up:
-        warm_up(backend)
+    if warm:
+        backend.warm_up()
     with suppress(EOFError, OSError):
         while True:
             pipe.send(_answer(backend, *pipe.recv()))

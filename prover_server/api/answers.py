@@ -18,7 +18,7 @@ from shared.wire import JobStatus
 _JSON = "application/json"
 _DEFAULT_WAIT = 30
 _MAX_WAIT = 60
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5
 _ENDINGS = {
     "failed": (424, "failed"),
     "cancelled": (409, "was cancelled"),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib.metadata import version
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Response
+from fastapi import APIRouter, Depends, FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -54,8 +54,6 @@ def _probes(engine: Engine) -> APIRouter:
 
     @router.get("/readyz")
     def readiness() -> dict[str, str]:
-        if engine.runner.stopping.is_set():
-            raise HTTPException(503, "the prover is shutting down")
         engine.store.paid_shots()  # Any query shows that the database answers.
         return {"status": "ready"}
 

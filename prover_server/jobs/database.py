@@ -15,6 +15,10 @@ from prover_server.jobs import schema
 from prover_server.settings import StateSettings
 from shared.errors import InputError
 
+# A commit survives a power cut. Each connection has its own cache, so that is kept small.
+_SQLITE_OPTIONS = (
+    "PRAGMA synchronous=FULL; PRAGMA cache_size=-256; PRAGMA journal_size_limit=16000000"
+)
 # A server that has vanished gives up its locks within about a minute.
 _POSTGRES_OPTIONS = (
     "-c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3 "
@@ -41,12 +45,14 @@ class Database(ABC):
 
 
 def open_database(settings: StateSettings) -> Database:
+    database = _Postgres(settings.database) if settings.database else _Sqlite(settings.state)
     try:
-        database = _Postgres(settings.database) if settings.database else _Sqlite(settings.state)
         database.migrate()
     except (sa.exc.DBAPIError, sqlite3.Error) as error:
         cause = " ".join(str(getattr(error, "orig", error)).split())
         raise InputError(f"cannot open the job database: {cause}") from None
+    finally:
+        database.engine.dispose()  # It connects again on demand, and a failure leaves nothing open.
     return database
 
 
@@ -65,6 +71,7 @@ class _Sqlite(Database):
             pool_size=16,
             hide_parameters=True,
         )
+        sa.event.listen(self.engine, "connect", lambda raw, _: raw.executescript(_SQLITE_OPTIONS))
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:

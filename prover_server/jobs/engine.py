@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import secrets
 import socket
 import threading
@@ -40,11 +41,12 @@ class Engine:
         self.executor = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         # A queue for each way of answering, so that a job is run only as it was accepted.
         noise = str(Noise.parse(settings.noise))
-        self.queue = digest(backend.name, noise, settings.behaviour)[:16]
+        self._paid = isinstance(backend, RemoteBackend)
+        payer = os.environ.get("QISKIT_IBM_INSTANCE") if self._paid else None
+        self.queue = digest(backend.name, noise, settings.behaviour, payer)[:16]
         self._database = open_database(settings)
         self.store = Store(self._database)
         self._client = recovery.connect(self._database)
-        self._paid = isinstance(backend, RemoteBackend)
         self.runner = (
             PaidRunner(settings, self.store, pool, backend)
             if isinstance(backend, RemoteBackend)

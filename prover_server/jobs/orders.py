@@ -1,7 +1,6 @@
 """A job's stored description, and what a worker process does with one."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -79,10 +78,3 @@ def simulate(backend: LocalBackend, order: Order) -> bytes:
 
 def prepare(backend: RemoteBackend, order: Order) -> bytes:
     return backend.prepare(order.task())
-
-
-def warm_up(backend: LocalBackend) -> None:
-    """Pay for imports and caches before the first job. A real job will report any fault."""
-    target = {"n": 2, "forms": [[0], [1]], "table": "0001"}
-    with suppress(Exception):
-        simulate(backend, Order("", "samples", {"target": target, "shots": 1, "seed": 0}))

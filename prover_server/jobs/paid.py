@@ -50,9 +50,9 @@ class PaidRunner(Runner):
                     metrics.REMOTE_FAULTS.inc()
                     log("remote call failed", logging.WARNING, job_id=job.id, detail=str(error))
                     self._report(job, f"trying again: {error}")
-                woken.wait(min(pause, self.settings.remote_poll))
+                woken.wait(pause)
                 woken.clear()
-                pause *= 1.5 if pause < self.settings.remote_poll else 1
+                pause = min(1.5 * pause, self.settings.remote_poll)
         self._prepared.pop(order.job_id, None)
 
     def _step(self, job: Job, order: Order) -> None:
@@ -104,24 +104,27 @@ class PaidRunner(Runner):
             )
 
     def _follow(self, job: Job, remote_id: str, order: Order) -> None:
-        status = self._backend.status(remote_id)
-        overdue = self._is_overdue(job)
-        if status.state == "waiting" and (job.cancel_requested or overdue):
+        """A failed call ends the round, not the job: only the service's own answers end it."""
+        status = before = self._backend.status(remote_id)
+        overdue = status.state == "waiting" and self._is_overdue(job)
+        if overdue:
+            with suppress(QverifyError):  # A status that we do not know may hide a result.
+                self._collect(remote_id, order)
+                return
+        if status.state == "waiting" and (overdue or job.cancel_requested):
             self._backend.cancel(remote_id)
             status = self._backend.status(remote_id)
-        if status.state == "waiting" and not overdue:
-            self._report(job, status.detail)
-        elif status.state == "failed" and not overdue:
-            self._give_up(job, f"remote job {remote_id}: {status.detail}")
-        else:
-            # Past the deadline, a status that we do not know may yet hide a result.
+        if status.state == "done":
             try:
                 self._collect(remote_id, order)
-            except QverifyError as error:
-                if status.state == "done" and not isinstance(error, BackendError):
-                    raise
-                why = str(error) if status.state == "done" else "no result by the deadline"
-                self._give_up(job, f"remote job {remote_id}: {why} ({status.detail})")
+            except BackendError as error:
+                self._give_up(job, f"remote job {remote_id}: {error}")
+        elif overdue:
+            self._give_up(job, f"remote job {remote_id} passed the deadline ({before.detail})")
+        elif status.state == "failed":
+            self._give_up(job, f"remote job {remote_id}: {status.detail}")
+        else:
+            self._report(job, f"remote job {remote_id}: {status.detail}")
 
     def _collect(self, remote_id: str, order: Order) -> None:
         task = order.task()
@@ -143,4 +146,7 @@ class PaidRunner(Runner):
         self.finish(job.id, "cancelled" if job.cancel_requested else "failed", detail=why)
 
     def _is_overdue(self, job: Job) -> bool:
-        return time.time() > job.created_at + 3600 * self.settings.remote_deadline_hours
+        return (
+            time.time()
+            > (job.claimed_at or job.created_at) + 3600 * self.settings.remote_deadline_hours
+        )

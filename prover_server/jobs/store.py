@@ -141,7 +141,7 @@ class Store:
 
     def claim(self, job_id: str) -> bool:
         """Win the sole right to submit a job. It is on disk before this returns."""
-        return self.update(job_id, _UNCLAIMED, claimed_at=time.time())
+        return self.update(job_id, _UNCLAIMED, ~jobs.c.cancel_requested, claimed_at=time.time())
 
     def finish(
         self,

@@ -1,0 +1,141 @@
+"""A real prover on loopback: its cost over a bare FastAPI reply, and 50 clients at once."""
+
+import argparse
+import multiprocessing
+import re
+import socket
+import statistics
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+
+from tests.servers import running_prover
+
+_REQUEST = {"target": {"n": 8, "expression": "x0 & x1 ^ x2 & x3"}, "shots": 100}
+_CLIENTS = 50
+_TIMINGS = 200
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--requests", type=int, default=2000)
+    parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
+    args = parser.parse_args()
+    flags = ["--backend", "exact", *(["--database", args.database] if args.database else [])]
+    with running_prover(*flags) as prover, _bare_server() as bare:
+        rows = _overhead(prover.http, bare) | _load(prover.http, args.requests)
+    print("| Measure | Result |\n|---|---|")
+    for measure, result in rows.items():
+        print(f"| {measure} | {result} |")
+
+
+def _overhead(prover: httpx.Client, bare: httpx.Client) -> dict[str, str]:
+    pairs = [(_timed(prover), _timed(bare)) for _ in range(_TIMINGS)]
+    job, reply = (statistics.median(column) for column in zip(*pairs, strict=True))
+    return {
+        "Bare FastAPI reply, median": f"{reply:.1f} ms",
+        "Added by a small `exact` job": f"{job - reply:.1f} ms",
+    }
+
+
+def _load(prover: httpx.Client, count: int) -> dict[str, str]:
+    job_ids: list[str | None] = []
+    memory = []
+    started = time.perf_counter()
+    with _health_probe(prover) as probes, ThreadPoolExecutor(_CLIENTS) as clients:
+        for job_id in clients.map(lambda _: _sample(prover), range(count)):
+            job_ids.append(job_id)
+            if len(job_ids) % max(1, count // 4) == 0:
+                memory.append(_resident_megabytes(prover))
+    seconds = time.perf_counter() - started
+    answered = [milliseconds for milliseconds in probes if milliseconds is not None]
+    return {
+        f"Requests from {_CLIENTS} clients, lost or failed": (
+            f"{count - len(set(job_ids) - {None})} of {count:,}"
+        ),
+        "Jobs a second": f"{count / seconds:.0f}",
+        "/healthz meanwhile, unanswered": f"{len(probes) - len(answered)} of {len(probes)}",
+        "/healthz meanwhile, median and slowest": (
+            f"{statistics.median(answered):.0f} ms, {max(answered):.0f} ms"
+        ),
+        "Server memory after each quarter": ", ".join(f"{each:.0f}" for each in memory) + " MB",
+    }
+
+
+def _timed(http: httpx.Client) -> float:
+    started = time.perf_counter()
+    http.post("/v1/samples", json=_REQUEST).raise_for_status()
+    return 1000 * (time.perf_counter() - started)
+
+
+def _sample(prover: httpx.Client) -> str | None:
+    """Return the job's id if its shots came at the first try."""
+    try:
+        reply = prover.post("/v1/samples", json=_REQUEST)
+    except httpx.HTTPError:
+        return None
+    complete = reply.status_code == 200 and reply.json()["shots"] == _REQUEST["shots"]
+    return reply.json()["job_id"] if complete else None
+
+
+def _resident_megabytes(prover: httpx.Client) -> float:
+    pattern = r"^process_resident_memory_bytes (.*)$"
+    return float(re.findall(pattern, prover.get("/metrics").text, re.MULTILINE)[0]) / 1e6
+
+
+@contextmanager
+def _health_probe(prover: httpx.Client) -> Iterator[list[float | None]]:
+    """Yield the milliseconds of each probe, or None for one that failed."""
+    probes: list[float | None] = []
+    finished = threading.Event()
+
+    def probe() -> None:
+        while not finished.wait(0.1):
+            try:
+                reply = prover.get("/healthz", timeout=2).raise_for_status()
+                probes.append(1000 * reply.elapsed.total_seconds())
+            except httpx.HTTPError:
+                probes.append(None)
+
+    thread = threading.Thread(target=probe)
+    thread.start()
+    try:
+        yield probes
+    finally:
+        finished.set()
+        thread.join()
+
+
+@contextmanager
+def _bare_server() -> Iterator[httpx.Client]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        process = multiprocessing.get_context("spawn").Process(target=_serve_bare, args=[listener])
+        process.start()
+        try:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            with httpx.Client(base_url=url, timeout=60) as http:
+                yield http
+        finally:
+            process.kill()
+
+
+def _serve_bare(listener: socket.socket) -> None:
+    import uvicorn
+    from fastapi import FastAPI
+
+    app = FastAPI()
+
+    @app.post("/v1/samples")
+    async def reply() -> dict[str, int]:
+        return {"shots": 100}
+
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,156 @@
+"""Simulated jobs through crashes, restarts and shutdowns of real processes."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+import sqlalchemy as sa
+
+from tests.server.calls import (
+    PARITY_SHOTS,
+    distinct_shots,
+    post,
+    refusal,
+    result,
+    start,
+    status,
+    wait_for_state,
+)
+from tests.servers import eventually, running_prover
+
+EXACT = ["--backend", "exact", "--workers", "1"]
+
+
+def worker_of(prover):
+    children = psutil.Process(prover.process.pid).children()
+    return next(child for child in children if "spawn_main" in " ".join(child.cmdline()))
+
+
+def stall(prover):
+    """Start a job that stays running, since its worker is suspended."""
+    assert post(prover).status_code == 200
+    worker = worker_of(prover)
+    worker.suspend()
+    job_id = start(prover)
+    wait_for_state(prover, job_id, "running")
+    return job_id, worker
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture(scope="module")
+def small():
+    with running_prover(*EXACT, "--max-queue", 2, "--job-timeout", 6) as prover:
+        yield prover
+
+
+def test_a_crashed_simulator_fails_one_job_and_not_the_next(small):
+    job_id, worker = stall(small)
+    waiting = start(small)
+    worker.send_signal(signal.SIGKILL)
+    assert "crashed" in refusal(result(small, job_id), 424)
+    assert distinct_shots(result(small, waiting)) == PARITY_SHOTS
+
+
+def test_an_overlong_simulation_is_stopped(small):
+    job_id, worker = stall(small)
+    assert "6 s" in refusal(result(small, job_id), 424)
+    assert is_gone(worker)
+    assert post(small).status_code == 200
+
+
+def test_a_full_queue_gets_429_and_cancelling_frees_it_and_stops_the_worker(small):
+    running, worker = stall(small)
+    queued = start(small, key="queued")
+    full = post(small)
+    assert "limit" in refusal(full, 429)
+    assert int(full.headers["Retry-After"]) > 0
+    assert start(small, key="queued") == queued
+    assert small.http.get("/healthz").status_code == 200
+    for job_id in (queued, running):
+        assert small.http.post(f"/v1/jobs/{job_id}/cancel").json()["state"] == "cancelled"
+    refusal(post(small, key="queued"), 409)
+    assert post(small).status_code == 200
+    assert is_gone(worker)
+
+
+def test_a_killed_servers_job_waits_for_a_server_with_the_same_settings(tmp_path):
+    with running_prover(*EXACT, cwd=tmp_path) as first:
+        done = post(first, key="same")
+        job_id, worker = stall(first)
+        first.kill()
+        worker.resume()
+        eventually(lambda: is_gone(worker))
+    with running_prover(*EXACT, "--behaviour", "zeros", cwd=tmp_path) as other:
+        assert distinct_shots(post(other, key="same")) == {0, 0b10000}
+        assert "settings" in status(other, job_id)["detail"]
+        with running_prover(*EXACT, cwd=tmp_path) as second:
+            assert distinct_shots(result(second, job_id)) == PARITY_SHOTS
+            assert post(second, key="same").content == done.content
+    assert (tmp_path / ".qprover").stat().st_mode & 0o077 == 0
+
+
+def test_twins_on_one_folder_leave_each_others_work_alone_until_one_dies(tmp_path):
+    with running_prover(*EXACT, cwd=tmp_path) as first:
+        job_id, worker = stall(first)
+        with running_prover(*EXACT, cwd=tmp_path) as second:
+            assert status(second, job_id)["state"] == "running"
+            assert not second.events("jobs recovered")
+            first.kill()
+            worker.kill()
+            assert distinct_shots(result(second, job_id)) == PARITY_SHOTS
+
+
+def test_a_shutdown_lets_a_short_job_finish_and_hands_on_the_rest(tmp_path):
+    with running_prover(*EXACT, cwd=tmp_path) as prover, ThreadPoolExecutor() as clients:
+        job_id, worker = stall(prover)
+        answer = clients.submit(post, prover)
+        eventually(lambda: len(prover.events("job accepted")) == 3)
+        for process in (worker, prover.process):  # As a service manager would.
+            os.kill(process.pid, signal.SIGTERM)
+        eventually(lambda: prover.events("stopping"))
+        worker.resume()
+        assert answer.result().status_code in (200, 202)
+        assert prover.process.wait(60) == 0
+        assert job_id in {entry["job_id"] for entry in prover.events("job ended")}
+        eventually(lambda: is_gone(worker))
+    with running_prover(*EXACT, cwd=tmp_path) as prover:
+        for each in (job_id, answer.result().json()["job_id"]):
+            assert distinct_shots(result(prover, each)) == PARITY_SHOTS
+
+
+def test_an_old_result_expires_and_its_key_does_not_run_again():
+    with running_prover(*EXACT, "--retention-hours", 0.0002) as prover:
+        job_id = start(prover, key="old")
+        wait_for_state(prover, job_id, "expired")
+        refusal(result(prover, job_id), 410)
+        refusal(post(prover, key="old"), 410)
+
+
+def test_a_server_outlasts_the_loss_of_its_postgres_connections(postgres):
+    url = sa.make_url(postgres).set(drivername="postgresql+psycopg")
+    admin = sa.create_engine(
+        url.set(database="postgres"), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
+    )
+    with running_prover(*EXACT, "--database", postgres) as prover, admin.connect() as connection:
+        job_id, _ = stall(prover)
+        run = connection.exec_driver_sql
+        sessions = f"SELECT pid FROM pg_stat_activity WHERE datname = '{url.database}'"
+        run(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS false")
+        run(f"SELECT pg_terminate_backend(pid) FROM ({sessions}) AS sessions")
+        eventually(lambda: prover.events("job interrupted; trying again"))
+        refusal(prover.http.get("/readyz"), 503)
+        refusal(post(prover), 503)
+        assert prover.http.get("/healthz").status_code == 200
+        run(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS true")
+        assert distinct_shots(result(prover, job_id)) == PARITY_SHOTS
+        refusal(prover.http.get("/v1/jobs/a%00b"), 404)
+        locks = f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid IN ({sessions})"
+        eventually(lambda: run(locks).first())

@@ -1,0 +1,228 @@
+"""Real servers and IBM's real client, against the stand-in on loopback."""
+
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.ibm_stand_in import API_KEY, CRN, USAGE_SECONDS, IbmStandIn
+from tests.server.calls import (
+    ALICE,
+    PARITY_SHOTS,
+    distinct_shots,
+    metric,
+    post,
+    refusal,
+    result,
+    start,
+    status,
+    wait_for_state,
+)
+from tests.servers import COMMAND, eventually, running_prover
+
+SHOTS = 64
+
+# The stand-in would import it in a passing thread, after which Qiskit crashes in the next.
+pytest.importorskip("qiskit")
+
+
+def paid_prover(ibm, *flags, budget=10_000):
+    flags = ["--backend", "ibm", "--shot-budget", budget, "--remote-poll", 0.2, *flags]
+    return running_prover("--workers", 1, *flags, env=ibm.env | {"QPROVER_TOKEN": ALICE})
+
+
+def wait_for_detail(prover, job_id, words):
+    eventually(lambda: words in (status(prover, job_id)["detail"] or ""))
+
+
+@pytest.fixture
+def ibm():
+    with IbmStandIn() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(scope="module")
+def shared_server():
+    with IbmStandIn() as ibm, paid_prover(ibm, "--remote-lag", 4) as prover:
+        yield ibm, prover
+
+
+class Scene:
+    """One test's view of the shared server."""
+
+    def __init__(self, ibm, prover):
+        self.ibm, self.prover = ibm, prover
+        self._before = self._totals()
+
+    def cost(self):
+        """Return the submissions sent, the jobs made and the shots charged in this test."""
+        return tuple(now - then for now, then in zip(self._totals(), self._before, strict=True))
+
+    def cancel(self, job_id):
+        return self.prover.http.post(f"/v1/jobs/{job_id}/cancel").json()["state"]
+
+    def _totals(self):
+        return self.ibm.submissions, len(self.ibm.jobs), metric(self.prover, "qprover_paid_shots")
+
+
+@pytest.fixture
+def scene(shared_server):
+    ibm, prover = shared_server
+    yield Scene(ibm, prover)
+    ibm.final_state = {"status": "Completed"}
+    shown = prover.log + prover.http.get("/v1/jobs").text
+    assert not any(secret in shown for secret in (API_KEY, CRN, ALICE))
+
+
+def test_a_paid_job_reports_its_usage_and_a_retry_costs_nothing(scene):
+    reply = result(scene.prover, start(scene.prover, key="once"))
+    assert distinct_shots(reply) == PARITY_SHOTS
+    assert (reply.json()["usage_seconds"], reply.json()["simulated"]) == (USAGE_SECONDS, False)
+    assert post(scene.prover, key="once").content == reply.content
+    assert "budget" in refusal(post(scene.prover, shots=10_000), 403)
+    assert scene.cost() == (1, 1, SHOTS)
+
+
+@pytest.mark.parametrize("fault", [504, "drop"])
+def test_an_unanswered_submission_is_found_by_its_tag_despite_listing_lag(scene, fault):
+    scene.ibm.fail("after_accept", fault)
+    scene.ibm.unlisted_for = 3
+    assert distinct_shots(result(scene.prover, start(scene.prover))) == PARITY_SHOTS
+    assert scene.cost() == (1, 1, SHOTS)
+
+
+def test_a_submission_that_never_appears_is_neither_repeated_nor_refunded(scene):
+    scene.ibm.fail("before_accept", 500)
+    job_id = start(scene.prover)
+    assert f"qverify-{job_id}" in refusal(result(scene.prover, job_id), 424)
+    assert scene.cost() == (1, 0, SHOTS)
+
+
+def test_a_rate_limited_submission_is_sent_again(scene):
+    scene.ibm.fail("before_accept", 429)
+    assert result(scene.prover, start(scene.prover)).status_code == 200
+    assert scene.cost() == (2, 1, SHOTS)
+
+
+def test_a_refused_submission_is_refunded(scene):
+    scene.ibm.fail("before_accept", 409)
+    assert "nothing was spent" in refusal(result(scene.prover, start(scene.prover)), 424)
+    assert scene.cost() == (1, 0, 0)
+
+
+def test_a_job_that_fails_at_ibm_says_why_and_stays_charged(scene):
+    scene.ibm.final_state = {"status": "Failed", "reason": "the fridge warmed up"}
+    assert "fridge" in refusal(result(scene.prover, start(scene.prover)), 424)
+    assert scene.cost() == (1, 1, SHOTS)
+
+
+def test_outages_while_polling_and_fetching_lose_nothing(scene):
+    for point, fault in [("status", 500), ("status", 401), ("status", 404), ("results", "drop")]:
+        scene.ibm.fail(point, fault)
+    assert distinct_shots(result(scene.prover, start(scene.prover))) == PARITY_SHOTS
+    assert scene.cost() == (1, 1, SHOTS)
+
+
+def test_cancelling_before_the_submission_sends_nothing(scene):
+    looking = scene.ibm.hold("list")
+    job_id = start(scene.prover)
+    looking.wait_until_reached()
+    assert scene.cancel(job_id) == "cancelled"
+    looking.release()
+    assert result(scene.prover, start(scene.prover)).status_code == 200
+    assert scene.cost() == (1, 1, SHOTS)
+
+
+def test_a_cancellation_that_races_the_submission_reaches_ibm_through_an_outage(scene):
+    queued, sending = scene.ibm.hold("queued"), scene.ibm.hold("before_accept")
+    scene.ibm.fail("after_accept", "drop")
+    scene.ibm.fail("cancel", 503)
+    job_id = start(scene.prover)
+    sending.wait_until_reached()
+    with ThreadPoolExecutor() as clients:
+        clients.submit(scene.cancel, job_id)
+        wait_for_detail(scene.prover, job_id, "cancelling")
+        sending.release()
+    refusal(result(scene.prover, job_id), 409)
+    queued.release()
+    assert scene.ibm.jobs[-1].cancelled
+    assert scene.cost() == (1, 1, SHOTS)
+
+
+def test_a_cancellation_that_comes_too_late_keeps_the_result(scene):
+    fetching = scene.ibm.hold("results")
+    job_id = start(scene.prover)
+    fetching.wait_until_reached()
+    with ThreadPoolExecutor() as clients:
+        clients.submit(scene.cancel, job_id)
+        wait_for_detail(scene.prover, job_id, "cancelling")
+        fetching.release(drop=True)
+    assert distinct_shots(result(scene.prover, job_id)) == PARITY_SHOTS
+
+
+def test_kills_before_during_and_after_the_submission_lose_nothing(ibm, tmp_path):
+    points = ["devices", "after_accept", "queued"]
+    holds, job_ids = [ibm.hold(point) for point in points], set()
+    for hold in holds:
+        with paid_prover(ibm, "--state", tmp_path, budget=SHOTS) as prover:
+            job_ids.add(start(prover, key="one"))
+            if hold is holds[2]:
+                wait_for_detail(prover, *job_ids, "queued")
+            hold.wait_until_reached()
+            prover.kill()
+        hold.release(drop=True)
+    with paid_prover(ibm, "--state", tmp_path, budget=SHOTS) as prover:
+        assert distinct_shots(result(prover, *job_ids)) == PARITY_SHOTS
+        assert "0 left" in refusal(post(prover, shots=1), 403)
+    assert ibm.submissions == len(ibm.jobs) == 1
+
+
+def test_the_deadline_ends_an_unknown_state_but_spares_a_result_behind_an_outage(ibm):
+    with paid_prover(ibm, "--remote-deadline-hours", 5 / 3600) as prover:
+        ibm.final_state = {"status": "Meditating"}
+        ibm.fail("results", 404)
+        assert "meditating" in refusal(result(prover, start(prover)), 424)
+        assert ibm.jobs[0].cancelled
+
+        ibm.final_state = {"status": "Completed"}
+        ibm.fail("status", 503, times=30)  # At 0.2 s a poll, this outlasts the deadline.
+        assert distinct_shots(result(prover, start(prover))) == PARITY_SHOTS
+
+        sending = ibm.hold("before_accept")
+        start(prover)
+        sending.wait_until_reached()
+        prover.process.terminate()
+        eventually(lambda: prover.events("stopping"))
+        sending.release()
+        assert prover.process.wait(60) == 0
+        assert len(prover.events("job submitted")) == 3, "a shutdown must await a submission"
+
+
+def test_two_hosts_share_jobs_and_budget_and_take_over_from_each_other(ibm, postgres):
+    def recover(*arguments):
+        command = [*COMMAND, "recover", *arguments, "--database", postgres]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    accepted, queued = ibm.hold("after_accept"), ibm.hold("queued")
+    with paid_prover(ibm, "--database", postgres, budget=SHOTS) as first:
+        job_id = start(first, key="one")
+        accepted.wait_until_reached()
+        with paid_prover(ibm, "--database", postgres, budget=SHOTS) as second:
+            assert start(second, key="one") == job_id
+            refusal(post(second, shots=1), 403)
+
+            first.process.send_signal(signal.SIGSTOP)  # Frozen, it keeps its lock.
+            executor = first.events("started")[0]["executor"]
+            assert recover().split() == [executor, "holds", "1", "job(s)"]
+            recover(executor)
+            wait_for_detail(second, job_id, "queued")
+
+            first.process.send_signal(signal.SIGCONT)  # Both now follow the one job.
+            accepted.release()
+            second.kill()
+        eventually(lambda: first.events("jobs recovered"))
+        queued.release()
+        assert distinct_shots(result(first, job_id)) == PARITY_SHOTS
+        wait_for_state(first, job_id, "done")
+    assert ibm.submissions == len(ibm.jobs) == 1

@@ -1,0 +1,118 @@
+"""Two stores on one database stand for two servers."""
+
+import sys
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+import sqlalchemy as sa
+
+from prover_server.jobs import schema
+from prover_server.jobs.database import open_database
+from prover_server.jobs.orders import Order
+from prover_server.jobs.store import BudgetError, Job, Store
+from prover_server.settings import StateSettings
+from shared.errors import InputError
+
+DAY = 86400
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def connect(request, tmp_path):
+    url = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    opened = []
+
+    def open_another():
+        opened.append(open_database(StateSettings(state=tmp_path, database=url)))
+        return opened[-1]
+
+    yield open_another
+    for database in opened:
+        database.engine.dispose()
+
+
+def add(store, *, key=None, enqueue=lambda _: None):
+    """Add a job of 10 paid shots, against a budget of 75."""
+    names = dict.fromkeys(["owner", "request_hash", "queue", "backend", "seed"], "")
+    job = Job(
+        id=uuid.uuid4().hex,
+        key=key,
+        kind="samples",
+        shots=10,
+        billed_shots=10,
+        created_at=0,
+        **names,
+    )
+    return store.add(job, Order(job.id, "samples", {}), enqueue, max_queue=99, shot_budget=75).id
+
+
+def race(connect, action):
+    with ThreadPoolExecutor(8) as threads:
+        stores = list(threads.map(lambda _: Store(connect()), range(2)))
+        return list(threads.map(lambda turn: action(stores[turn % 2]), range(24)))
+
+
+def test_racing_requests_never_pass_the_budget(connect):
+    def try_to_add(store):
+        with suppress(BudgetError):
+            return add(store)
+
+    assert len(set(race(connect, try_to_add)) - {None}) == 7
+    assert Store(connect()).paid_shots() == 70
+
+
+def test_racing_retries_are_charged_once_and_one_claim_wins(connect):
+    (job_id,) = set(race(connect, lambda store: add(store, key="same")))
+    assert sum(race(connect, lambda store: store.claim(job_id))) == 1
+    assert Store(connect()).paid_shots() == 10
+
+
+def test_only_an_unclaimed_job_is_refunded_and_only_once(connect):
+    store = Store(connect())
+    unsent, sent = add(store), add(store)
+    store.claim(sent)
+    assert sum(race(connect, lambda each: each.finish(unsent, "cancelled"))) == 1
+    assert not store.claim(unsent)
+    assert not store.finish(sent, "cancelled", only_unclaimed=True)
+    assert store.finish(sent, "failed")
+    assert store.paid_shots() == 10
+
+
+def test_a_job_that_cannot_be_enqueued_is_neither_recorded_nor_charged(connect):
+    store = Store(connect())
+    with pytest.raises(SystemExit):
+        add(store, enqueue=lambda _: sys.exit())
+    assert (store.unfinished(), store.paid_shots()) == ([], 0)
+
+
+def test_expiry_spares_unfinished_jobs_and_never_forgets_a_submitted_one(connect):
+    store = Store(connect())
+    waiting, free, paid = add(store), add(store), add(store, key="paid")
+    store.claim(paid)
+    for job_id in (free, paid):
+        store.finish(job_id, "done", reply=b"shots")
+    assert store.overdue(time.time() - DAY) == []
+    later = time.time() + 99 * DAY
+    store.expire(store.overdue(later), later)
+    assert (store.get(waiting).state, store.get(free)) == ("queued", None)
+    assert store.with_key("paid").state == "expired"
+    assert (list(store.reply(store.get(paid))), store.order(paid)) == ([], None)
+
+
+def test_a_migration_is_all_or_nothing_runs_once_and_locks_out_older_code(connect, monkeypatch):
+    job_id = add(Store(connect()))
+
+    def add_column(connection):
+        connection.execute(sa.text("ALTER TABLE qprover_jobs ADD COLUMN note TEXT"))
+
+    monkeypatch.setattr(schema, "MIGRATIONS", [add_column, lambda _: sys.exit()])
+    with pytest.raises(SystemExit):
+        connect()
+    monkeypatch.setattr(schema, "MIGRATIONS", [add_column])
+    connect()
+    assert Store(connect()).get(job_id).state == "queued"
+    monkeypatch.undo()
+    with pytest.raises(InputError, match="schema version 2"):
+        connect()
