@@ -22,6 +22,7 @@ SEED = 2411
 EDGE = ["near-tie", "close-race"]
 TIGHT = ["parity", "not-parity", "maj3", "ip4", "addr", "nand3", "dnf", *EDGE]
 QUICK = {"n": 24, "effort": 0.05}
+NOISY = {"label_noise": 0.1, "examples": 4000}
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,13 @@ class Batch:
 BATCHES = [
     Batch("tight", TIGHT, 800, QUICK),
     Batch("tight, δ = 0.25", EDGE, 800, QUICK | {"delta": 0.25}),
-    Batch("tight, 10% flipped labels", ["parity", *EDGE], 300, QUICK | {"label_noise": 0.1}),
-    Batch("tight, told τ = 1", ["nand3"], 300, QUICK | {"tau": 1.0}),
-    Batch("tight, defaults, n = 64", ["maj3", "ip4", "nand3", *EDGE], 20, {"n": 64}),
-    Batch("paper", ["parity", "not-parity"], 600, {"n": 24, "protocol": "paper"}),
-    Batch("paper, τ = 1/2", ["maj3"], 300, {"n": 24, "protocol": "paper"}),
-    Batch("paper, τ = 1/4", ["nand3"], 5, {"n": 24, "protocol": "paper"}),
-    Batch("paper, told τ = 1", ["nand3"], 300, {"n": 24, "protocol": "paper", "tau": 1.0}),
+    Batch("tight, 10% flipped labels", ["parity", *EDGE], 200, QUICK | NOISY),
+    Batch("tight, falsely told τ = 1", ["nand3"], 300, QUICK | {"tau": 1.0}),
+    Batch("tight, defaults, n = 64", ["maj3", "ip4", "nand3", *EDGE], 10, {"n": 64}),
+    Batch("paper, τ = 1", ["parity", "not-parity"], 600, {"n": 24, "protocol": "paper"}),
+    Batch("paper, τ = 1/2", ["maj3"], 600, {"n": 24, "protocol": "paper"}),
+    Batch("paper, τ = 1/4", ["nand3"], 10, {"n": 24, "protocol": "paper"}),
+    Batch("paper, falsely told τ = 1", ["nand3"], 300, {"n": 24, "protocol": "paper", "tau": 1.0}),
 ]
 
 

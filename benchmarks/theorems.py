@@ -81,7 +81,7 @@ def limits(args: argparse.Namespace) -> Results:
         ),
         along("n", both, flip_rate=[0.25], shots=[few], n=[16, 32, 64, 128, 256, 512, 1024]),
     ]
-    results = play_panels("limits", panels, 30, args)
+    results = play_panels("limits", panels, 20, args)
     curves = panels[0].curves
     rows = [["", *(f"{rate:.1%}" for rate in rates)]]
     for label, points in curves.items():

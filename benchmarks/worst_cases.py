@@ -6,6 +6,7 @@ Run as `python -m benchmarks.worst_cases`.
 
 import argparse
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from shared import bits, gf2
 from shared.bits import Floats
 from shared.targets import Target
 from verifier_client import check
-from verifier_client.campaigns.summary import rate
 from verifier_client.data import Examples
 from verifier_client.polynomial import Polynomial
 
@@ -30,6 +30,11 @@ class Case:
     p: Floats
     label_noise: float = 0.0
     examples: int = 2000
+
+
+class Failures(NamedTuple):
+    any_claim: int
+    regret: int
 
 
 def cases() -> dict[str, Case]:
@@ -52,7 +57,7 @@ def cases() -> dict[str, Case]:
         "g with its best left out": Case(
             close_race, close_race - best * (close_race @ best) / len(x)
         ),
-        "g with a rare spike": Case(close_race, close_race + spike, examples=100),
+        "g with a rare spike": Case(close_race, close_race + spike, examples=1650),
         "g itself, with 20% flipped labels": Case(mostly_decoy, mostly_decoy, label_noise=0.2),
         "two strings in all, 48% flipped labels": Case(one_bit, np.ones(2), label_noise=0.48),
     }
@@ -67,7 +72,7 @@ def polynomial(case: Case) -> Polynomial:
 
 def failures(
     case: Case, bound: check.Bound, *, delta: float, runs: int, rng: np.random.Generator
-) -> int:
+) -> Failures:
     """Count the certificates that the true spectrum of the labels contradicts."""
     p = polynomial(case)
     target = Target(p.n, tuple(1 << index for index in range(p.n)), (case.g < 0).astype(np.uint8))
@@ -75,7 +80,7 @@ def failures(
     weight = (truth[bits.to_ints(p.strings)] ** 2).sum()
     error = abs(truth - gf2.walsh(case.p) / len(case.p)).max()
 
-    def fails() -> bool:
+    def false_claims() -> list[bool]:
         examples = Examples.draw(target, case.examples, rng)
         evidence = check.measure(p, examples.with_flipped_labels(case.label_noise, rng))
         claim = bound(p, evidence, delta)
@@ -84,26 +89,31 @@ def failures(
             claim.weight_bound - weight,
             error - claim.coefficient_error,
         )
-        return bool(max(overclaims) > _ROUNDING)
+        return [excess > _ROUNDING for excess in overclaims]
 
-    return sum(fails() for _ in range(runs))
+    false = np.array([false_claims() for _ in range(runs)])
+    return Failures(int(false.any(axis=1).sum()), int(false[:, 0].sum()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--delta", type=float, default=0.25)
-    parser.add_argument("--runs", type=int, default=4000)
+    parser.add_argument("--runs", type=int, default=5000)
     args = parser.parse_args()
     rng = np.random.default_rng(1)
-    rows = [["p", "Boolean", *(f"false claims, {name} bound" for name in BOUNDS)]]
+    rows = [
+        ["p", "Boolean", *(f"{name}: {claim}" for name in BOUNDS for claim in ("any", "regret"))]
+    ]
     for name, case in cases().items():
         counts = (
             failures(case, bound, delta=args.delta, runs=args.runs, rng=rng)
             for bound in BOUNDS.values()
         )
         kind = "yes" if polynomial(case).is_boolean else "no"
-        rows.append([name, kind, *(rate(count, args.runs) for count in counts)])
-    print(f"δ = {args.delta}, {args.runs:,} runs each\n\n{markdown(rows)}")
+        rows.append(
+            [name, kind, *(f"{count / args.runs:.1%}" for pair in counts for count in pair)]
+        )
+    print(f"False claims at δ = {args.delta}, {args.runs:,} runs each\n\n{markdown(rows)}")
 
 
 if __name__ == "__main__":

@@ -3,12 +3,17 @@ import signal
 import subprocess
 import sys
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
+from shared.errors import MalformedReplyError
 from tests.servers import eventually, running_prover
 from verifier_client.campaigns import cells, runner
+from verifier_client.campaigns.progress import Progress
+from verifier_client.campaigns.tallies import Tally
 from verifier_client.client import Prover
+from verifier_client.waiting import JobEndedError
 
 # So few shots that chance decides many runs, and a wrong seed would show.
 CAMPAIGN = "soundness --protocols tight --targets maj3 --strategies decoys hide-lightest --shots 12"
@@ -122,3 +127,24 @@ def test_a_campaign_on_a_server_pays_once_for_each_run(qverify, tmp_path, monkey
         assert len(Prover(prover.url).jobs()) == 6
     outcomes = [(cell["strategy"], cell["runs"], cell["wrong"]) for cell in run.json["cells"]]
     assert outcomes == [("honest", 3, 0), ("remote", 3, 0)] * 2
+
+
+def test_a_malformed_reply_is_a_rejection_and_a_failed_job_is_asked_for_anew(tmp_path):
+    cell = cells.Cell(target="maj3", n=16, strategy=cells.REMOTE).complete()
+    faults, keys = iter([JobEndedError("it failed"), MalformedReplyError("too short")]), []
+
+    def sample(target, shots):
+        raise next(faults)
+
+    def connect(key):
+        keys.append(key)
+        return SimpleNamespace(sample=sample)
+
+    def attempt():
+        progress = Progress.open([cell], path=tmp_path / "state.json")
+        return runner.run_campaign(progress, runs=1, connect=connect)
+
+    with pytest.raises(JobEndedError):
+        attempt()
+    assert attempt() == {cell: Tally(rejected=1)}
+    assert len(set(keys)) == 2

@@ -9,8 +9,8 @@ DELTA, RUNS = 0.25, 200
 CASES = cases()
 
 
-def is_above_delta(count):
-    return lower_rate(count, RUNS, risk=0.001) > DELTA
+def is_above_delta(found):
+    return lower_rate(found.any_claim, RUNS, risk=0.001) > DELTA
 
 
 @pytest.mark.parametrize("bound", BOUNDS)
@@ -25,7 +25,7 @@ def test_the_cases_cover_both_kinds_of_polynomial():
 
 def test_the_boolean_bound_has_no_slack_so_that_twice_the_risk_shows(rng):
     case = CASES["a tie that g breaks the other way"]
-    assert failures(case, BOUNDS["gap"], delta=DELTA, runs=RUNS, rng=rng) > RUNS * DELTA / 2
+    assert failures(case, BOUNDS["gap"], delta=DELTA, runs=RUNS, rng=rng).regret > RUNS * DELTA / 2
     assert is_above_delta(failures(case, BOUNDS["gap"], delta=2 * DELTA, runs=RUNS, rng=rng))
 
 
@@ -34,5 +34,5 @@ def test_a_bound_that_overrates_its_evidence_is_caught_off_the_boolean_path(boun
     def overconfident(p, evidence, delta):
         return BOUNDS[bound](p, replace(evidence, num_examples=10**9), delta)
 
-    case = CASES["g with a rare spike"]
+    case = CASES["a tie, scaled just off ±1"]
     assert is_above_delta(failures(case, overconfident, delta=DELTA, runs=RUNS, rng=rng))

@@ -52,7 +52,8 @@ def run_campaign(
         outcomes = _play_in_parallel(pending, progress.seed, workers)
     else:
         outcomes = ((cell, play(cell, run, progress.seed)) for cell, run in pending)
-    bar = tqdm(total=runs * len(done), initial=sum(done.values()), unit="run", leave=False, delay=1)
+    total, initial = runs * len(done), sum(done.values())
+    bar = tqdm(total=total, initial=initial, unit="run", leave=False, delay=1, mininterval=1)
     with _saving(progress), bar, closing(outcomes):
         saved_at = time.monotonic()
         for cell, outcome in outcomes:
