@@ -4,16 +4,15 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shared import bits, gf2
-from verifier_client.search.labels import Labelling, Matrix, Side, log_linear
+from shared import bits
+from verifier_client.search.labels import Labelling, Matrix, log_linear, means, posterior
 
-_SWEEPS_PER_DIMENSION, _FINAL_SWEEPS = 4, 6
-_SEEDS = 16
-_CLEAR_SCORE, _CLEAR_FALL = 50, 10
-_EVEN_S, _EVEN_B = 2, 16
-_T = 0.2
-_C0 = 0.75
+_SWEEPS_PER_DIMENSION, _FINAL_SWEEPS = 4, 10
+_SEEDS = 32
+_HIGHEST_FIRST_CONTRAST = 0.72
+_CLEAR_GAIN, _CLEAR_FALL, _CLEAR_SCORE = 8, 10, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,31 +26,28 @@ class Decoding:
     work: float
 
     def basis(self) -> list[int]:
-        """Return independent strings that span the rest, the best populated first."""
-        strings = bits.pack(self.log_odds[np.argsort(-self.occupancy, kind="stable")] < 0)
-        # Doubtful bits make the strings only nearly a span, so stop at its rank.
-        return gf2.Basis(bits.to_ints(strings)).strings[: len(strings).bit_length()]
+        """Return strings that span the decoded ones, however its least certain bits turn out."""
+        units = 1 << np.arange(len(self.log_odds).bit_length() - 1)
+        certainty = abs(self.log_odds).min(axis=0)
+        doubtful = [int(bit) for bit in np.argsort(certainty)[:2] if certainty[bit] < 3]
+        return bits.to_ints(bits.pack(self.log_odds[units] < 0)) + [1 << bit for bit in doubtful]
 
 
-def decode(signs: Matrix, *, by_samples: bool, max_rank: int, rng: np.random.Generator) -> Decoding:
+def decode(
+    signs: Matrix, *, by_samples: bool, max_rank: int, max_work: float, rng: np.random.Generator
+) -> Decoding:
     """Grow a span from ±1 samples, and return it at the rank that explains them best.
 
     Each dimension is seeded by a bit, which suits many samples, or else by a sample, which suits
     wide samples and rare strings.
     """
-    samples, positions = (
-        Side(np.ones((1, size), np.float32), evenness)
-        for size, evenness in zip(signs.shape, (_EVEN_S, _EVEN_B), strict=True)
-    )
-    contrast = (_C0 if by_samples else min(_C0, _contrast(signs))) * rng.uniform(0.8, 1)
-    state = Labelling(signs, samples, positions, contrast)
-    state = state.transposed() if by_samples else state
-    unsure = replace(state.columns, chances=state.columns.chances / 10)
-    state = replace(state, columns=unsure)
-    state = replace(state, columns=replace(unsure, chances=unsure.posterior(state.evidence())[0]))
+    contrast = _HIGHEST_FIRST_CONTRAST
+    if not by_samples:
+        contrast = min(contrast, _guess_contrast(signs))
+    state = Labelling.trivial(signs.T if by_samples else signs, contrast * rng.uniform(0.75, 1))
     best, best_score, work = state, -math.inf, 0.0
     for _ in range(max_rank):
-        if (grown := _grow(state, rng)) is None:
+        if work > max_work or (grown := _grow(state, rng)) is None:
             break
         score, state = grown.relaxed(_SWEEPS_PER_DIMENSION).assessed()
         work += (_SWEEPS_PER_DIMENSION + 3) * _sweep_work(state)
@@ -63,48 +59,46 @@ def decode(signs: Matrix, *, by_samples: bool, max_rank: int, rng: np.random.Gen
     score, best = best.relaxed(_FINAL_SWEEPS).assessed()
     work += (_FINAL_SWEEPS + 2) * _sweep_work(best)
     best = best.transposed() if by_samples else best
-    log_odds = 2 * np.arctanh(best.columns.means().clip(-1 + 1e-6, 1 - 1e-6))
-    return Decoding(log_odds, best.rows.chances.sum(axis=1), score, work)
+    log_odds = 2 * np.arctanh(means(best.columns).clip(-1 + 1e-6, 1 - 1e-6))
+    return Decoding(log_odds, best.rows.sum(axis=1), score, work)
 
 
-def _contrast(signs: Matrix) -> float:
-    """Guess the contrast: two bits with one label correlate as its square."""
+def _guess_contrast(signs: Matrix) -> float:
+    """Two bits with one label correlate as the square of the contrast."""
     products = np.triu(signs[:, :64].T @ signs, 1)
     return math.sqrt(max(0.01, float(products.max()) / len(signs)))
 
 
 def _grow(state: Labelling, rng: np.random.Generator) -> Labelling | None:
     """Make a poorly explained column the next label bit: the one that best explains the others."""
-    chances, fits = state.columns.posterior(state.evidence())
-    rows = replace(state.rows, chances=state.rows.chances / state.rows.chances.sum(axis=0))
+    chances, fits = posterior(state.evidence(), state.columns)
+    state = replace(state, rows=state.rows / state.rows.sum(axis=0))
     jitter = rng.gumbel(size=len(fits)) * (1 + 0.2 * fits.std())
     seeds = np.argsort(fits - jitter)[:_SEEDS]
-    gains = _gains(replace(state, rows=rows), seeds, fits)
-    if chances.sum(axis=0).min() > 0.5 and gains.max() < 8:
+    gains = _gains(state, seeds, fits)
+    if chances.sum(axis=0).min() > 0.5 and gains.max() < _CLEAR_GAIN:
         return None
-    seed = seeds[np.argmax(np.log(gains + 1e-9) + _T * rng.gumbel(size=len(seeds)))]
+    seed = seeds[np.argmax(np.log(gains + 1e-9) + 0.1 * rng.gumbel(size=len(seeds)))]
     is_zero = (1 + state.contrast * state.signs[:, seed]) / 2
-    split = np.concatenate([rows.chances * is_zero, rows.chances * (1 - is_zero)])
+    rows = np.concatenate([state.rows * is_zero, state.rows * (1 - is_zero)], dtype=np.float32)
     columns = np.concatenate([chances, np.zeros_like(chances)])
     columns[:, seed] = np.arange(len(columns)) == len(chances)
-    return replace(
-        state, rows=replace(rows, chances=split), columns=replace(state.columns, chances=columns)
-    )
+    return replace(state, rows=rows, columns=columns)
 
 
-def _gains(state: Labelling, seeds: np.ndarray, fits: Matrix) -> Matrix:
+def _gains(state: Labelling, seeds: NDArray[np.intp], fits: Matrix) -> Matrix:
     """Return the log-likelihood that the other columns would gain from each seed."""
     # A seed is itself noisy, so it predicts another column with the contrast squared.
-    slopes, offsets = log_linear(state.contrast**2 * state.rows.means())
+    slopes, offsets = log_linear(state.contrast**2 * means(state.rows))
     shifted = (state.signs.T[seeds, None] * slopes).reshape(-1, len(state.signs))
     evidence = (shifted @ state.signs).reshape(len(seeds), len(slopes), -1) + offsets
-    gains: Matrix = np.logaddexp(
-        0, evidence.max(axis=1) - fits - math.log(max(32, 2 * len(slopes)))
-    )
+    gains = np.logaddexp(0, evidence.max(axis=1) - fits - math.log(max(32, 2 * len(slopes))))
     gains[np.arange(len(seeds)), seeds] = 0
-    return gains.sum(axis=1)
+    totals: Matrix = gains.sum(axis=1)
+    return totals
 
 
 def _sweep_work(state: Labelling) -> float:
-    size, lines = len(state.rows.chances), sum(state.signs.shape)
+    """Estimate the microseconds of one sweep."""
+    size, lines = len(state.rows), sum(state.signs.shape)
     return 80 + size * (lines * (0.008 + size / 2e4) + state.signs.size / 2e4)

@@ -4,11 +4,13 @@ Strengths are in nats: a strength of t arises by chance with probability about e
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shared import bits, gf2
 from shared.bits import Floats, Ints
@@ -16,6 +18,7 @@ from shared.limits import MAX_FORMS
 from verifier_client.data import Examples
 
 _STRENGTH_TO_STAY = 4.0
+_FEWEST_PAIRS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +47,9 @@ class Forms:
     @cached_property
     def agreement(self) -> float:
         """The mean product of two labels in one cell, which estimates the forms' Fourier weight."""
-        total = int(self.counts.sum())
-        return float(self.sums @ self.sums - total) / max(1, int(self.counts @ self.counts) - total)
+        squares = int(self.counts @ self.counts)
+        pairs = squares - int(self.counts.sum())
+        return 1 - (squares - float(self.sums @ self.sums)) / max(1, pairs)
 
     @property
     def is_complete(self) -> bool:
@@ -58,8 +62,10 @@ class Forms:
         """How surely the labels are more than coin tosses."""
         return _strength(self.sums, self.counts.astype(float), self.counts > 1)
 
-    def extended(self, candidates: list[int], examples: Examples, *, price: float) -> Self:
-        """Add the part of the candidates' span in which every dimension has strength `price`."""
+    def extended(
+        self, candidates: list[int], examples: Examples, *, price: float, fee: float
+    ) -> Self:
+        """Add the part of the candidates' span that repays one `fee`, and `price` a dimension."""
         basis = gf2.Basis(self.strings)
         # The test needs examples that share a cell, but a lone new form can do without them.
         limit = min(MAX_FORMS, max(len(self) + 1, len(examples).bit_length()))
@@ -68,34 +74,50 @@ class Forms:
                 basis.include(candidate)
         if len(basis) == len(self):
             return self
-        kept = self.tally(basis.strings, examples)._pruned(price, num_fixed=len(self))
-        return self if len(kept) == len(self) else kept._pruned(_STRENGTH_TO_STAY, num_fixed=0)
+        steps = self.tally(basis.strings, examples)._coarsenings(num_fixed=len(self))
+        best, profit, best_profit = self, -fee, 0.0
+        for forms, strength in reversed(list(steps)):
+            profit += strength - price
+            if profit > best_profit:
+                best, best_profit = forms, profit
+        return self if best is self else best._tidied()
 
     def without_parity(self) -> tuple[int, Self]:
         """Write f as a parity ⊕ a function of one form fewer, if some shift always negates it."""
         products, pairs = self._pair_sums
         shift = int(np.argmin(products / (pairs + len(pairs))))
-        if pairs[shift] < 30 or products[shift] >= -0.9 * abs(self.agreement) * pairs[shift]:
+        if not shift or pairs[shift] < _FEWEST_PAIRS:
             return 0, self
-        return self.strings[shift.bit_length() - 1], self._merged(shift, sign=-1)
+        folded = self._merged(shift, sign=-1)
+        if folded.agreement < self.agreement - 2 * math.sqrt(
+            (1 - self.agreement**2) / pairs[shift]
+        ):
+            return 0, self
+        return self.strings[shift.bit_length() - 1], folded
 
     @cached_property
     def _pair_sums(self) -> Floats:
         """Over pairs of examples whose cells differ by each shift: Σ of label products, and Σ 1."""
         spectra = gf2.walsh(np.column_stack([self.sums, self.counts]))
-        return gf2.walsh(spectra**2).T / len(spectra)
+        sums: Floats = gf2.walsh(spectra**2).T / len(spectra)
+        return sums
 
-    def _pruned(self, price: float, *, num_fixed: int) -> Self:
-        """Drop the shift of the cells that matters least, until it matters."""
+    def _tidied(self) -> Self:
+        """Drop the forms that the newer ones have shown to be idle."""
+        for forms, strength in self._coarsenings(num_fixed=0):
+            if strength > _STRENGTH_TO_STAY:
+                return forms
+        return self
+
+    def _coarsenings(self, *, num_fixed: int) -> Iterator[tuple[Self, float]]:
+        """Keep dropping the dimension that matters least. Yield each span with its strength."""
         forms = self
         while len(forms) > num_fixed:
             products, pairs = forms._pair_sums[:, :: 1 << num_fixed]
             shift = (int(np.argmax(products[1:] / (pairs[1:] + 1))) + 1) << num_fixed
             coarser = forms._merged(shift, sign=1)
-            if forms._strength_over(coarser, shift) > price:
-                break
+            yield forms, forms._strength_over(coarser, shift)
             forms = coarser
-        return forms
 
     def _merged(self, shift: int, *, sign: int) -> Self:
         """Keep the XORs of forms that the shift leaves alone, and so merge z with z ⊕ shift."""
@@ -128,7 +150,7 @@ def _shrunk_means(sums: Floats, counts: Ints) -> Floats:
     return sums / (counts + 1)
 
 
-def _strength(leads: Floats, variances: Floats, informative: np.ndarray) -> float:
+def _strength(leads: Floats, variances: Floats, informative: NDArray[np.bool]) -> float:
     """Test that the cells' leads have mean zero, against one coefficient and against many."""
     largest = float(abs(gf2.walsh(leads)).max())
     sparse = largest**2 / (2 * variances.sum()) - math.log(len(leads)) / 2

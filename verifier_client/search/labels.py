@@ -6,6 +6,7 @@ bits play the same part in it, so one routine infers either side's labels from t
 may also have no label: it is background, or it needs a dimension that is still to come.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -19,76 +20,48 @@ Matrix = NDArray[np.float32]
 
 _LOWEST_LOG = -30.0  # Anything lower adds nothing, and denormal numbers are slow.
 _STEP = 0.8
-_G = 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """Beliefs about the rows of a matrix, or about its columns."""
-
-    chances: Matrix
-    """`chances[z, i]` is the chance that line i has label z. The rest is the chance of none."""
-    evenness: float
-    """Pseudo-counts that pull the labels' shares towards equality."""
-
-    def means(self) -> Matrix:
-        """Return E χ(z_i·a), for each label a of the other side and each line i."""
-        return _characters(len(self.chances)) @ self.chances
-
-    def log_prior(self) -> tuple[Matrix, float]:
-        """Return the log of each label's share, and of the share with none."""
-        shares = self.chances.sum(axis=1, keepdims=True)
-        total = float(shares.sum())
-        labelled = min((total + 0.5) / (self.chances.shape[1] + 1), 1 - 1e-5)
-        scale = labelled / (total + self.evenness * len(shares))
-        return np.log((shares + self.evenness) * scale), float(np.log1p(-labelled))
-
-    def posterior(self, evidence: Matrix) -> tuple[Matrix, Matrix]:
-        """Return each line's chances, and its log-likelihood against uniform bits."""
-        prior, no_label = self.log_prior()
-        fits = evidence + prior
-        top = fits.max(axis=0, initial=no_label)
-        chances = np.exp(np.maximum(fits - top, _LOWEST_LOG))
-        sums = chances.sum(axis=0) + np.exp(np.maximum(no_label - top, _LOWEST_LOG))
-        return chances / sums, np.log(sums) + top
-
-    def divergence(self) -> float:
-        """Return the nats by which the beliefs go beyond the prior."""
-        prior, no_label = self.log_prior()
-        rest = (1 - self.chances.sum(axis=0)).clip(1e-9)
-        labelled = np.vdot(self.chances, np.log(self.chances + 1e-20) - prior)
-        return float(labelled + rest @ (np.log(rest) - no_label))
+_PSEUDO_COUNT = 4
+_MODESTY = 0.96  # Labels that were fitted to the samples overstate the contrast.
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
+    """`rows[z, i]` is the chance that row i has label z, and `columns[a, j]` likewise."""
+
     signs: Matrix
-    rows: Side
-    columns: Side
+    rows: Matrix
+    columns: Matrix
     contrast: float
     """1 − 2·(flip rate)."""
+
+    @classmethod
+    def trivial(cls, signs: Matrix, contrast: float) -> Self:
+        """Start from no dimensions, which explains only the columns that should be all zero."""
+        rows = np.ones((1, len(signs)), np.float32)
+        state = cls(signs, rows, np.full((1, signs.shape[1]), 0.1, np.float32), contrast)
+        return replace(state, columns=posterior(state.evidence(), state.columns)[0])
 
     def transposed(self) -> Self:
         return type(self)(self.signs.T, self.columns, self.rows, self.contrast)
 
     def evidence(self) -> Matrix:
         """Return the log-likelihood of each label for each column (approximate message passing)."""
-        means = self.rows.means()
-        slopes, offsets = log_linear(self.contrast * means)
-        # Each column helped to label the rows, and must not take that echo for evidence (Onsager).
-        covariance = means.sum(axis=1)[_xors(len(means))] - means @ means.T
-        echo = (_G * self.contrast**2 * (1 - self.contrast**2) * covariance) @ self.columns.chances
-        return slopes @ self.signs - echo + offsets
+        expected = means(self.rows)
+        slopes, offsets = log_linear(self.contrast * expected)
+        # Each column helped to label the rows, and must not take that echo for evidence. This is
+        # Onsager's linear term, which overshoots at high contrast and is damped there.
+        covariance = expected.sum(axis=1)[_xors(len(expected))] - expected @ expected.T
+        echo = (self.contrast**2 * (1 - self.contrast**3) * covariance) @ self.columns
+        evidence: Matrix = slopes @ self.signs - echo + offsets
+        return evidence
 
     def relaxed(self, sweeps: int) -> Self:
         """Update the columns and the rows in turn."""
         state = self
         for _ in range(2 * sweeps):
-            old = state.columns
-            chances = (1 - _STEP) * old.chances + _STEP * old.posterior(state.evidence())[0]
-            state = type(self)(
-                state.signs.T, Side(chances, old.evenness), state.rows, self.contrast
-            )
+            chances, _ = posterior(state.evidence(), state.columns)
+            columns = state.columns + _STEP * (chances - state.columns)
+            state = type(self)(state.signs.T, columns, state.rows, self.contrast)
         return state
 
     def assessed(self) -> tuple[float, Self]:
@@ -98,22 +71,53 @@ class Labelling:
         its labels and to pay for them, and the longer side is then summed over exactly.
         """
         state = self if len(self.signs) < self.signs.shape[1] else self.transposed()
-        beliefs = state.rows.chances
-        committed = beliefs.max(axis=0) > 1 - beliefs.sum(axis=0)
-        agreements = (
-            _characters(len(beliefs))[:, beliefs.argmax(axis=0)] * committed
-        ) @ state.signs
-        slope, offset = float(np.arctanh(self.contrast)), float(np.log1p(-(self.contrast**2))) / 2
-        chances, fits = state.columns.posterior(slope * agreements + offset * int(committed.sum()))
-        entries = float(chances.sum() * committed.sum())
-        contrast = (float(np.vdot(chances, agreements)) + 20 * self.contrast) / (entries + 20)
-        score = float(fits.sum()) - state.rows.divergence()
-        return score, replace(self, contrast=min(0.92, max(0.1, contrast)))
+        labelled = state.rows.max(axis=0) > 1 - state.rows.sum(axis=0)
+        characters = _characters(len(state.rows))[:, state.rows.argmax(axis=0)]
+        slopes, offsets = log_linear(self.contrast * characters * labelled)
+        evidence = slopes @ state.signs
+        chances, fits = posterior(evidence + offsets, state.columns)
+        agreement = float(np.vdot(chances, evidence)) / math.atanh(self.contrast)
+        contrast = (agreement + 20 * self.contrast) / (float(chances.sum() * labelled.sum()) + 20)
+        score = float(fits.sum()) - _divergence(state.rows)
+        return score, replace(self, contrast=min(0.92, max(0.1, _MODESTY * contrast)))
 
 
-def log_linear(means: Matrix) -> tuple[Matrix, Matrix]:
-    """Write Σ_i log(1 + means[a, i]·y_i), for y = ±1, as slopes[a]·y + offsets[a]."""
-    return np.arctanh(means), np.log1p(-means * means).sum(axis=1, keepdims=True) / 2
+def means(chances: Matrix) -> Matrix:
+    """Return E χ(z_i·a), for each label a of the other side and each line i."""
+    return _characters(len(chances)) @ chances
+
+
+def posterior(evidence: Matrix, earlier: Matrix) -> tuple[Matrix, Matrix]:
+    """Return each line's chances and log-likelihood. The `earlier` chances give the prior."""
+    prior, no_label = _log_prior(earlier)
+    fits = evidence + prior
+    top = fits.max(axis=0, initial=no_label)
+    chances = np.exp(np.maximum(fits - top, _LOWEST_LOG))
+    sums = chances.sum(axis=0) + np.exp(np.maximum(no_label - top, _LOWEST_LOG))
+    return chances / sums, np.log(sums) + top
+
+
+def log_linear(biases: Matrix) -> tuple[Matrix, Matrix]:
+    """Write Σ_i log(1 + biases[a, i]·y_i), for y = ±1, as slopes[a]·y + offsets[a]."""
+    return np.arctanh(biases), np.log1p(-biases * biases).sum(axis=1, keepdims=True) / 2
+
+
+def _log_prior(chances: Matrix) -> tuple[Matrix, float]:
+    """Return the log of each label's share of the lines, and of the share with none."""
+    counts = chances.sum(axis=1, keepdims=True)
+    total = float(counts.sum())
+    labelled = min((total + 0.5) / (chances.shape[1] + 1), 1 - 1e-5)
+    scale = labelled / (total + _PSEUDO_COUNT * len(counts))
+    return np.log((counts + _PSEUDO_COUNT) * scale), math.log1p(-labelled)
+
+
+def _divergence(chances: Matrix) -> float:
+    """Return the nats by which the chances go beyond their prior."""
+    prior, no_label = _log_prior(chances)
+    rest = (1 - chances.sum(axis=0)).clip(1e-9)
+    return float(
+        np.vdot(chances, np.log(chances + 1e-20) - prior) + rest @ (np.log(rest) - no_label)
+    )
 
 
 @cache

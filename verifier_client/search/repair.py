@@ -1,6 +1,7 @@
 """Repair a nearly right string: try its likeliest corrections against the examples."""
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,16 @@ from verifier_client.search.labels import Matrix
 _LEADS_PER_GUESS = 3
 
 
-def repair(
-    log_odds: Matrix, inputs: Rows, residual: Floats, *, breadth: int
-) -> list[tuple[float, int]]:
-    """Return the best of `breadth`² corrections, as (strength in nats, string).
+class Lead(NamedTuple):
+    strength: float
+    """The nats by which the string correlates with the residual, less its handicap."""
+    handicap: float
+    """The log of the number of likelier strings that were tried with it."""
+    string: int
+
+
+def repair(log_odds: Matrix, inputs: Rows, residual: Floats, *, breadth: int) -> list[Lead]:
+    """Return the best few of `breadth`² corrections.
 
     The bits are dealt into two halves, and each half lists its likeliest patterns of flips. As
     χ of a XOR is a product, one matrix product correlates every pair of patterns with the residual.
@@ -31,11 +38,16 @@ def repair(
     left = [guess ^ flips for flips in left]
     signs = 1 - 2 * bits.parities(bits.from_ints(left + right, n), inputs).astype(np.float32)
     weights = (residual / np.sqrt(2 * residual @ residual)).astype(np.float32)
-    strengths = ((signs[: len(left)] * weights) @ signs[len(left) :].T) ** 2
+    strengths = np.square((signs[: len(left)] * weights) @ signs[len(left) :].T)
+    log_ranks = np.log(np.arange(1, breadth + 1, dtype=np.float32))
+    strengths -= log_ranks[: len(right)]
     partners = strengths.argmax(axis=1)
-    best = strengths[np.arange(len(left)), partners]
-    leads = np.argsort(-best, kind="stable")[:_LEADS_PER_GUESS]
-    return [(float(best[lead]), left[lead] ^ right[partners[lead]]) for lead in leads]
+    best = strengths[np.arange(len(left)), partners] - log_ranks[: len(left)]
+    rows = np.argsort(-best, kind="stable")[:_LEADS_PER_GUESS]
+    return [
+        Lead(float(best[row]), float(log_ranks[row] + log_ranks[column]), left[row] ^ right[column])
+        for row, column in zip(rows, partners[rows], strict=True)
+    ]
 
 
 def _likeliest_flips(positions: list[int], costs: list[float], count: int) -> list[int]:

@@ -9,7 +9,7 @@ from verifier_client.polynomial import Polynomial
 from verifier_client.search.decoder import Decoding, decode
 from verifier_client.search.forms import Forms
 from verifier_client.search.labels import Matrix
-from verifier_client.search.origins import Origins
+from verifier_client.search.origins import Origins, bear_out
 from verifier_client.search.screen import Screen
 from verifier_client.search.table import boolean_polynomial
 from verifier_client.uniformity import is_truth_table
@@ -21,8 +21,7 @@ _MAX_ROUNDS = 100
 _MAX_SAMPLES, _MAX_SAMPLE_BITS = 1 << 14, 1 << 21
 _ANCHOR_COPIES = 3
 _MAX_ANCHORS = 5
-_REP = 1.0
-_NG = 4
+_MAX_GUESSES = 4
 
 
 def propose(
@@ -31,7 +30,7 @@ def propose(
     """Return a Boolean polynomial that the samples suggest and the examples confirm, or none.
 
     It promises nothing: only a check on other examples can. `samples` have n bits, and may be
-    hostile. The work done before giving up grows with `effort`: as its square up to 1, then in step.
+    hostile. The work before giving up grows as the square of `effort` up to 1, then in proportion.
     """
     nothing = Polynomial(examples.n, bits.from_ints([], examples.n), np.zeros(0))
     if not samples.total or not len(examples):
@@ -42,10 +41,12 @@ def propose(
         forms = Forms.tally(gf2.Basis(bits.to_ints(samples.rows)).strings, examples)
     else:
         forms = search.run(budget=_WORK * min(effort, effort**2))
-        if not forms.is_complete and forms.strength < search.screen.price + 4:
+        if not forms.is_complete and forms.strength < search.screen.price + 10:
             return nothing
     p = boolean_polynomial(forms, examples.n)
-    return nothing if Origins.trace(search.pool[:1024], p).look_uniform else p
+    if Origins.trace(search.pool[:64], p).show_copies or bear_out(search.pool, p):
+        return p
+    return nothing
 
 
 class _Search:
@@ -96,21 +97,22 @@ class _Search:
         while not decodings or (
             self._work < budget and (len(decodings) < 2 or self._work < start + allowance)
         ):
-            decoding = self._decode(size, max_rank=6 if level < 3 or len(decodings) % 5 < 3 else 8)
+            max_rank = 8 if level > 2 and len(decodings) % 5 > 2 else 6
+            max_work = max(budget - self._work, _FIRST_ROUND_WORK)
+            decoding = self._decode(size, max_rank=max_rank, max_work=max_work)
             decodings.append(decoding)
             if self.screen.try_span(decoding.basis()):
                 return True
             if level and self.screen.try_repairs(self._guesses(decoding), work=1000):
                 return True
         guesses = self._guesses(max(decodings, key=lambda each: each.score))
+        # A decoder sees nothing in a cluster of one, and little in strings that are one bit apart.
         guesses.append(
-            self._votes
-            if level % 2 == 0
-            else self._signs(self._rng.permutation(self._strays(64))[:1])[0]
+            self._signs(self._rng.choice(self._strays(64), 1))[0] if level % 2 else self._votes
         )
-        return self.screen.try_repairs(guesses, work=_REP * min(allowance, budget / 4))
+        return self.screen.try_repairs(guesses, work=min(allowance, budget / 4))
 
-    def _decode(self, size: int, *, max_rank: int) -> Decoding:
+    def _decode(self, size: int, *, max_rank: int, max_work: float) -> Decoding:
         self._num_decodings += 1
         forms = self.screen.forms
         turn = self._num_decodings % 3
@@ -122,7 +124,11 @@ class _Search:
             rows = np.concatenate([self.pool[:size], anchors])
         by_samples = self._num_decodings % 2 == 1
         decoding = decode(
-            self._signs(rows), by_samples=by_samples, max_rank=max_rank, rng=self._rng
+            self._signs(rows),
+            by_samples=by_samples,
+            max_rank=max_rank,
+            max_work=max_work,
+            rng=self._rng,
         )
         self._decoding_work += decoding.work
         return decoding
@@ -151,7 +157,7 @@ class _Search:
             if string not in known:
                 known.include(string)
                 guesses.append(guess)
-        return guesses[:_NG] or [ranked[0]]
+        return guesses[:_MAX_GUESSES] or [ranked[0]]
 
     def _signs(self, rows: Rows) -> Matrix:
         return 1 - 2 * bits.unpack(rows, self._n).astype(np.float32)

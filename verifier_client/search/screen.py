@@ -1,8 +1,7 @@
 """Candidate strings meet the examples here. What they confirm becomes a form."""
 
 import math
-
-import numpy as np
+from itertools import repeat
 
 from shared import bits, gf2
 from shared.bits import Rows
@@ -10,11 +9,11 @@ from verifier_client.data import Examples
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.search.forms import Forms
 from verifier_client.search.labels import Matrix
-from verifier_client.search.repair import repair
+from verifier_client.search.repair import Lead, repair
 
 _MAX_EXAMPLES = 4096
-_MARGIN = 1.5
-_SPAN_PRICE = 11.0
+_MARGIN = 1.0
+_LOWEST_PRICE = 6.0
 _NEAR_MISS = 4.0
 
 
@@ -31,7 +30,7 @@ class Screen:
     @property
     def price(self) -> float:
         """A strength that none of the strings tried so far is likely to have by chance."""
-        return min(math.log(self._trials), self._all.n * math.log(2)) + _MARGIN
+        return math.log(self._trials) + _MARGIN
 
     def estimate(self) -> Polynomial:
         """Return the span of the forms, with coefficients in proportion to the measured ones."""
@@ -44,11 +43,11 @@ class Screen:
         self._trials += len(strings)
         self.work += 50 + len(strings) * self._examples.inputs.size / 400
         strengths = sums**2 / (2 * residual @ residual)
-        return self._try_leads(list(zip(strengths, bits.to_ints(strings), strict=True)))
+        return self._try_leads(list(map(Lead, strengths, repeat(0.0), bits.to_ints(strings))))
 
     def try_span(self, strings: list[int]) -> bool:
         """Try strings together, which finds coefficients that are too small to confirm singly."""
-        return self._admit(strings, price=_SPAN_PRICE)
+        return self._admit(strings, price=_LOWEST_PRICE, fee=_LOWEST_PRICE)
 
     def try_repairs(self, guesses: list[Matrix], *, work: float) -> bool:
         """Try about as many corrections of the guesses as this much work allows."""
@@ -56,20 +55,23 @@ class Screen:
         per_pattern, per_pair = 3 + inputs.size / 300, len(inputs) / 5e4
         each = work / len(guesses)
         breadth = int(min(2048, max(12, min(each / per_pattern, math.sqrt(each / per_pair)))))
-        self._trials += len(guesses) * breadth**2
+        self._trials += len(guesses) * math.log(2 * breadth) ** 2
         self.work += len(guesses) * (100 + breadth * (per_pattern + breadth * per_pair))
         repaired = (repair(guess, inputs, self._residual, breadth=breadth) for guess in guesses)
         return self._try_leads([lead for leads in repaired for lead in leads])
 
-    def _try_leads(self, leads: list[tuple[float, int]]) -> bool:
-        """Leads that fall a little short may still pass together, if their XORs bear them out."""
-        price = self.price
-        strong = sorted((lead for lead in leads if lead[0] > price - _NEAR_MISS), reverse=True)
-        num_sure = sum(strength > price for strength, _ in strong)
-        return self._admit([string for _, string in strong[: num_sure + 3]], price=price)
+    def _try_leads(self, leads: list[Lead]) -> bool:
+        leads = sorted(leads, reverse=True)
+        sure = [lead.string for lead in leads if lead.strength > self.price]
+        if self._admit(sure, price=_LOWEST_PRICE, fee=0):
+            return True
+        # Leads that fall a little short may still pass together, if their XORs bear them out.
+        near = [lead for lead in leads[:4] if lead.strength > self.price - _NEAR_MISS]
+        price = max(_LOWEST_PRICE, self.price + max((lead.handicap for lead in near), default=0))
+        return len(near) > 1 and self._admit([lead.string for lead in near], price=price, fee=0)
 
-    def _admit(self, candidates: list[int], *, price: float) -> bool:
-        forms = self.forms.extended(candidates, self._all, price=price)
+    def _admit(self, candidates: list[int], *, price: float, fee: float) -> bool:
+        forms = self.forms.extended(candidates, self._all, price=price, fee=fee)
         per_form = 130 + self._all.inputs.size / 200 + len(self.forms.sums) * 2
         self.work += min(8, len(candidates)) * per_form
         if forms is self.forms:

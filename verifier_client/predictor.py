@@ -1,0 +1,69 @@
+"""The sign of a polynomial as a predictor, and the file that holds one."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from shared import bits
+from shared.bits import Bits, Rows
+from shared.errors import InputError
+from shared.limits import MAX_WIDTH
+from verifier_client.polynomial import Polynomial
+from verifier_client.readers import as_examples
+
+_FORMAT, _VERSION = "qverify-predictor", 1
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Predicts f(x) = 1 where the polynomial is negative, and 0 elsewhere."""
+
+    polynomial: Polynomial
+
+    def __call__(self, inputs: Rows) -> Bits:
+        return (self.polynomial(inputs) < 0).astype(np.uint8)
+
+    def predict(self, inputs: Any) -> Bits:
+        """Return a label for each row of a 0/1 array or DataFrame whose column i is x_i."""
+        examples = as_examples((inputs, np.zeros(len(inputs), np.uint8)))
+        if examples.n != self.polynomial.n:
+            raise InputError(
+                f"the inputs have {examples.n} variables, but the predictor has {self.polynomial.n}"
+            )
+        return self(examples.inputs)
+
+    def save(self, path: str | Path) -> None:
+        p = self.polynomial
+        strings = (bits.to_text(string, p.n) for string in bits.to_ints(p.strings))
+        terms = dict(zip(strings, p.coefficients.tolist(), strict=True))
+        document = {"format": _FORMAT, "version": _VERSION, "n": p.n, "coefficients": terms}
+        Path(path).write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            return cls(_parse(json.loads(Path(path).read_bytes())))
+        except (ValueError, OverflowError, RecursionError) as error:
+            raise InputError(f"{path} is not a predictor from `qverify learn`: {error}") from None
+
+
+def _parse(document: Any) -> Polynomial:
+    match document:
+        case {"format": name, "version": version} if name == _FORMAT and version != _VERSION:
+            raise ValueError(f"its version is not {_VERSION}, the one that this qverify reads")
+        case {"format": name, "version": _, "n": int(n), "coefficients": dict(terms)} if (
+            name == _FORMAT and 1 <= n <= MAX_WIDTH
+        ):
+            for text, coefficient in terms.items():
+                if not re.fullmatch(f"[01]{{{n:d}}}", text) or type(coefficient) not in (
+                    int,
+                    float,
+                ):
+                    raise ValueError(f"each coefficient must map a string of {n} bits to a number")
+            strings = bits.from_ints((int(text, 2) for text in terms), n)
+            return Polynomial(n, strings, np.array(list(terms.values()), float))
+    raise ValueError(f"it needs format, version, coefficients, and an n from 1 to {MAX_WIDTH}")
