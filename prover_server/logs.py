@@ -24,6 +24,8 @@ def configure(level: str, secrets: Sequence[str]) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("dbos").addHandler(logging.NullHandler())  # Or it adds a plain-text one.
+    # This one always adds its own handler, which could print the account. Its errors are raised.
+    logging.getLogger("qiskit_ibm_runtime").setLevel(logging.CRITICAL)
     _logger.setLevel(level.upper())
 
 

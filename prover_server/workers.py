@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -119,6 +120,15 @@ def _answer(backend: Backend, function: Callable[[Backend, Any], object], argume
 
 
 def _exit_with_server() -> None:
-    if server := multiprocessing.parent_process():
-        wait([server.sentinel])
-        os._exit(1)
+    """The server holds the far end of the sentinel, a pipe that closes however it dies."""
+    if (server := multiprocessing.parent_process()) is None:
+        return
+    if sys.platform == "linux":
+        import fcntl
+
+        # Aer holds the GIL while it simulates, which would keep the wait below from ending.
+        fcntl.fcntl(server.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(server.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(server.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+    wait([server.sentinel])
+    os._exit(1)

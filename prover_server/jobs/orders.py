@@ -37,7 +37,7 @@ class Order:
 
     def reply(self, task: Task, result: Result) -> bytes:
         provenance = result.provenance.model_dump() | {"job_id": self.job_id}
-        return json.dumps(provenance | task.reply(result.outcomes)).encode()
+        return json.dumps({"format_version": 1} | provenance | task.reply(result.outcomes)).encode()
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,9 @@ class PaidRunner(Runner):
         elif job.cancel_requested:
             self.finish(job.id, "cancelled", only_unclaimed=True)
         elif self._is_overdue(job):
-            self._fail_unsent(job, f"it could not be submitted in time ({job.detail})")
+            self._fail_unsent(
+                job, f"it was not submitted by the deadline ({job.detail or 'queued'})"
+            )
         else:
             try:
                 with suppress(AbandonedError):

@@ -31,6 +31,7 @@ def test_a_reply_names_its_job_which_can_be_listed_inspected_and_fetched_again(p
     reply = post(prover)
     job_id = reply.json()["job_id"]
     assert distinct_shots(reply) == PARITY_SHOTS
+    assert reply.json()["format_version"] == 1
     assert (reply.json()["backend"], reply.json()["noise"]) == ("exact", "none")
     assert prover.http.get("/v1/jobs").json()["jobs"][0] == status(prover, job_id)
     assert prover.http.post(f"/v1/jobs/{job_id}/cancel").json()["state"] == "done"

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -86,7 +88,8 @@ def test_a_killed_servers_job_waits_for_a_server_with_the_same_settings(tmp_path
         done = post(first, key="same")
         job_id, worker = stall(first)
         first.kill()
-        worker.resume()
+        if sys.platform != "linux":  # There, even a worker that runs no Python dies with it.
+            worker.resume()
         eventually(lambda: is_gone(worker))
     with running_prover(*EXACT, "--behaviour", "zeros", cwd=tmp_path) as other:
         assert distinct_shots(post(other, key="same")) == {0, 0b10000}
@@ -104,7 +107,8 @@ def test_twins_on_one_folder_leave_each_others_work_alone_until_one_dies(tmp_pat
             assert status(second, job_id)["state"] == "running"
             assert not second.events("jobs recovered")
             first.kill()
-            worker.kill()
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
             assert distinct_shots(result(second, job_id)) == PARITY_SHOTS
 
 
