@@ -1,6 +1,7 @@
 """Blocks of 0, 1 and −1 cells, packed as they arrive."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -20,9 +21,8 @@ def array_cells(
 ) -> Iterator[tuple[Cells, Place]]:
     """Check columns of a 2-D array a block at a time, as `read_bit_cells` does a table's."""
     for block in bits.blocks(*array.shape):
-        given = values = array[block][:, columns]
-        if given.dtype.kind not in "biuf":
-            values = np.array([parse_bit(str(value)) for value in given.flat]).reshape(given.shape)
+        given = array[block][:, columns]
+        values = given if given.dtype.kind in "biuf" else _as_numbers(given)
         place = partial(_place, block.start)
         wrong = (values != 0) & (values != 1) & (values != -1)
         if wrong.any():
@@ -32,6 +32,13 @@ def array_cells(
                 "which is not a bit (0 or 1, true or false, or ±1)"
             )
         yield values.astype(np.int8), place
+
+
+def _as_numbers(given: NDArray[Any]) -> NDArray[Any]:
+    if given.dtype == object and set(map(type, given.flat)) <= {bool, int, float}:
+        with suppress(OverflowError):  # What a DataFrame of mixed types gives.
+            return given.astype(float)
+    return np.array([parse_bit(str(value)) for value in given.flat]).reshape(given.shape)
 
 
 def _place(start: int, row: int) -> str:

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from shared.bits import Bits, Ints
 from shared.errors import InputError
 from verifier_client.readers.cells import NOT_A_BIT, parse_bit, show
-from verifier_client.readers.tables import Block, Table
+from verifier_client.readers.layout import Block
+from verifier_client.readers.tables import Table
 
 Cells = NDArray[np.int8]
 Place = Callable[[int], str]  # Names a row for a message, such as "line 7".
 
 _MAX_SPELLINGS = 8
-_MAX_SPELLING_BYTES = 32
-_NEWLINE = ord("\n")
+_LEAD = 32  # Bytes before a cell's end that are looked at; longer cells are left to csv.
 
 
 def read_bit_cells(table: Table, columns: list[int]) -> Iterator[tuple[Cells, Place]]:
@@ -43,9 +43,12 @@ def _parse_block(table: Table, block: Block, columns: list[int]) -> Cells:
         row = [parse_bit(cells[column]) for column in columns]
         if NOT_A_BIT in row:
             column = columns[row.index(NOT_A_BIT)]
+            hint = "; give each variable a column" * cells[column].startswith(
+                ("00", "01", "10", "11")
+            )
             raise InputError(
-                f"line {line}, {table.column_name(column)}: {show(cells[column])} is not a bit "
-                "(0 or 1, true or false, or ±1); each variable needs a column of its own"
+                f"{table.place(line, column)}: {show(cells[column])} is not a bit "
+                f"(0 or 1, true or false, or ±1){hint}"
             )
         values += row
     return np.array(values, np.int8).reshape(-1, len(columns))
@@ -53,69 +56,68 @@ def _parse_block(table: Table, block: Block, columns: list[int]) -> Cells:
 
 def _match_block(table: Table, text: str, columns: list[int]) -> Cells | None:
     """Return what `_parse_block` would, or None if any line is out of the ordinary."""
-    if "#" in text:
+    text = text.strip("\n")
+    if not text or "#" in text:
         return None
-    octets = np.frombuffer(text.encode() + b"\n" * (not text.endswith("\n")), np.uint8)
-    separator = ord(table.separator)
-    wanted = [table.positions[column] for column in columns]
-    digits = _match_digits(octets, separator, len(table.positions))
-    if digits is not None and table.positions[-1] < len(table.positions):
-        return digits.take(wanted, axis=1)
-    bounds = _cell_bounds(octets, separator, table.positions)
-    if bounds is None:
+    octets = np.frombuffer(f"{text}\n".encode(), np.uint8)
+    separator = table.separator.encode()
+    wanted = [table.span[column] for column in columns]
+    cells = None if table.span.start else _match_digits(octets, separator, len(table.span))
+    if cells is None and (found := _find_cells(octets, separator, table.span)):
+        cells = _match_spellings(*found, separator, wanted)
+    if cells is None:
         return None
-    starts, lengths = (each.take(wanted, axis=1) for each in bounds)
-    return _match_spellings(octets, starts, lengths)
+    in_order = wanted == list(range(wanted[0], wanted[-1] + 1))
+    return cells[:, wanted[0] : wanted[-1] + 1] if in_order else cells.take(wanted, axis=1)
 
 
-def _match_digits(octets: Bits, separator: int, width: int) -> Cells | None:
+def _match_digits(octets: Bits, separator: bytes, width: int) -> Cells | None:
     """Match the plainest lines, where every other byte is a 0 or a 1."""
     if len(octets) % (2 * width):
         return None
-    zeros = np.frombuffer(bytes([separator]).join([b"0"] * width) + b"\n", np.uint16)
-    differences = octets.view(np.uint16).reshape(-1, width) ^ zeros
+    zeros = np.frombuffer(separator.join([b"0"] * width) + b"\n", "<u2")
+    differences = octets.view("<u2").reshape(-1, width) ^ zeros
     return differences.astype(np.int8) if differences.max() <= 1 else None
 
 
-def _cell_bounds(octets: Bits, separator: int, positions: list[int]) -> tuple[Ints, Ints] | None:
-    """Return each cell's start and length, by line, if the lines all have the same cells."""
-    ends = np.flatnonzero((octets == separator) | (octets == _NEWLINE))
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    last = octets.take(ends) == _NEWLINE
-    empty_lines = last & (starts == ends) & np.roll(last, 1)
-    if empty_lines.any():
-        starts, ends, last = starts[~empty_lines], ends[~empty_lines], last[~empty_lines]
-    width = int(last.argmax()) + 1 if len(last) else 0
-    if width <= positions[-1] or np.count_nonzero(last) * width != len(last):
+def _find_cells(octets: Bits, separator: bytes, span: range) -> tuple[Bits, Ints] | None:
+    """If all lines have the same cells, return the bytes and, by line, where each cell ends.
+
+    Line breaks become separators, and `_LEAD` more come first, which the ends do not count.
+    """
+    breaks = np.flatnonzero(octets == ord("\n"))
+    if len(empty_lines := breaks[1:][np.diff(breaks) == 1]):
+        return _find_cells(np.delete(octets, empty_lines), separator, span)
+    flat = np.concatenate([np.frombuffer(separator * _LEAD, np.uint8), octets])
+    flat[_LEAD + breaks] = ord(separator)
+    ends = np.flatnonzero(flat[_LEAD:] == ord(separator))
+    width, left_over = divmod(len(ends), len(breaks))
+    if left_over or width < span.stop or (ends[width - 1 :: width] != breaks).any():
         return None
-    lengths = (ends - starts).reshape(-1, width)
-    if not last[width - 1 :: width].all() or np.delete(lengths, positions, axis=1).any():
-        return None
-    return starts.reshape(-1, width), lengths
+    ends = ends.reshape(-1, width)
+    margins = np.hstack([ends[:, : span.start], ends[:, span.stop :]])
+    return (flat, ends) if (flat[_LEAD - 1 + margins] == ord(separator)).all() else None
 
 
-def _match_spellings(octets: Bits, starts: Ints, lengths: Ints) -> Cells | None:
-    """Parse the first cell that is still unknown, find its equals, and go on."""
-    padded = np.concatenate([octets, np.zeros(_MAX_SPELLING_BYTES, np.uint8)])
-    word_at = np.ndarray((len(padded) - 7,), "<u8", padded, strides=(1,))
-    longest = int(lengths.max())
-    if longest > _MAX_SPELLING_BYTES:
-        return None
-    words = [word_at[offset:][starts] for offset in range(0, longest, 8)]
-    cells = np.zeros(starts.shape, np.int8)
-    unknown = np.ones(starts.shape, bool)
+def _match_spellings(flat: Bits, ends: Ints, separator: bytes, wanted: list[int]) -> Cells | None:
+    """Parse the first wanted cell that is still unknown, find its equals, and go on."""
+    cells = np.zeros(ends.shape, np.int8)
+    unknown = np.zeros(ends.shape, bool)
+    unknown[0, wanted] = True
+    unknown[1:] = unknown[0]
     for _ in range(_MAX_SPELLINGS):
-        first = unknown.argmax()
-        spelling = octets[starts.flat[first] :][: lengths.flat[first]].tobytes()
-        value = parse_bit(spelling.decode())
+        _, mark, spelling = (
+            flat[ends.flat[unknown.argmax()] :][:_LEAD].tobytes().rpartition(separator)
+        )
+        value = parse_bit(spelling.decode()) if mark else NOT_A_BIT
         if value == NOT_A_BIT:
             return None
-        same = lengths == len(spelling)
-        for word, offset in zip(words, range(0, len(spelling), 8), strict=False):
-            piece = spelling[offset : offset + 8]
-            same &= word & ((1 << 8 * len(piece)) - 1) == int.from_bytes(piece, "little")
-        cells += same * np.int8(value)
-        unknown &= ~same
+        ends_here = np.ones(len(flat) - _LEAD, bool)
+        for back, octet in enumerate(reversed(mark + spelling), 1):
+            ends_here &= flat[_LEAD - back : -back] == octet
+        same = ends_here.take(ends, mode="clip") & unknown
+        cells += same.view(np.int8) * value
+        unknown ^= same
         if not unknown.any():
             return cells
     return None

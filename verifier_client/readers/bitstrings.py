@@ -11,14 +11,13 @@ from shared.bits import Ints, Rows
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
 from verifier_client.data import Counts
-from verifier_client.readers.cells import bare, parse_number, show
+from verifier_client.readers.cells import GROUPED_DIGITS, bare, parse_number, show
 
 MAX_BITS = MAX_WIDTH + 1
 _MAX_TOTAL = 10**15  # Sums stay exact in a float.
 _SPREADSHEET_DIGITS = 15
 _DECORATION = str.maketrans("", "", " \N{NO-BREAK SPACE}_|>⟩")
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?e\+\d+|\d[.,]\d+e\d+", re.IGNORECASE)
-_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'’\s]\d{3})+")
 _BASES = {"0x": 16, "0b": 2}
 
 Where = Callable[[int], str]  # Gives the start of a message about an entry, such as "line 7: ".
@@ -161,7 +160,7 @@ def _count(value: Any, grouping: bool) -> float:
     if isinstance(value, int) and not isinstance(value, bool):
         return max(-1, min(value, 2 * _MAX_TOTAL))
     text = bare(str(value)) if isinstance(value, str | float | np.number) else ""
-    if isinstance(value, str) and _GROUPED.fullmatch(text):
+    if isinstance(value, str) and GROUPED_DIGITS.fullmatch(text):
         if not grouping and re.fullmatch(r"\d+[,.]\d+", text):
             raise InputError(f"the count {show(value)} has two readings: write it in digits alone")
         return float(re.sub(r"\D", "", text))

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 
 NOT_A_BIT = 2
+NUMBERED_NAME = re.compile(r"(\D*)(\d{1,9})(\D*)")
+GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([,.'’\s]\d{3})+")
 
 # A spreadsheet writes truth values in its own language.
 _TRUTH = {
@@ -31,12 +33,11 @@ def parse_number(cell: str) -> complex | None:
     text = bare(cell).lower()
     if text in _TRUTH:
         return _TRUTH[text]
-    if "_" in text:  # Python alone reads 1_0 as ten.
+    text = re.sub(r"(?<=\d)i(?=\)?$)", "j", re.sub(r" (?=[-+])|(?<=[-+]) ", "", text))
+    if text.startswith("(") and "j" not in text:  # Negative to an accountant, but not to Python.
         return None
     try:
-        return complex(
-            re.sub(r" (?=[-+])|(?<=[-+]) ", "", re.sub(r"i(?=\)?$)", "j", text)).replace(",", ".")
-        )
+        return complex(text.replace(",", "."))
     except ValueError:
         return None
 
@@ -45,7 +46,7 @@ def parse_number(cell: str) -> complex | None:
 def parse_bit(cell: str) -> int:
     """Return 0, 1, −1 or NOT_A_BIT."""
     number = parse_number(cell)
-    if number is None or number not in (0, 1, -1) or re.fullmatch(r"0\d+", bare(cell)):
+    if number is None or number not in (0, 1, -1) or re.fullmatch(r"0[\d_]+", bare(cell)):
         return NOT_A_BIT
     return int(number.real)
 

@@ -1,15 +1,13 @@
 """Which column holds which variable, and which holds the label."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 from shared.errors import InputError
-from verifier_client.readers.cells import NOT_A_BIT, parse_bit, show
+from verifier_client.readers.cells import NOT_A_BIT, NUMBERED_NAME, parse_bit, show
 from verifier_client.readers.tables import is_index_name
 
 _LABEL_NAMES = ("y", "label", "labels", "f(x)", "target", "class", "output")
-_NUMBERED = re.compile(r"(\D*?)[ _\[]?(\d{1,9})\]?")
 
 
 class Columns(NamedTuple):
@@ -27,16 +25,17 @@ def choose_columns(names: list[str] | None, sample: list[list[str]], n: int | No
         raise InputError(f"the label could be any of {[names[at] for at in labels]}: keep one")
     others = [at for at in columns if at not in labels]
     numbers = _variable_numbers({at: names[at] for at in others})
-    if not numbers:
+    unnumbered = [at for at in others if at not in numbers and _holds_bits(at, sample)]
+    if len(numbers) < max(1, len(unnumbered)):
         return Columns(others, labels[0]) if labels else by_position(columns, n)
     # Notes may be ignored, but an unexplained column of bits may be a misspelled variable.
-    labels += [at for at in others if at not in numbers and _holds_bits(at, sample)]
+    labels += unnumbered
     if len(labels) > 1:
         raise InputError(
             f"the column {show(names[labels[1]])} is neither a numbered variable nor the label "
             f"({show(names[labels[0]])}): rename or remove it"
         )
-    inputs = in_number_order(numbers, names)
+    inputs = _in_number_order(numbers, names)
     if not labels and all(names[at].isdigit() for at in inputs):
         return by_position(inputs, n)
     return Columns(inputs, labels[0] if labels else None)
@@ -56,22 +55,24 @@ def _is_index(column: int, names: list[str] | None, sample: list[list[str]]) -> 
     values = [cells[column] for cells in sample]
     distinct = len(set(values)) == len(values)
     if names is not None and is_index_name(names[column]):
-        return distinct or not _holds_bits(column, sample) or bool(names[column])
+        return distinct or not _holds_bits(column, sample)
     # Row numbers in any order, which neither bits nor bitstrings can be.
     numbers = all(map(str.isdigit, values)) and bool("".join(values).strip("01"))
-    unnamed = names is None or not _NUMBERED.fullmatch(names[column])
+    unnamed = names is None or not NUMBERED_NAME.fullmatch(names[column])
     return column == 0 and unnamed and numbers and distinct and len(values) > 2
 
 
 def _variable_numbers(names: dict[int, str]) -> dict[int, int]:
     """Number the columns named as most are, such as x0, x1, … or q[0], q[1], …"""
-    matches = {at: found for at, name in names.items() if (found := _NUMBERED.fullmatch(name))}
-    stems = Counter(found[1].lower() for found in matches.values())
+    matches = {at: found for at, name in names.items() if (found := NUMBERED_NAME.fullmatch(name))}
+    stems = Counter((found[1] + found[3]).lower() for found in matches.values())
     stem = max(stems, key=stems.__getitem__, default=None)
-    return {at: int(found[2]) for at, found in matches.items() if found[1].lower() == stem}
+    return {
+        at: int(found[2]) for at, found in matches.items() if (found[1] + found[3]).lower() == stem
+    }
 
 
-def in_number_order(numbers: dict[int, int], names: list[str]) -> list[int]:
+def _in_number_order(numbers: dict[int, int], names: list[str]) -> list[int]:
     order = sorted(numbers, key=numbers.__getitem__)
     first = min(numbers[order[0]], 1)
     for expected, at in enumerate(order, first):

@@ -7,7 +7,7 @@ from verifier_client.data import Counts
 from verifier_client.readers.bit_arrays import pack_shots
 from verifier_client.readers.bit_cells import read_bit_cells
 from verifier_client.readers.bitstrings import check_width, tally
-from verifier_client.readers.cells import NOT_A_BIT, parse_bit, show
+from verifier_client.readers.cells import NOT_A_BIT, NUMBERED_NAME, parse_bit, show
 from verifier_client.readers.columns import choose_columns
 from verifier_client.readers.tables import Table, is_index_name
 
@@ -23,9 +23,9 @@ def table_counts(table: Table, num_bits: int | None) -> Counts:
     for line, row in table:
         lines.append(line)
         cells += row
-    width = len(table.positions)
+    width = len(table.span)
     columns = [cells[at::width] for at in range(width)]
-    if table.separator == " " and table.names is None:
+    if table.separator == " " and not any(map(_COUNT_NAME.search, table.names or [])):
         keys, values = _split_spaced(columns)
     else:
         key, count = _choose(table, columns)
@@ -39,16 +39,16 @@ def _has_a_column_a_bit(table: Table) -> bool:
     if not cells or any(parse_bit(cell) == NOT_A_BIT for cell in cells):
         return False
     first_is_bit = all(parse_bit(row[0]) != NOT_A_BIT for row in table.sample)
-    return len(table.positions) > 2 or (first_is_bit and len(table.sample) > 2)
+    return len(table.span) > 2 or (first_is_bit and len(table.sample) > 2)
 
 
 def _from_bit_columns(table: Table) -> Counts:
-    if table.names is None or not any(name[-1:].isdigit() or "[" in name for name in table.names):
+    if table.names is None or not any(map(NUMBERED_NAME.fullmatch, table.names)):
         raise InputError(
             "each column holds one bit, but their order is not stated: "
             "add a header such as x0,x1,… or write each shot as one bitstring"
         )
-    inputs, label = choose_columns(table.names, table.sample, len(table.positions))
+    inputs, label = choose_columns(table.names, table.sample, len(table.span))
     columns = inputs + ([] if label is None else [label])
     return pack_shots(read_bit_cells(table, columns), check_width(len(columns)))
 
@@ -75,26 +75,35 @@ def _split_spaced(columns: list[list[str]]) -> tuple[list[str], list[str] | None
 def _choose(table: Table, columns: list[list[str]]) -> tuple[int, int | None]:
     """Return the column of the keys, and that of the counts if there is one."""
     names = table.names or [""] * len(columns)
-    unused = [at for at, name in enumerate(names) if not _PROBABILITY_NAME.search(name)]
-    if len(unused) < min(2, len(names)):
+    usable = [at for at, name in enumerate(names) if not _PROBABILITY_NAME.search(name)]
+    if len(usable) < min(2, len(names)):
         raise InputError("it holds probabilities, which are not shots: give the raw counts")
-    if _starts_with_index([names[at] for at in unused], [columns[at] for at in unused]):
-        del unused[0]
-    if len(unused) == 1:
-        return unused[0], None
-    counts = [at for at in unused if _COUNT_NAME.search(names[at])]
-    keys = [at for at in unused if at not in counts and _KEY_NAME.search(names[at])]
+    if _starts_with_index([names[at] for at in usable], [columns[at] for at in usable]):
+        del usable[0]
+    if len(usable) == 1:
+        return usable[0], None
+    counts = [at for at in usable if _COUNT_NAME.search(names[at])]
+    keys = [at for at in usable if at not in counts and _KEY_NAME.search(names[at])]
     if len(keys) == len(counts) == 1:
         return keys[0], counts[0]
-    if len(unused) != 2:
+    if len(usable) != 2:
         raise InputError(
-            f"of its {len(unused)} columns, name the one with the keys bitstring, "
+            f"of its {len(usable)} columns, name the one with the keys bitstring, "
             "and the one with the counts count"
         )
-    first, second = unused
-    swapped = counts == [first] or keys == [second]
-    swapped |= not counts and _is_binary(columns[second]) and columns[second][0][:1] == "0"
-    return (second, first) if swapped else (first, second)
+    first, second = usable
+    if counts == [first] or keys == [second]:
+        return second, first
+    if counts or not _has_leading_zeros(columns[second]):
+        return first, second
+    if _has_leading_zeros(columns[first]):
+        raise InputError("both its columns hold bitstrings: join each shot's parts into one")
+    return second, first
+
+
+def _has_leading_zeros(column: list[str]) -> bool:
+    """Keys may, and counts do not."""
+    return any(cell.startswith(("00", "01", "0x", "0b")) for cell in column)
 
 
 def _starts_with_index(names: list[str], columns: list[list[str]]) -> bool:

@@ -14,7 +14,7 @@ from verifier_client.readers.bit_arrays import Packer, array_cells
 from verifier_client.readers.bit_cells import read_bit_cells
 from verifier_client.readers.columns import Columns, by_position, choose_columns
 from verifier_client.readers.files import as_array, is_numpy_file, load_arrays, naming, open_text
-from verifier_client.readers.tables import Table, open_table, read_blocks
+from verifier_client.readers.tables import Table, open_table
 
 _Found = tuple[int, Rows, Bits | None]  # n, the inputs, and the labels if there are any.
 _SAMPLE_ROWS = 20
@@ -58,7 +58,7 @@ def _from_file(path: Path, n: int | None, minus_one_is: int | None) -> _Found:
         if is_numpy_file(path):
             return _from_archive(load_arrays(path), n, minus_one_is)
         with open_text(path) as file:
-            return _from_table(open_table(read_blocks(file)), n, minus_one_is)
+            return _from_table(open_table(file), n, minus_one_is)
 
 
 def _check(columns: Columns, n: int | None, minus_one_is: int | None) -> int:
@@ -137,7 +137,9 @@ def _from_pair(inputs: Any, labels: Any, n: int | None, minus_one_is: int | None
             f"the inputs have the shape {matrix.shape} and the labels {column.shape}, "
             "but each row of inputs needs one label"
         )
-    order = _columns(inputs, matrix, matrix.shape[1]).inputs
+    order, stray = _columns(inputs, matrix, matrix.shape[1])
+    if stray is not None:
+        raise InputError(f"the inputs' column {inputs.columns[stray]!r} is no variable: drop it")
     width = _check(Columns(order, 0), n, minus_one_is)
     rows = _pack(matrix, order, "the inputs", minus_one_is).rows()
     return width, rows, _pack(column.reshape(-1, 1), [0], "the labels", minus_one_is).octets()[:, 0]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +21,14 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(
             f'{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
         ) from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def open_text(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig")
+def open_text(path: Path) -> "TextIOWrapper[BufferedReader]":
+    return TextIOWrapper(path.open("rb"), encoding="utf-8-sig")
 
 
 def is_numpy_file(path: Path) -> bool:

@@ -1,51 +1,36 @@
 """Delimited text as people save it: any separator, title rows, empty rows, a header or none."""
 
-import csv
-import io
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shared.bits import Ints
 from shared.errors import InputError
-from verifier_client.readers.cells import bare, is_value, parse_number, show
+from verifier_client.readers import layout
+from verifier_client.readers.cells import GROUPED_DIGITS, bare, is_value, parse_number, show
 from verifier_client.readers.files import is_numpy_file, load_array, naming, open_text
+from verifier_client.readers.layout import Block, num_filled
 
-# In this order, since a comma may be a decimal mark and a space may be padding.
-_SEPARATORS = "\t;|, "
 _BLOCK_CHARACTERS = 1 << 18
-_SAMPLE_ROWS = 50
-_COMMENT = re.compile(r"\s*#(?![A-Z]+[/!?]|#+$)")  # #N/A, #REF! and ### are damaged cells.
 _INDEX_NAME = re.compile(r"|index|idx|id|row|unnamed: \d+(\.\d+)?", re.IGNORECASE)
 
-
-class Block(NamedTuple):
-    """Whole lines of a file."""
-
-    first_line: int
-    text: str
-
-
-class Row(NamedTuple):
-    first_line: int
-    cells: list[str]
+Numbers = tuple[list[str] | None, NDArray[Any], Ints]
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table's layout and its data, which can be gone through once."""
+    """A table's `Layout`, and its data, which can be gone through once."""
 
     separator: str
-    positions: list[int]  # Of the columns in a line; wholly empty ones are left out.
+    span: range
     names: list[str] | None
-    sample: list[list[str]]  # The first rows, bare.
+    sample: list[list[str]]
     blocks: Iterator[Block]
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
@@ -53,137 +38,51 @@ class Table:
 
     def rows(self, block: Block) -> Iterator[tuple[int, list[str]]]:
         """Yield the number and the cells of each line that holds data."""
-        usual = len(self.positions) if self.positions[-1] < len(self.positions) else None
-        for line, cells in _split(block, self.separator, strict=True):
-            if len(cells) == usual and cells[0].isdigit():
+        plain_length = None if self.span.start else len(self.span)
+        for line, cells in layout.split(block, self.separator, strict=True):
+            if len(cells) == plain_length and cells[0].isdigit():
                 yield line, cells
-            elif any(map(bare, cells)) and not _COMMENT.match(cells[0]):
-                chosen = self._choose(line, cells)
-                if is_value(bare(chosen[-1])) or _as_names(chosen) != self.names:
-                    yield line, chosen
+            elif any(map(bare, cells)) and not layout.is_comment(cells):
+                inside = self._inside_margins(line, cells)
+                # Files that were joined repeat their header.
+                if is_value(bare(inside[0])) or layout.as_names(inside) != self.names:
+                    yield line, inside
 
-    def _choose(self, line: int, cells: list[str]) -> list[str]:
-        chosen = [cells[position] for position in self.positions if position < len(cells)]
-        complete = len(chosen) == len(self.positions)
-        if not complete or (len(cells) > len(chosen) and _filled(cells) > _filled(chosen)):
+    def _inside_margins(self, line: int, cells: list[str]) -> list[str]:
+        start, stop = self.span.start, self.span.stop
+        if len(cells) < stop or num_filled(cells[:start] + cells[stop:]):
             raise InputError(
-                f"line {line} has {_filled(cells)} values, but the table has "
-                f"{len(self.positions)} columns: {show(self.separator.join(cells))}"
+                f"line {line} does not fit the table's {len(self.span)} columns: "
+                f"it has {num_filled(cells)} filled, {show(self.separator.join(cells))}"
             )
-        return chosen
+        return cells[start:stop]
 
-    def column_name(self, column: int) -> str:
-        named = self.names is not None and self.names[column]
-        return f"column {show(named) if named else self.positions[column] + 1}"
+    def place(self, line: int, column: int) -> str:
+        name = self.names[column] if self.names else ""
+        return f"line {line}, column {show(name) if name else self.span[column] + 1}"
 
 
 def is_index_name(name: str) -> bool:
     return bool(_INDEX_NAME.fullmatch(name))
 
 
-def read_blocks(file: TextIO) -> Iterator[Block]:
+def _read_blocks(file: TextIO) -> Iterator[Block]:
     line = 1
-    while text := file.read(_BLOCK_CHARACTERS):
-        text += file.readline()
+    while text := file.read(_BLOCK_CHARACTERS) + file.readline():
         yield Block(line, text)
-        line += text.count("\n")
+        # Several times as fast as str.count.
+        line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
-def open_table(blocks: Iterator[Block]) -> Table:
-    """Work out the layout from the first rows."""
+def open_table(file: TextIO) -> Table:
+    blocks = _read_blocks(file)
     head = next(blocks, Block(1, ""))
-    separator = _find_separator(head)
-    rows = _first_rows(head, separator)
-    widths = Counter(_filled(row.cells) for row in rows if _num_values(row.cells))
-    width = max(widths, key=lambda each: (widths[each], each), default=0)
-    start = next((at for at, row in enumerate(rows) if _is_data(row.cells, width)), None)
-    if start is None:
-        found = f"; line {rows[-1].first_line} has {show(rows[-1].cells)}" if rows else ""
-        raise InputError(f"it holds no rows of numbers{found}")
-    if start + 1 < len(rows) and _is_numbered_header(rows[start].cells):
-        start += 1
-    data = [row.cells for row in rows[start:] if _num_values(row.cells)] or [rows[start].cells]
-    positions = _used_positions(data)
-    sample = [[cells[at] if at < len(cells) else "" for at in positions] for cells in data]
-    names = _find_names(rows[start - 1], positions, sample) if start else None
-    first_line = rows[start].first_line
+    separator, first_line, span, names, sample = layout.find_layout(head)
     rest = Block(first_line, head.text.split("\n", first_line - 1)[-1])
-    return Table(separator, positions, names, sample, chain([rest], blocks))
+    return Table(separator, span, names, sample, chain([rest], blocks))
 
 
-def _split(block: Block, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(block.text)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = block.first_line
-    try:
-        for cells in reader:
-            yield line, cells
-            line = block.first_line + reader.line_num
-    except csv.Error as error:
-        raise InputError(f"line {line} is not a row of a table ({error})") from None
-
-
-def _first_rows(head: Block, separator: str) -> list[Row]:
-    split = _split(head, separator, strict=False)
-    rows = (Row(line, list(map(bare, cells))) for line, cells in split)
-    return list(islice((row for row in rows if any(row.cells)), _SAMPLE_ROWS))
-
-
-def _find_separator(head: Block) -> str:
-    lines = (line for line in io.StringIO(head.text) if re.search(r"\w", line))
-    unquoted = [re.sub(r'"[^"]*"', "q", line).strip(" |\n") for line in islice(lines, _SAMPLE_ROWS)]
-    later = unquoted[len(unquoted) // 2 :]  # Past any title.
-    return next((s for s in _SEPARATORS if 2 * sum(s in line for line in later) > len(later)), ",")
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
-
-
-def _num_values(cells: list[str]) -> int:
-    return 0 if _COMMENT.match(cells[0]) else sum(map(is_value, cells))
-
-
-def _is_data(cells: list[str], width: int) -> bool:
-    """A damaged first row must count as data, or it would be dropped as a heading."""
-    values = _num_values(cells)
-    return 2 * values > width or (values > 0 and 2 * values == width and is_value(cells[0]))
-
-
-def _is_numbered_header(cells: list[str]) -> bool:
-    """Whether these are the names 0, 1, 2, … that pandas gives by default."""
-    numbers = [cell for cell in cells if is_value(cell)]
-    counting = numbers == [str(number) for number in range(len(numbers))]
-    return counting and (len(numbers) > 2 or not cells[0])
-
-
-def _used_positions(data: list[list[str]]) -> list[int]:
-    """Go by most rows, so that a ragged one is the one reported."""
-    uses = Counter(at for cells in data for at, cell in enumerate(cells) if cell)
-    return sorted(at for at, count in uses.items() if 2 * count >= len(data)) or sorted(uses)
-
-
-def _as_names(cells: list[str]) -> list[str]:
-    return [bare(cell).lstrip("#\ufeff ") for cell in cells]
-
-
-def _find_names(row: Row, positions: list[int], sample: list[list[str]]) -> list[str] | None:
-    """Read the row above the data as a header, unless it is a title."""
-    names = _as_names(
-        row.cells[1:] if row.cells[0] == "#" and positions[-1] + 1 < len(row.cells) else row.cells
-    )
-    if 2 * _filled(names) <= len(positions) and names[0]:
-        return None
-    if len(names) == positions[-1] and len({cells[0] for cells in sample}) == len(sample) > 2:
-        names = ["", *names]  # R gives its row numbers no heading.
-    if len(names) > positions[-1] and _filled(names) <= len(positions):
-        return [names[at] for at in positions]
-    raise InputError(
-        f"line {row.first_line} names {_filled(names)} columns, but the rows have {len(positions)}"
-    )
-
-
-def read_numbers(path: str | Path) -> tuple[list[str] | None, NDArray[Any], Ints]:
+def read_numbers(path: str | Path) -> Numbers:
     """Read a table of numbers from delimited text, or from a NumPy file.
 
     Returns the column names if there are any, a 2-D array of float64 (complex128 if any number is
@@ -193,34 +92,58 @@ def read_numbers(path: str | Path) -> tuple[list[str] | None, NDArray[Any], Ints
     path = Path(path)
     with naming(path):
         if is_numpy_file(path):
-            numbers = _array_numbers(load_array(path))
-            return None, numbers, np.arange(1, len(numbers) + 1)
+            return _array_numbers(load_array(path))
         with open_text(path) as file:
-            return _table_numbers(open_table(read_blocks(file)))
+            return _table_numbers(open_table(file))
 
 
-def _array_numbers(array: NDArray[Any]) -> NDArray[Any]:
+def _array_numbers(array: NDArray[Any]) -> Numbers:
     if array.dtype.kind not in "biufc" or array.ndim not in (1, 2) or not array.size:
         raise InputError(f"expected rows of numbers, not {array.dtype} in the shape {array.shape}")
-    return array.astype(complex if array.dtype.kind == "c" else float).reshape(len(array), -1)
+    numbers = array.astype(complex if array.dtype.kind == "c" else float).reshape(len(array), -1)
+    return None, numbers, np.arange(1, len(numbers) + 1)
 
 
-def _table_numbers(table: Table) -> tuple[list[str] | None, NDArray[Any], Ints]:
+def _table_numbers(table: Table) -> Numbers:
+    _refuse_unclear_numbering(table)
     names = table.names
     first = int(names is not None and len(names) > 1 and is_index_name(names[0]))
     lines, rows = [], []
+    marks: dict[str, str] = {}  # Where a point and a comma first appear.
     for line, cells in table:
-        numbers = list(map(parse_number, cells[first:]))
-        if None in numbers:
-            at = first + numbers.index(None)
-            raise InputError(
-                f"line {line}, {table.column_name(at)}: {show(cells[at])} is not a number"
-            )
         lines.append(line)
-        rows.append(np.array(numbers, complex))
-    array = np.array(rows)
-    return (
-        names and names[first:],
-        array if array.imag.any() else array.real.copy(),
-        np.array(lines),
-    )
+        rows.append(_row_numbers(table, line, cells, first))
+        for mark in {".", ","} - marks.keys():
+            if marked := [cell for cell in cells[first:] if mark in cell]:
+                marks[mark] = f"line {line} has {show(marked[0])}"
+    if len(marks) == 2:
+        raise InputError(f"{marks['.']} and {marks[',']}: use a decimal point, and no commas")
+    commas = [cell.lstrip("+-") for cells in table.sample for cell in cells[first:] if "," in cell]
+    if commas and table.separator != ";" and all(map(GROUPED_DIGITS.fullmatch, commas)):
+        raise InputError(f"the comma in {show(commas[0])} could mark thousands: use no commas")
+    return names and names[first:], np.array(rows), np.array(lines)
+
+
+def _row_numbers(table: Table, line: int, cells: list[str], first: int) -> NDArray[Any]:
+    try:
+        return np.array(cells[first:], float)
+    except ValueError:
+        numbers = list(map(parse_number, cells[first:]))
+    if None in numbers:
+        at = first + numbers.index(None)
+        raise InputError(f"{table.place(line, at)}: {show(cells[at])} is not a number")
+    row = np.array(numbers, complex)
+    return row if row.imag.any() else row.real
+
+
+def _refuse_unclear_numbering(table: Table) -> None:
+    """Among numbers, 0, 1, 2, … along the top or down the side could be data too."""
+    whole = all(cell.lstrip("-").isdigit() for cells in table.sample for cell in cells)
+    if table.names and whole and all(map(str.isdigit, table.names)):
+        raise InputError("its first row, 0, 1, 2, …, could be a header or data: name the columns")
+    side = [cells[0] for cells in table.sample]
+    counting = any(side == [str(at + first) for at in range(len(side))] for first in (0, 1))
+    if table.names is None and len(table.span) > 1 and len(side) > 4 and counting:
+        raise InputError(
+            "its first column could be row numbers or data: remove it, or add a header"
+        )
