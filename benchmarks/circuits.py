@@ -34,7 +34,7 @@ def compute_and_uncompute(target: Target, family: str) -> QuantumCircuit:
         for qubit in bits.set_bits(rest):
             compute.cx(qubit, pivot)
         forms = [form ^ rest if form >> pivot & 1 else form for form in forms]
-    circuit = QuantumCircuit(n + 1)
+    circuit = QuantumCircuit(n + 1, n + 1)
     circuit.h(range(n))
     circuit.compose(compute, inplace=True)
     if target.table[0]:
@@ -44,7 +44,7 @@ def compute_and_uncompute(target: Target, family: str) -> QuantumCircuit:
     circuit.compose(compute.inverse(), inplace=True)
     circuit.barrier()
     circuit.h(range(n + 1))
-    circuit.measure_all()
+    circuit.measure(circuit.qubits, circuit.clbits)
     return circuit
 
 

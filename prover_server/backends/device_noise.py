@@ -24,6 +24,7 @@ from shared.bits import Bits, Rows
 
 _BASIS = {"rz": (0,), "sx": (0,), "x": (0,), "cx": (0, 1), "cz": (0, 1)}
 _QUARTER_TURNS = ["id", "s", "z", "sdg"]
+_SHOTS_PER_PASS = 100_000
 
 
 class NoisyDevice(AerSimulator):  # type: ignore[misc]
@@ -36,7 +37,10 @@ class NoisyDevice(AerSimulator):  # type: ignore[misc]
     def run(self, circuits: list[QuantumCircuit], *, shots: int, **_: Any) -> Future[Result]:
         results = []
         for circuit in circuits:
-            rows = run_on_device(circuit, self.target, shots, self._rng)
+            sizes = np.diff([*range(0, shots, _SHOTS_PER_PASS), shots]).tolist()
+            rows = np.concatenate(
+                [run_on_device(circuit, self.target, size, self._rng) for size in sizes]
+            )
             data = {"memory": list(map(hex, bits.to_ints(rows)))}
             results.append({"shots": shots, "success": True, "status": "DONE", "data": data})
         job: Future[Result] = Future()

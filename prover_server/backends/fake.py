@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prover_server.backends.base import LocalBackend, NotedProvenance, Result
-from prover_server.backends.limits import admit_to_device
+from prover_server.backends.limits import admit_to_fake_device
 from prover_server.backends.packing import Packing
 from prover_server.tasks.base import Task
 from shared.errors import InputError
@@ -36,7 +36,7 @@ class FakeBackend(LocalBackend):
         _ = load_device(self.name).target
 
     def admit(self, task: Task) -> None:
-        admit_to_device(task, name=self.name, num_qubits=self.num_qubits)
+        admit_to_fake_device(task, name=self.name, num_qubits=self.num_qubits)
 
     def estimate(self, task: Task) -> Estimate:
         from prover_server.backends.sampler import estimate_on

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from ibm_cloud_sdk_core import ApiException
 from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError
 from qiskit_ibm_runtime.api.utils import default_runtime_url_resolver
@@ -106,8 +105,9 @@ def plain_errors(action: str) -> Iterator[None]:
 
 
 def _is_refusal(error: BaseException) -> bool:
-    if isinstance(error, ApiException):  # The login service answers 400 to an unknown key.
-        return error.status_code in (400, 401, 403)
+    login = getattr(error, "http_response", None)
+    if login is not None:  # The login service answers 400 to an unknown key.
+        return login.status_code in (400, 401, 403)
     return getattr(getattr(error, "response", None), "status_code", None) in (401, 403)
 
 

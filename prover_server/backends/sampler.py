@@ -15,7 +15,7 @@ from shared.bits import Rows
 from shared.errors import InputError
 from shared.wire import Estimate
 
-_DECOUPLING = {"enable": True, "sequence_type": "XpXm", "skip_reset_qubits": True}
+_DECOUPLING = {"sequence_type": "XpXm", "skip_reset_qubits": True}
 
 
 def estimate_on(device: BackendV2, task: Task) -> Estimate:
@@ -35,7 +35,8 @@ def compile_for(device: BackendV2, task: Task) -> list[QuantumCircuit]:
 def start_job(
     device: BackendV2, circuits: list[QuantumCircuit], packing: Packing, **options: Any
 ) -> Any:
-    sampler = Sampler(device, {"dynamical_decoupling": _DECOUPLING, **options})
+    decoupling = {"enable": "x" in device.target, **_DECOUPLING}  # The oldest fakes have no X.
+    sampler = Sampler(device, {"dynamical_decoupling": decoupling, **options})
     return sampler.run(packing.pubs(circuits), shots=packing.shots_per_pub)
 
 

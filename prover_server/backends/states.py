@@ -30,6 +30,10 @@ class Distribution:
     outcomes: Rows
     probabilities: Floats
 
+    def __post_init__(self) -> None:
+        if not abs(self.probabilities.sum() - 1) < 1e-6:
+            raise BackendError("Aer's final state has lost accuracy")
+
     def draw(self, shots: int, rng: np.random.Generator) -> Rows:
         weights = self.probabilities / self.probabilities.sum()
         return self.outcomes[rng.choice(len(weights), shots, p=weights)]

@@ -62,7 +62,7 @@ def _search(phase: Phase, calibration: Calibration, n: int) -> _Plan:
     columns = columns_of(basis.strings)
     rng = np.random.default_rng(0)
     trees = calibration.trees(len(columns), rng)[:_TREES_TRIED]
-    if not trees or n + 1 > len(calibration.readout):
+    if not trees or n + 1 > len(calibration.qubits):
         raise InputError(
             f"the circuit needs {n + 1} qubits, {len(columns)} of them joined by working couplers, "
             "and the device does not have them"
@@ -70,7 +70,7 @@ def _search(phase: Phase, calibration: Calibration, n: int) -> _Plan:
 
     def expected_errors(plan: _Plan) -> float:
         gates = sum(calibration.couplers[q[0]][q[1]] for name, q, _ in plan.gates if name == "cx")
-        return gates + sum(calibration.readout[qubit] for qubit in plan.network.qubits.values())
+        return gates + sum(calibration.qubits[qubit] for qubit in plan.network.qubits.values())
 
     network_work = len(columns) * (len(set(columns.values())) + 20)
     plans = []

@@ -17,6 +17,7 @@ _BROKEN = 0.5
 # Stands in for a missing figure, and keeps a perfect gate from being free.
 _LEAST_ERROR = 1e-4
 _GATES_PER_COUPLER = 3
+_IDLE_SECONDS = 3e-6
 
 
 class Calibration:
@@ -24,25 +25,28 @@ class Calibration:
 
     def __init__(self, device: BackendV2) -> None:
         target = device.target
-        self.readout = {qubit: _error(each) for (qubit,), each in target["measure"].items()}
-        self.couplers: dict[int, dict[int, float]] = {qubit: {} for qubit in self.readout}
+        self.qubits = {
+            qubit: _error(readout) + _dephasing(target, qubit)
+            for (qubit,), readout in target["measure"].items()
+        }
+        self.couplers: dict[int, dict[int, float]] = {qubit: {} for qubit in self.qubits}
         for name in {"cx", "cz", "ecr"} & target.keys():
             for (one, other), properties in target[name].items():
                 if _error(properties) < _BROKEN:
                     self.couplers[one][other] = self.couplers[other][one] = _error(properties)
 
     def best_first(self) -> list[int]:
-        return sorted(self.readout, key=self.readout.__getitem__)
+        return sorted(self.qubits, key=self.qubits.__getitem__)
 
     def trees(self, size: int, rng: np.random.Generator) -> list[Tree]:
         """Grow a tree of this size from each qubit that allows it; the most promising is first."""
-        grown = [self._grow(root, size, rng) for root in self.readout]
+        grown = [self._grow(root, size, rng) for root in self.qubits]
         ranked = sorted((each for each in grown if each), key=lambda each: each[0])
         return [tree for _, tree in ranked]
 
     def _grow(self, root: int, size: int, rng: np.random.Generator) -> tuple[float, Tree] | None:
         """Take the nearest qubits, counting errors as distance. Branches keep the network short."""
-        frontier = [(0.0, self.readout[root], root, root)]
+        frontier = [(0.0, self.qubits[root], root, root)]
         parents: dict[int, int] = {}
         total = 0.0
         while frontier and len(parents) < size:
@@ -52,13 +56,19 @@ class Calibration:
             parents[qubit] = parent
             total += errors
             for other, error in self.couplers[qubit].items():
-                errors = _GATES_PER_COUPLER * error + self.readout[other]
+                errors = _GATES_PER_COUPLER * error + self.qubits[other]
                 step = errors * rng.uniform(0.7, 1.3)
                 heapq.heappush(frontier, (distance + step, errors, other, qubit))
         if len(parents) < size:
             return None
         del parents[root]
         return total, Tree(root, parents)
+
+
+def _dephasing(target: Any, qubit: int) -> float:
+    """Return the chance of a phase flip while the qubit waits for the rest of the network."""
+    t2 = target.qubit_properties[qubit].t2 if target.qubit_properties else None
+    return float(-np.expm1(-_IDLE_SECONDS / t2) / 2) if t2 else 0.0
 
 
 def _error(properties: Any) -> float:

@@ -1,0 +1,87 @@
+"""Shots a second of the backend `aer`, beside stock Aer MPS with the same circuit and noise.
+
+Run as `python -m benchmarks.simulation`.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from statistics import median
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import depolarizing_error
+
+from prover_server.backends.aer import AerBackend
+from prover_server.circuits.fourier import simulator_circuit
+from prover_server.tasks.sampling import SamplingTask
+from shared.families import dense_target
+from shared.noise import Noise
+from shared.targets import Target
+
+STRENGTH = 0.02
+SHOTS = [512, 1_024, 4_096, 100_000, 1_000_000]
+STOCK_SHOTS = 64
+WIDE = [("ip4", 128), ("ip4", 1_024), ("ip6", 128), ("maj9", 64)]
+
+
+def with_channels(target: Target, strength: float) -> QuantumCircuit:
+    """Return the circuit with Aer's own channel on each qubit, before and after its last H."""
+    ideal = simulator_circuit(target)
+    noisy, channel = ideal.copy_empty_like(), depolarizing_error(strength, 1).to_instruction()
+    for each in ideal.data:
+        for qubit in each.qubits if each.name in ("barrier", "measure") else ():
+            noisy.append(channel, [qubit])
+        noisy.append(each)
+    return noisy
+
+
+def run_stock(target: Target, shots: int) -> None:
+    simulator = AerSimulator(method="matrix_product_state", max_parallel_threads=1)
+    simulator.run(with_channels(target, STRENGTH), shots=shots).result().get_counts()
+
+
+def run_ours(target: Target, shots: int) -> None:
+    backend = AerBackend(Noise.parse(f"depolarizing:{STRENGTH}"))
+    task = SamplingTask(target, shots, seed=shots)
+    backend.admit(task)
+    task.reply(backend.run(task).outcomes)
+
+
+def seconds(run: Callable[[Target, int], None], targets: list[Target], shots: int) -> float:
+    times = []
+    for target in targets:
+        start = time.process_time()
+        run(target, shots)
+        times.append(time.process_time() - start)
+    return median(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, help="by default, fresh targets on every run")
+    rng = np.random.default_rng(parser.parse_args().seed)
+
+    def fresh() -> list[Target]:
+        """The backend remembers the states of recent targets, so each timing gets new ones."""
+        return [dense_target("ip4", 64, rng) for _ in range(5)]
+
+    AerBackend(Noise()).warm_up()
+    # Stock Aer simulates each noisy shot afresh, so its rate does not depend on their number.
+    stock = STOCK_SHOTS / seconds(run_stock, fresh(), STOCK_SHOTS)
+    print(f"Stock Aer MPS, dense ip4 at n = 64: {stock:.0f} shots a second\n")
+    print("| Target | n | Shots | Seconds | Shots a second | Times stock Aer |")
+    print("|---|--:|--:|--:|--:|--:|")
+    rows = [("ip4", fresh(), shots) for shots in SHOTS]
+    for label, targets, shots in [*rows, ("ip4, asked for again", rows[0][1], SHOTS[0])]:
+        taken = seconds(run_ours, targets, shots)
+        rate = shots / taken
+        print(f"| {label} | 64 | {shots:,} | {taken:.4f} | {rate:,.0f} | {rate / stock:,.0f} |")
+    for family, n in WIDE:
+        taken = seconds(run_ours, [dense_target(family, n, rng)], 4_096)
+        print(f"| {family} | {n:,} | 4,096 | {taken:.3f} | {4_096 / taken:,.0f} | |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
