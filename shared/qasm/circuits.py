@@ -24,7 +24,7 @@ _MAX_RECOGNISED_QUBITS = 256
 
 def load_circuit(program: str, *, max_qubits: int) -> QuantumCircuit:
     parsed = parse_program(program, max_qubits=max_qubits, recognise=_keep_mcx_whole)
-    registers = parsed.classical_registers.values()
+    registers = filter(None, parsed.classical_registers.values())
     circuit = QuantumCircuit(
         QuantumRegister(parsed.num_qubits, "q"),
         *(ClassicalRegister(len(bits), f"c{index or ''}") for index, bits in enumerate(registers)),

@@ -16,7 +16,7 @@ from shared.qasm.gates import STANDARD, Call, Gate, Instruction, controlled, exp
 MAX_CHARACTERS = 4_000_000
 MAX_GATES = 200_000
 
-_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.DOTALL)
 _STATEMENT = re.compile(r"\s*+([^;{}]*+)([;{}]?)")
 _SIZE = r"(?: ?\[ ?(?P<size>[0-9]{1,18}) ?\])"
 _NAME = r"(?P<name>[^\W\d]\w*+)"
@@ -86,12 +86,14 @@ class _Reader:
                 raise InputError(f"{statement[:40]!r}: {_REFUSALS[keyword]}")
             elif end != ";":
                 raise InputError(f"expected ';' after {statement[:40]!r}")
-            elif statement and keyword not in ("include", "opaque"):
+            elif keyword == "opaque":  # It has no meaning here, even under a standard name.
+                self._gates.pop(_match(_WORD, statement.removeprefix("opaque ")), None)
+            elif statement and keyword != "include":
                 self._execute(keyword, statement)
 
     def _split(self, text: str) -> Iterator[tuple[str, str]]:
         """Yield each statement, with single spaces, and the character that ends it."""
-        text = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+        text = _COMMENT.sub(_blank, text)
         counted = 0
         for found in _STATEMENT.finditer(text):
             if found[1] or found[2]:
@@ -227,6 +229,11 @@ class _Reader:
                     raise InputError(f"{unknown[0][:40]!r} is not a qubit of this gate")
                 yield replace(call, qubits=_distinct([wires[operand] for operand in operands]))
         raise InputError("a gate definition is never closed")
+
+
+def _blank(comment: re.Match[str]) -> str:
+    """Keep a comment's line breaks. One that is never closed stays, to be refused."""
+    return "/*" if comment["unclosed"] is not None else " " + "\n" * comment[0].count("\n")
 
 
 def _match(pattern: re.Pattern[str], text: str) -> str:
