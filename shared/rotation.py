@@ -41,8 +41,8 @@ class Rotation:
         return cls(-angle, angle)
 
     def __str__(self) -> str:
-        if self.low == self.high == 0:
-            return "no rotation noise"
+        if self.low == self.high:
+            return f"RX(θ) with θ = {self.low:.4g}" if self.low else "no rotation noise"
         return f"RX(θ) noise, θ uniform from {self.low:.4g} to {self.high:.4g}"
 
     @property

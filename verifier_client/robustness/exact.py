@@ -1,6 +1,5 @@
 """Exact radii from measurement operators, each with a witness that is checked again."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from shared import bits
 from shared.bits import Floats, Ints
 from shared.classifier import States
-from verifier_client.robustness.boundary import nearest_ties
+from verifier_client.robustness.boundary import Nearest, nearest_ties
 from verifier_client.robustness.certificates import Certificate, radii_from_probabilities
 from verifier_client.robustness.operators import ROUNDING
 from verifier_client.robustness.witnesses import Metric, Witness, examine, expectations
@@ -28,14 +27,13 @@ class _Contest:
     def reversed(self, label: int) -> "_Contest":
         return _Contest(label, -self.gap, -self.eigenvalues[::-1], self.basis[:, ::-1].copy())
 
-    def ties(self, inputs: States) -> Iterator[tuple[Floats, list[Witness]]]:
-        """Yield the inputs' radii and witnesses in each metric."""
+    def ties(self, inputs: States) -> tuple[Nearest, Nearest]:
         # Giving the rival a head start rounds every radius down.
-        found = nearest_ties(self.eigenvalues - ROUNDING, (inputs.conj() @ self.basis).conj())
-        for nearest in found:
-            vectors = nearest.witnesses.reshape(-1, len(self.basis)) @ self.basis.T
-            vectors = vectors.reshape(nearest.witnesses.shape)
-            yield nearest.radii, examine(vectors, inputs, gap=self.gap, rival=self.rival)
+        return nearest_ties(self.eigenvalues - ROUNDING, (inputs.conj() @ self.basis).conj())
+
+    def witnesses(self, coordinates: States, inputs: States) -> list[Witness]:
+        vectors = coordinates.reshape(-1, len(self.basis)) @ self.basis.T
+        return examine(vectors.reshape(coordinates.shape), inputs, gap=self.gap, rival=self.rival)
 
 
 class _Search:
@@ -90,12 +88,15 @@ class _Search:
         if contest.eigenvalues[0] > ROUNDING / 2:
             return  # This rival never wins.
         for block in bits.blocks(len(threatened), len(contest.gap)):
-            rows = threatened[block]
-            for column, (radii, witnesses) in enumerate(contest.ties(self.states[rows])):
-                for row, radius, witness in zip(rows, radii, witnesses, strict=True):
-                    witness.require_tie_at(radius, _METRICS[column])
-                    if radius <= self.radii[row, column]:
-                        self.radii[row, column], self.witnesses[row, column] = radius, witness
+            rows = np.array(threatened[block])
+            for column, nearest in enumerate(contest.ties(self.states[rows])):
+                nearer = nearest.radii <= self.radii[rows, column]
+                changed = rows[nearer]
+                self.radii[changed, column] = nearest.radii[nearer]
+                witnesses = contest.witnesses(nearest.witnesses[nearer], self.states[changed])
+                for row, witness in zip(changed, witnesses, strict=True):
+                    witness.require_tie_at(self.radii[row, column], _METRICS[column])
+                    self.witnesses[row, column] = witness
 
 
 def exact_certificates(operators: States, states: States) -> list[Certificate]:

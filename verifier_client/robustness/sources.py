@@ -48,8 +48,8 @@ def load_states(inputs: Any, classifier: Classifier) -> States:
         return classifier.encode(np.atleast_2d(_numbers(inputs, "inputs")))
     names, numbers, _ = read_numbers(Path(inputs))
     with naming(Path(inputs)):
-        if stray := _LABEL_NAMES.intersection(name.lower() for name in names or ()):
-            raise InputError(f"its column {stray.pop()!r} is no amplitude: give it with --labels")
+        if stray := _label_columns(names):
+            raise InputError(f"its column {stray[0] + 1} holds labels: give them with --labels")
         return classifier.encode(numbers.T if numbers.shape[1] == 1 else numbers)
 
 
@@ -59,8 +59,7 @@ def load_labels(labels: Any, *, num_inputs: int, num_classes: int) -> list[int] 
         return None
     if isinstance(labels, str | os.PathLike):
         names, values, _ = read_numbers(Path(labels))
-        named = [at for at, name in enumerate(names or ()) if name.lower() in _LABEL_NAMES]
-        values = values[:, named] if named else values
+        values = values[:, _label_columns(names) or slice(None)]
     else:
         values = _numbers(labels, "labels")
     if values.squeeze().ndim > 1 or values.size != num_inputs:
@@ -89,6 +88,13 @@ def load_counts(counts: Any, *, num_bits: int | None = None) -> ClassCounts:
         with naming(path):
             return _from_object(document, num_bits)
     return ClassCounts(_by_class(path, num_bits)[None])  # The general reader's many formats.
+
+
+def _label_columns(names: list[str] | None) -> list[int]:
+    """Beside an x, a y is a coordinate."""
+    lowered = [name.lower() for name in names or ()]
+    wanted = _LABEL_NAMES if "x" in lowered else _LABEL_NAMES | {"y"}
+    return [at for at, name in enumerate(lowered) if name in wanted]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
