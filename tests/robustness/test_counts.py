@@ -1,0 +1,161 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from qiskit.primitives import BitArray
+from scipy.stats import binom
+
+from verifier_client.robustness.certificates import certificate_from_counts
+from verifier_client.robustness.certification import certify_counts
+
+
+@pytest.fixture
+def certify(qverify, tmp_path):
+    def run(content, *flags, name="counts.json"):
+        (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
+        return qverify("certify", "--counts", tmp_path / name, *flags)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ([900, 100], (0.865225, 0.134775, 0.365225, 0.158517)),
+        ([1000, 0], (0.992428, 0.007572, 0.492428, 0.413312)),
+        ([700, 200, 100], (0.645874, 0.248469, 0.198703, 0.046572)),
+    ],
+)
+def test_known_certificates(counts, expected):
+    [each] = certify_counts(counts).results
+    found = (each.top_probability, each.rival_probability, each.trace_radius, each.fidelity_radius)
+    assert (each.label, found) == (0, pytest.approx(expected, abs=1e-6))
+
+
+@pytest.mark.parametrize("counts", [[520, 480], [500, 500], [1, 0], [0, 400, 390, 210]])
+def test_close_counts_abstain(certify, counts):
+    run = certify(counts, "--json")
+    [result] = run.json["results"]
+    assert (run.status, result["label"], result["trace_radius"]) == (0, None, None)
+
+
+@pytest.mark.parametrize("probability", [0.5, 0.55, 0.7, 0.97])
+def test_a_false_certificate_is_never_likelier_than_alpha(probability):
+    risk = 0
+    for count in range(201):
+        found = certificate_from_counts(np.array([count, 200 - count]), alpha=0.05)
+        if found.label == 1 or (found.trace_radius or 0) > probability - 0.5:
+            risk += binom.pmf(count, 200, probability)
+    assert 0 < risk <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "classes"),
+    [
+        ({"0": 100, "1": 900}, [], [100, 900]),
+        ({"1": 1000}, [], [0, 1000]),
+        ({"01": 700, "10": 300}, [], [0, 700, 300, 0]),
+        ({"1 0": 700, "0 0": 300}, [], [300, 0, 700, 0]),
+        ({"0": 100, "1": 200, "2": 700}, [], [100, 200, 700]),
+        ({"0": 100, "2": 700}, ["--bits", 2], [100, 0, 700, 0]),
+        ({"0x2": 700, "0x0": 300}, ["--bits", 2], [300, 0, 700, 0]),
+        ({"counts": {"0": 100, "1": 900}}, [], [100, 900]),
+        ({"counts": [100, 900]}, [], [100, 900]),
+        ([{"0": 100, "1": 900}], [], [100, 900]),
+        ([[100, 900, 0]], [], [100, 900, 0]),
+        ({"shots": 9, "angle_range": [0, 0], "counts": [[0, 9, 0, 0]]}, [], [0, 9, 0, 0]),
+        ("{'0': 100, '1': 900}", [], [100, 900]),
+        ('{"0": 100, "1": 400, "1": 500}', [], [100, 900]),
+    ],
+)
+def test_counts_as_people_write_them(certify, content, flags, classes):
+    found = certify(content, *flags, "--alpha", 0.1, "--json").json
+    expected = certificate_from_counts(np.array(classes), alpha=0.1)
+    assert found["num_classes"] == len(classes)
+    assert [(each["label"], each["trace_radius"]) for each in found["results"]] == [
+        (expected.label, expected.trace_radius)
+    ]
+
+
+def test_counts_as_a_table_and_as_objects(certify):
+    run = certify("bitstring,count\n0,100\n1,900\n", "--json", name="counts.csv")
+    assert run.json["results"][0]["trace_radius"] == pytest.approx(0.365225, abs=1e-6)
+    held = [BitArray.from_counts({"0": 100, "1": 900}), {0: 900, 1: 100}, np.array([100, 900])]
+    assert [each.label for each in certify_counts(held).results] == [1, 0, 1]
+    assert certify_counts(held[0]).results[0].label == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        ({"0": 0.9, "1": 0.1}, [], "raw counts"),
+        ([{"0": 9}, {"0": -1, "1": 5}], [], "input 1: -1"),
+        ([[9, 1], [0, 0]], [], "input 1: the counts must add up"),
+        ([], [], "no shots"),
+        ({}, [], "no shots"),
+        ([None], [], "input 0"),
+        ({"0" * 40: 5}, [], "past the limit"),
+        ({"0": 5, "99999999": 1}, [], "past the limit"),
+        ("{", [], "not valid JSON"),
+        ({"shots": 9, "angle_range": [0, 0], "counts": [[5, 3]]}, [], "input 0 has 8 shots"),
+        (
+            {"shots": 1, "angle_range": [0, 0], "counts": [[1, 0]], "format_version": 2},
+            [],
+            "version",
+        ),
+        (
+            {"shots": 1, "angle_range": [0, 0], "counts": [[1, 0]]},
+            ["--symmetric", 1],
+            "was run with",
+        ),
+        ([9, 1], ["--alpha", "nan"], "alpha must be"),
+        ([9, 1], ["--tan-range", 2, 1], "LOW ≤ HIGH"),
+        ([9, 1], ["--shots", 5], "--shots goes with --prover"),
+        ([9, 1], ["--exact"], "exactly one of"),
+    ],
+)
+def test_bad_counts_name_the_cause(certify, content, flags, cause):
+    run = certify(content, *flags)
+    assert run.status == 2
+    assert cause in run.err
+
+
+def test_certified_accuracy_credits_only_right_labels(certify, tmp_path):
+    (tmp_path / "labels.csv").write_text(",label\n0,0\n1,0\n2,0\n3,1\n")
+    counts = [[900, 100], [100, 900], [510, 490], [300, 700]]
+    run = certify(counts, "--labels", tmp_path / "labels.csv", "--json")
+    accuracy = {row["radius"]: row["accuracy"] for row in run.json["certified_accuracy"]}
+    assert [accuracy[radius] for radius in (0, 0.1, 0.2, 0.4)] == [0.5, 0.5, 0.25, 0]
+
+
+def test_the_text_and_the_page_say_that_counts_are_trusted(certify, tmp_path):
+    reply = {"shots": 99, "angle_range": [0, 1], "counts": [[99, 0]], "backend": "<b>\x1b[2J"}
+    run = certify(reply, "--report", tmp_path / "run.html")
+    page = (tmp_path / "run.html").read_text(encoding="utf-8")
+    for text in (run.out, page):
+        assert "counts are trusted" in text
+        assert "\x1b" not in text
+    assert "<svg" in page
+    assert "<b>" not in page
+
+
+def test_counts_are_certified_without_qiskit(tmp_path):
+    (tmp_path / "counts.json").write_text('{"0": 900, "1": 100}')
+    script = (
+        "import sys; sys.modules['qiskit'] = None\n"
+        "import verifier_client.robustness.remote\n"
+        "from verifier_client.cli import main\n"
+        "sys.exit(main(['certify', '--counts', 'counts.json']))"
+    )
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (run.returncode, b"0.365" in run.stdout) == (0, True)
+
+
+def test_planning(qverify):
+    run = qverify("plan", "--margin", 0.1, "--probability", 0.75, "--qubits", 2, "--json")
+    assert run.json["shots_for_label"] == 738
+    assert run.json["max_angle"] == pytest.approx(np.pi / 12)
+    for flags in (["--margin", 0], ["--qubits", 2], ["--probability", 0.5, "--qubits", 1]):
+        assert qverify("plan", *flags).status == 2
