@@ -164,7 +164,7 @@ def _misplaced(expected: Floats, observed: Floats) -> float:
 
 def _flags(honest: Tally, expected: Floats, observed: Floats, *, num_tests: int) -> Ints:
     """Return −1 for missing and 1 for over-represented, by Chernoff's bound on the counts."""
-    seen = honest.shots[:-1]
+    seen = honest.shots[0, :-1]
     due = seen.sum() * expected
     surprise = seen * np.log((seen + 1e-30) / (due + 1e-30)) - seen + due
     significant = surprise > math.log(num_tests / _FALSE_ALARM_RATE)

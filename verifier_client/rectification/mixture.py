@@ -1,27 +1,34 @@
 """Noisy samples as a mixture: a few centres whose bits flip, and a uniform background.
 
-Each qubit has its own 0→1 and 1→0 rates, shared by all centres. Everything here is unpacked:
-column i of a matrix is bit i.
+A bit meets two independent flips, each with one rate for 0→1 and another for 1→0. The first is
+its qubit's own. The second belongs to the shot's noise level and is the same for every qubit,
+which makes errors come together. Arrays are unpacked here: column i is bit i.
 """
 
-from dataclasses import dataclass, replace
+import sys
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from shared import bits
-from shared.bits import Bits, Floats
+from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
 
-_PRIOR_SHOTS = 4.0
 _TINY = 1e-12
+_LOWEST_LOG = -60.0  # Anything lower adds nothing, and denormal numbers are slow.
+_MAX_POOLING = 1e4
+_FEW_SHOTS = 10
 
 
-def thin(samples: Counts, max_rows: int, rng: np.random.Generator) -> Counts:
-    """Return the samples, or `max_rows` random ones if more than that are distinct."""
-    if len(samples.rows) <= max_rows:
+def thin(
+    samples: Counts, max_rows: int, rng: np.random.Generator, *, max_shots: int = sys.maxsize
+) -> Counts:
+    """Draw, without replacement, few enough samples to keep both limits."""
+    num_shots = max_shots if len(samples.rows) <= max_rows else min(max_rows, max_shots)
+    if samples.total <= num_shots:
         return samples
-    chosen = np.sort(rng.choice(samples.total, max_rows, replace=False))
+    chosen = np.sort(rng.choice(samples.total, num_shots, replace=False))
     positions = np.searchsorted(samples.counts.cumsum(), chosen, side="right")
     return Counts.from_rows(samples.rows[positions], samples.num_bits)
 
@@ -30,12 +37,16 @@ def thin(samples: Counts, max_rows: int, rng: np.random.Generator) -> Counts:
 class Tally:
     """What a mixture makes of the samples: the E step of EM."""
 
+    total: int
     shots: Floats
-    """The samples owed to each centre."""
+    """The samples owed to each level and centre; shape (levels, centres)."""
     ones: Floats
-    """Of those, how many read 1 at each bit; shape (centres, n)."""
-    total: float
+    """Of those, how many read 1 at each bit; shape (levels, centres, n)."""
+    log_chances: Floats
+    """The log-probability of each distinct sample."""
     log_likelihood: float
+    merits: Floats
+    """The log-likelihood that would be lost without each centre."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,50 +56,146 @@ class Mixture:
     weights: Floats
     """Each centre's share of the samples. The rest is background."""
     flips: Floats
-    """`flips[b, i]` is the chance that bit i is misread when it should be b."""
+    """`flips[b, i]` is qubit i's own flip rate where the centre has b."""
+    level_flips: Floats = field(default_factory=lambda: np.zeros((1, 2)))
+    """`level_flips[l, b]` is the further flip rate at noise level l."""
+    level_shares: Floats = field(default_factory=lambda: np.ones(1))
+    complexity: float = 0.0
+    """The log-likelihood that rates this free would gain by chance."""
 
     @classmethod
     def around(cls, centres: Bits, *, flip_rate: float) -> Self:
-        """Start with equal weights and a tenth of background."""
-        weights = np.full(len(centres), 0.9 / len(centres))
+        """Start with equal weights, one noise level and a tenth of background."""
+        weights = np.full(len(centres), 0.9 / max(1, len(centres)))
         return cls(centres, weights, np.full((2, centres.shape[1]), flip_rate))
 
     @property
     def background(self) -> float:
         return max(0.0, 1 - float(self.weights.sum()))
 
+    @property
+    def rates(self) -> Floats:
+        """The chance of misreading a bit, by level, true value and qubit."""
+        return self.flips + self.level_flips[:, :, None] * (1 - 2 * self.flips)
+
+    @property
+    def mean_rates(self) -> Floats:
+        """Each qubit's chance of being misread, over all levels and centres."""
+        sides = self.weights @ np.stack([1 - self.centres, self.centres])
+        wrong = (np.tensordot(self.level_shares, self.rates, 1) * sides).sum(axis=0)
+        rates: Floats = wrong / (self.weights.sum() + _TINY)
+        return rates
+
+    def select(self, kept: Ints) -> Self:
+        """Keep some centres, and share the weight of the rest among them and the background."""
+        scale = self.weights[kept].sum() + self.background + _TINY
+        return replace(self, centres=self.centres[kept], weights=self.weights[kept] / scale)
+
+    def merged(self) -> Self:
+        """Join equal centres, and put the heaviest first."""
+        keys = bits.sort_keys(bits.pack(self.centres))
+        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+        weights = np.bincount(groups, self.weights).astype(float)
+        order = np.argsort(-weights, kind="stable")
+        return replace(self, centres=self.centres[firsts[order]], weights=weights[order])
+
     def tally(self, samples: Counts) -> Tally:
         n = samples.num_bits
-        chances = np.where(self.centres, 1 - self.flips[1], self.flips[0])
-        slopes = np.log(chances / (1 - chances))
-        offsets = np.log1p(-chances).sum(axis=1) + np.log(self.weights + _TINY)
-        floor = np.log(self.background + _TINY) - n * np.log(2)
-        shots, ones, log_likelihood = np.zeros(len(slopes)), np.zeros(slopes.shape), 0.0
-        for block in bits.blocks(len(samples.rows), max(slopes.shape)):
-            read = bits.unpack(samples.rows[block], n).astype(float)
-            logs = slopes @ read.T + offsets[:, None]
-            top = np.maximum(logs.max(axis=0), floor)
-            owed = np.exp(np.maximum(logs - top, -60))
-            sums = owed.sum(axis=0) + np.exp(floor - top)
-            owed *= samples.counts[block] / sums
-            shots += owed.sum(axis=1)
-            ones += owed @ read
-            log_likelihood += float(samples.counts[block] @ (top + np.log(sums)))
-        return Tally(shots, ones, samples.total, log_likelihood)
+        slopes, offsets = self._log_linear_form()
+        shape = len(self.level_shares), len(self.weights)
+        # Half a shot of background is always left, so that a stray sample needs no centre.
+        floor = np.log(self.background + 0.5 / samples.total) - n * np.log(2)
+        shots, ones = np.zeros(shape), np.zeros(slopes.shape)
+        log_chances = np.empty(len(samples.rows))
+        merits = samples.total * np.log1p(_TINY - self.weights.clip(max=1))
+        for block in bits.blocks(len(samples.rows), max(len(slopes), n)):
+            read, counts = bits.unpack(samples.rows[block], n).astype(float), samples.counts[block]
+            logs = (slopes @ read.T + offsets[:, None]).reshape(*shape, len(read))
+            owed, log_chances[block], losses = _posterior(logs, floor)
+            owed *= counts
+            shots += owed.sum(axis=2)
+            ones += owed.reshape(-1, len(read)) @ read
+            merits += losses @ counts
+        log_likelihood = float(samples.counts @ log_chances)
+        return Tally(
+            samples.total, shots, ones.reshape(*shape, n), log_chances, log_likelihood, merits
+        )
 
-    def refit(self, tally: Tally, *, move: bool = False) -> Self:
-        """The M step. Each rate leans on the mean rate, so that few samples cannot overfit it."""
-        centres = (2 * tally.ones > tally.shots[:, None]).astype(np.uint8) if move else self.centres
-        sides = np.stack([1 - centres, centres])
-        wrong = (sides * np.stack([tally.ones, tally.shots[:, None] - tally.ones])).sum(axis=1)
-        trials = tally.shots @ sides
-        mean = (wrong.sum() + 0.1) / (trials.sum() + 1)
-        flips = (wrong + _PRIOR_SHOTS * mean) / (trials + _PRIOR_SHOTS)
-        return replace(self, centres=centres, weights=tally.shots / tally.total, flips=flips)
+    def _log_linear_form(self) -> tuple[Floats, Floats]:
+        """log Pr[level, centre, x] = slope·x + offset, a row for each level and centre."""
+        rates, is_one = self.rates[:, None], self.centres.astype(bool)
+        right = np.log1p(-rates)
+        odds = np.log(rates) - right
+        slopes = np.where(is_one, -odds[:, :, 1], odds[:, :, 0])
+        offsets = np.where(is_one, (odds + right)[:, :, 1], right[:, :, 0]).sum(axis=2)
+        offsets += np.log(np.outer(self.level_shares, self.weights) + _TINY**2)
+        return slopes.reshape(-1, is_one.shape[1]), offsets.ravel()
 
-    def fit(self, samples: Counts, *, steps: int, move: bool = False) -> Self:
-        """Run EM, with the centres fixed or moving."""
-        mixture = self
-        for _ in range(steps):
-            mixture = mixture.refit(mixture.tally(samples), move=move)
-        return mixture
+    def moved(self, tally: Tally) -> Self:
+        """Move each centre to its samples' majority, in which quieter levels count for more.
+
+        That 1→0 is likelier than 0→1 sways only a centre with few samples: with many, the
+        differences between qubits matter more than chance does.
+        """
+        by_side = self.rates.mean(axis=2, keepdims=True)
+        mean = by_side.mean(axis=1, keepdims=True)
+        rates = mean + (by_side - mean) * _FEW_SHOTS / (_FEW_SHOTS + tally.shots.sum(axis=0))
+        for_one = np.log((1 - rates[:, 1]) / rates[:, 0])[:, :, None]
+        for_zero = np.log((1 - rates[:, 0]) / rates[:, 1])[:, :, None]
+        votes = for_one * tally.ones - for_zero * (tally.shots[:, :, None] - tally.ones)
+        return replace(self, centres=(votes.sum(axis=0) > 0).astype(np.uint8))
+
+    def refit(self, tally: Tally, *, max_rate: float = 1 - 1e-9) -> Self:
+        """The M step for weights and rates; `moved` is the one for centres."""
+        sides = np.stack([1.0 - self.centres, self.centres])
+        trials = (tally.shots @ sides).transpose(1, 0, 2)
+        wrong = np.einsum("lki,bki->lbi", tally.ones, sides)
+        wrong[:, 1] = trials[:, 1] - wrong[:, 1]
+        # Share out the blame. A bit that is read rightly met both flips or neither.
+        own, level, rates = self.flips, self.level_flips[:, :, None], self.rates
+        both = (trials - wrong) * own * level / (1 - rates)
+        by_qubit = wrong * own * (1 - level) / rates + both
+        by_level = wrong * (1 - own) * level / rates + both
+        flips, complexity = _pool(by_qubit.sum(axis=0), trials.sum(axis=0))
+        by_shots = tally.shots.sum(axis=1) + _TINY
+        return replace(
+            self,
+            weights=tally.shots.sum(axis=0) / tally.total,
+            flips=np.minimum(flips, max_rate),
+            level_flips=(by_level.sum(axis=2) / (trials.sum(axis=2) + _TINY)).clip(0, 0.5),
+            level_shares=by_shots / by_shots.sum(),
+            complexity=complexity + (len(by_shots) - 1) * 1.5 * np.log(tally.total),
+        )
+
+
+def _posterior(logs: Floats, floor: float) -> tuple[Floats, Floats, Floats]:
+    """Normalise log Pr[level, centre, x], in place, beside the background's `floor`.
+
+    Also return log Pr[x], and how far it falls without each centre.
+    """
+    top = logs.max(axis=(0, 1), initial=floor)
+    logs -= top
+    best = logs.max(axis=0)
+    # Subtracting a lone leader from the sum leaves nothing but rounding, so keep the runner-up.
+    runner_up = np.where(best < 0, best, floor - top).max(axis=0, initial=-np.inf)
+    chances = np.exp(logs.clip(_LOWEST_LOG, out=logs), out=logs)
+    by_centre = chances.sum(axis=0)
+    sums = by_centre.sum(axis=0) + np.exp(floor - top)
+    without = np.maximum(np.log((sums - by_centre).clip(1e-300)), runner_up)
+    chances /= sums
+    return chances, top + np.log(sums), np.log(sums) - without
+
+
+def _pool(flips: Floats, trials: Floats) -> tuple[Floats, float]:
+    """Draw the qubits' rates towards their mean, as far as chance explains their spread."""
+    overall = (flips.sum() + 0.1) / (trials.sum() + 1)
+    totals = trials.sum(axis=1, keepdims=True) + 1
+    mean = (flips.sum(axis=1, keepdims=True) + overall) / totals
+    scatter = (flips - mean * trials) ** 2 / (mean * (1 - mean) * (trials + 1))
+    excess = (scatter - trials / (trials + 1)).sum(axis=1, keepdims=True)
+    prior_shots = totals / np.maximum(excess, totals / _MAX_POOLING) + 1
+    complexity = float(np.log1p(trials / prior_shots).sum() / 2)
+    pooled = (flips + prior_shots * mean) / (trials + prior_shots)
+    # One bad qubit among many good ones must not be pooled away (Efron and Morris's limit).
+    alone = (flips + mean) / (trials + 1)
+    return np.maximum(pooled, alone - 3 * np.sqrt(alone / (trials + 1))), complexity
