@@ -27,20 +27,24 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import jwt
 import numpy as np
+from ibm_quantum_schemas.common import CompressedTensorModel
+from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
+from qiskit_ibm_runtime.utils import validate_isa_circuits
+
+from prover_server.backends.device_noise import run_on_device
+from prover_server.backends.fake import load_device
+from shared import bits
 
 API_KEY = "stand-in-api-key-0123456789"
 CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/stand-in-account:stand-in-instance::"
 USAGE_SECONDS = 3.0
 # Name: (qubits, jobs in the queue).
 DEVICES = {"ibm_torino": (133, 40), "ibm_guadalupe": (16, 2), "ibm_fez": (156, 9)}
-
-_SNAPSHOTS = Path(find_spec("qiskit_ibm_runtime").origin).parent / "fake_provider" / "backends"
 
 
 class _Fault(Exception):
@@ -74,21 +78,19 @@ class Job:
         return self.request.get("tags", [])
 
     def program(self):
-        from qiskit_ibm_runtime.quantum_program.params_converters import (
-            QUANTUM_PROGRAM_PARAMS_CONVERTERS,
-        )
-
         converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[self.request["params"]["schema_version"]]
         return converter.decoder(converter.model.model_validate(self.request["params"]))[0]
 
 
 class IbmStandIn:
-    """Attributes:
-    env: What a process needs to use the stand-in as its IBM account.
-    jobs: The jobs that were accepted.
-    requests: How many requests have come to each point.
-    final_state: The state in which jobs end, such as {"status": "Failed", "reason": "..."}.
-    unlisted_for: The number of coming searches by tag that will find nothing.
+    """The server, its records and its switches.
+
+    Attributes:
+        env: What a process needs to use the stand-in as its IBM account.
+        jobs: The jobs that were accepted.
+        requests: How many requests have come to each point.
+        final_state: The state in which jobs end, such as {"status": "Failed", "reason": "..."}.
+        unlisted_for: The number of coming searches by tag that will find nothing.
     """
 
     def __init__(self):
@@ -246,24 +248,19 @@ def _devices():
 def _describe(device, part):
     if part == "status":
         return {"state": True, "status": "active", "length_queue": DEVICES[device][1]}
-    city = device.removeprefix("ibm_")
-    prefix = {"configuration": "conf", "properties": "props"}[part]
-    snapshot = json.loads((_SNAPSHOTS / city / f"{prefix}_{city}.json").read_bytes())
-    return snapshot | {"backend_name": device}
+    fake = _snapshot(device)
+    file = {"configuration": fake.conf_filename, "properties": fake.props_filename}[part]
+    return json.loads(Path(fake.dirname, file).read_bytes()) | {"backend_name": device}
+
+
+def _snapshot(device):
+    return load_device(device.replace("ibm_", "fake_"))
 
 
 def _run(job):
-    from ibm_quantum_schemas.common import CompressedTensorModel
-    from qiskit_ibm_runtime.utils import validate_isa_circuits
-
-    from prover_server.backends.device_noise import run_on_device
-    from prover_server.backends.fake import load_device
-    from shared import bits
-
     program, rng = job.program(), np.random.default_rng(list(job.id.encode()))
     circuits = [item.circuit for item in program.items]
-    device = load_device(job.request["backend"].replace("ibm_", "fake_"))
-    validate_isa_circuits(circuits, device.target)
+    validate_isa_circuits(circuits, _snapshot(job.request["backend"]).target)
     data = []
     for circuit in circuits:
         values = bits.unpack(run_on_device(circuit, None, program.shots, rng), circuit.num_clbits)

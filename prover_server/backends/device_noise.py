@@ -57,18 +57,22 @@ def run_on_device(
     for each in circuit.data:
         qubits = _qubits(circuit, each)
         if each.name == "delay" and errors and qubits[0] in started:  # |0⟩ does not decay.
-            frames.add_errors(qubits, _idle_errors(errors, qubits[0], each.params[0]))
+            frames.add_errors(qubits, _decay(errors, qubits[0], each.params[0] * errors.dt))
         if each.name in ("delay", "barrier"):
             continue
         started.update(qubits)
-        rate = getattr(errors[each.name][qubits], "error", None) if errors else None
+        properties = errors[each.name][qubits] if errors else None
+        rate = getattr(properties, "error", None) or 0.0
         if each.name == "measure":
-            frames.measure(qubits[0], circuit.find_bit(each.clbits[0]).index, rate or 0.0)
+            frames.measure(qubits[0], circuit.find_bit(each.clbits[0]).index, rate)
             continue
         for name, positions, angles in _in_basis(each.name, tuple(each.params)):
             frames.apply(name, tuple(qubits[position] for position in positions), *angles)
-        if rate:
-            frames.add_errors(qubits, _gate_errors(rate, len(qubits)))
+        if properties and rate:
+            decays = [_decay(errors, qubit, properties.duration or 0.0) for qubit in qubits]
+            for qubit, decay in zip(qubits, decays, strict=True):
+                frames.add_errors((qubit,), decay)
+            frames.add_errors(qubits, _depolarizing(rate, decays))
     return frames.outcomes(circuit.num_clbits)
 
 
@@ -134,17 +138,17 @@ class _Frames:
         return bits.pack(outcomes)
 
 
-def _gate_errors(infidelity: float, num_qubits: int) -> list[float]:
-    """Depolarize as strongly as gives this average gate infidelity."""
-    paulis = 4**num_qubits
-    return [min(infidelity * (1 + 2**-num_qubits) / (paulis - 1), 1 / paulis)] * (paulis - 1)
+def _depolarizing(infidelity: float, decays: list[list[float]]) -> list[float]:
+    """Make up the part of a gate's average infidelity that decay does not explain, as Aer does."""
+    paulis = 4 ** len(decays)
+    rest = max(0.0, infidelity * (1 + 0.5 ** len(decays)) - sum(map(sum, decays)))
+    return [min(rest / (paulis - 1), 1 / paulis)] * (paulis - 1)
 
 
-def _idle_errors(target: Target, qubit: int, duration: int) -> list[float]:
+def _decay(target: Target, qubit: int, seconds: float) -> list[float]:
     """Return the rates of X, Z and Y that twirling makes of T1 and T2 decay."""
     properties = target.qubit_properties[qubit]
     t1, t2 = properties.t1 or np.inf, properties.t2 or np.inf
-    seconds = duration * target.dt
     flip = -np.expm1(-seconds / t1) / 4
     return [flip, max(0.0, -np.expm1(-seconds / t2) / 2 - flip), flip]
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from http import HTTPStatus
-from typing import Any
 
 from qiskit import qpy
 from qiskit.providers import BackendV2
 from qiskit_ibm_runtime.api.exceptions import RequestsApiError
+from qiskit_ibm_runtime.decoders.defaults import DEFAULT_DECODERS
 
 from prover_server.backends.base import (
     BackendError,
@@ -98,17 +98,19 @@ class Jobs:
         return RemoteStatus("failed" if ended else "waiting", detail)
 
     def collect(self, remote_id: str, task: Task) -> Result:
+        """Ask for the result whatever the status; the client would wait for one that it knows."""
         with self._following("fetching the result") as service:
-            job = service.job(remote_id)
-            result = job.result(timeout=0)
-            if result is None:
+            result = service.api.job_results(remote_id)
+            if not result:
                 raise BackendUnavailableError("IBM has not published the result yet")
+            for decoder in DEFAULT_DECODERS["executor"]:
+                result = decoder.decode(result) if decoder.is_applicable(result) else result
             provenance = Provenance(
-                backend=job.backend().name,
+                backend=service.api.job_get(remote_id)["backend"],
                 noise="device",
                 simulated=False,
                 remote_job_id=remote_id,
-                usage_seconds=_usage_seconds(job),
+                usage_seconds=_usage_seconds(service, remote_id),
             )
         return Result(read_outcomes(result, Packing.cheapest(task.shot_counts)), provenance)
 
@@ -159,10 +161,10 @@ def _submission_error(status: int | None) -> Exception:
     return UncertainSubmissionError("IBM did not confirm the submission")
 
 
-def _usage_seconds(job: Any) -> float | None:
+def _usage_seconds(service: Service, remote_id: str) -> float | None:
     """Return None while IBM is still counting. Paid shots do not wait for their bill."""
     try:
-        usage = job.metrics()["usage"]
+        usage = service.api.job_metadata(remote_id)["usage"]
         return None if usage["status"] == "pending" else float(usage["qpu_charge_time_seconds"])
     except Exception:
         return None

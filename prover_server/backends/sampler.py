@@ -4,6 +4,7 @@ from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.providers import BackendV2
+from qiskit.transpiler import TranspilerError
 from qiskit_ibm_runtime import Sampler
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
@@ -28,6 +29,8 @@ def compile_for(device: BackendV2, task: Task) -> list[QuantumCircuit]:
         circuits = task.circuits(device)
     except InputError as error:
         raise BackendError(f"{device.name} cannot run this job: {error}") from None
+    except TranspilerError:
+        raise BackendError(f"Qiskit cannot compile this job for {device.name}") from None
     validate_isa_circuits(circuits, device.target)  # The Sampler would submit them unchecked.
     return circuits
 

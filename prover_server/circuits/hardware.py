@@ -50,6 +50,8 @@ def device_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
         target=device.target,
         initial_layout=list(range(device.num_qubits)),
         routing_method="none",
+        # The usual translator cannot reverse a gate on a device that mixes CX and ECR.
+        translation_method="synthesis" if len(calibration.coupler_gates) > 1 else "translator",
         optimization_level=1,
     )
 

@@ -30,7 +30,8 @@ class Calibration:
             for (qubit,), readout in target["measure"].items()
         }
         self.couplers: dict[int, dict[int, float]] = {qubit: {} for qubit in self.qubits}
-        for name in {"cx", "cz", "ecr"} & target.keys():
+        self.coupler_gates = sorted({"cx", "cz", "ecr"} & target.keys())
+        for name in self.coupler_gates:
             for (one, other), properties in target[name].items():
                 if _error(properties) < _BROKEN:
                     self.couplers[one][other] = self.couplers[other][one] = _error(properties)

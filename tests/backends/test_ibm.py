@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.ibm_device import confirm
 from prover_server.backends import ibm_jobs
 from prover_server.backends.base import (
     BackendError,
@@ -214,6 +215,11 @@ def test_cancelling_stops_a_waiting_job_and_leaves_an_ended_one(ibm, remote):
     assert [remote.status(each).state for each in (ended, waiting)] == ["done", "failed"]
 
 
+def test_a_result_behind_an_unknown_status_can_be_collected(ibm, remote):
+    ibm.final_state = {"status": "Archived"}
+    assert len(remote.collect(submit(remote), TASK).outcomes[0]) == TASK.shots
+
+
 def test_shots_do_not_wait_for_their_usage(ibm, remote):
     remote_id = submit(remote)
     ibm.usage_pending = True
@@ -241,6 +247,12 @@ def test_account_faults_are_named(ibm, remote, monkeypatch, variable, value, mes
     monkeypatch.setenv(variable, value)
     raises_plainly(BackendError, remote.prepare, TASK, match=message)
     assert not ibm.requests["devices"]
+
+
+def test_the_command_that_confirms_an_account(ibm, capsys):
+    assert confirm("ibm")
+    assert "Found by its tag: True" in capsys.readouterr().out
+    assert ibm.submissions == 1
 
 
 def test_a_saved_account_may_name_its_instance(ibm, remote, monkeypatch, tmp_path):
