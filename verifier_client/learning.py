@@ -21,6 +21,7 @@ from verifier_client.rectification.mixture import thin
 from verifier_client.rectification.paper import algorithm_s1, list_size
 from verifier_client.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.search import propose
+from verifier_client.search.origins import heaviest
 from verifier_client.sources import obtain_samples
 
 _LOWEST_EPSILON = 0.01
@@ -62,7 +63,7 @@ def learn(
     parities, coefficients = contenders(estimates)
     error = misses / len(held_out)
     return Learned(
-        spectrum=_heaviest(estimates, smallest=resolution, count=list_size(epsilon**2)),
+        spectrum=heaviest(estimates, smallest=resolution, count=list_size(epsilon**2)),
         resolution=resolution,
         parity=bits.set_bits(parities[int(coefficients.argmax())]),
         parity_error=max(0.0, float(1 - coefficients.max()) / 2),
@@ -100,14 +101,15 @@ def _fit(
     has more forms than a table can hold. Then it is the sum of the significant terms.
     """
     p = propose(samples, examples, rng=rng)
-    proposed = _heaviest(p, smallest=epsilon / 4).strings
+    proposed = heaviest(p, count=len(p), smallest=epsilon / 4).strings
     if not samples.total:
         return p, proposed
     affordable = _MOST_S1_UPDATES // (list_size(epsilon**2) * examples.n)
     listed, _ = algorithm_s1(thin(samples, affordable, rng), theta=epsilon**2, rng=rng)
     strings = np.unique(np.concatenate([proposed, listed]), axis=0)
     measured = Polynomial(p.n, strings, correlations(strings, examples.inputs, examples.signs))
-    sparse = _heaviest(measured, smallest=_chance_level(100 * len(strings), 1 / len(examples)))
+    significant = _chance_level(100 * len(strings), 1 / len(examples))
+    sparse = heaviest(measured, count=len(strings), smallest=significant)
     span = gf2.Basis(bits.to_ints(p.strings))
     if len(p) and all(string in span for string in bits.to_ints(sparse.strings)):
         return p, np.unique(np.concatenate([proposed, sparse.strings]), axis=0)
@@ -120,12 +122,6 @@ def _estimate(strings: Rows, p: Polynomial, examples: Examples) -> Polynomial:
     own = np.array([terms.get(string, 0.0) for string in bits.to_ints(strings)])
     residual = examples.signs - p(examples.inputs)
     return Polynomial(p.n, strings, own + correlations(strings, examples.inputs, residual))
-
-
-def _heaviest(p: Polynomial, *, smallest: float, count: int | None = None) -> Polynomial:
-    order = np.argsort(-abs(p.coefficients), kind="stable")[:count]
-    order = order[abs(p.coefficients[order]) >= smallest]
-    return Polynomial(p.n, p.strings[order], p.coefficients[order])
 
 
 def _chance_level(count: int, variance: float) -> float:

@@ -17,7 +17,7 @@ from shared.bits import Floats, Ints
 from shared.limits import MAX_FORMS
 from verifier_client.data import Examples
 
-_STRENGTH_TO_STAY = 4.0
+_CLEAR = 4.0
 _FEWEST_PAIRS = 100
 
 
@@ -58,6 +58,14 @@ class Forms:
         return bool(self.agreement == 1 and 8 * repeats >= self.counts.sum())
 
     @property
+    def errs_evenly(self) -> bool:
+        """Whether every cell has about the same share of dissent, as under label noise."""
+        dissent = (self.counts - abs(self.sums)) / 2
+        rate = (dissent.sum() + 1) / (self.counts.sum() + 2)
+        variances = rate * (1 - rate) * self.counts
+        return _dense_strength(dissent - rate * self.counts, variances, self.counts > 1) < _CLEAR
+
+    @property
     def strength(self) -> float:
         """How surely the labels are more than coin tosses."""
         return _strength(self.sums, self.counts.astype(float), self.counts > 1)
@@ -80,7 +88,16 @@ class Forms:
             profit += strength - price
             if profit > best_profit:
                 best, best_profit = forms, profit
-        return self if best is self else best._tidied()
+        # The new forms may show that an older one was a fluke.
+        return self if best is self else best.tidied(_CLEAR)
+
+    def tidied(self, price: float) -> Self:
+        """Drop dimensions until the weakest one has this strength."""
+        forms = self
+        for forms, strength in self._coarsenings(num_fixed=0):
+            if strength > price:
+                return forms
+        return forms._merged(1, sign=1) if len(forms) else forms
 
     def without_parity(self) -> tuple[int, Self]:
         """Write f as a parity ⊕ a function of one form fewer, if some shift always negates it."""
@@ -101,13 +118,6 @@ class Forms:
         spectra = gf2.walsh(np.column_stack([self.sums, self.counts]))
         sums: Floats = gf2.walsh(spectra**2).T / len(spectra)
         return sums
-
-    def _tidied(self) -> Self:
-        """Drop the forms that the newer ones have shown to be idle."""
-        for forms, strength in self._coarsenings(num_fixed=0):
-            if strength > _STRENGTH_TO_STAY:
-                return forms
-        return self
 
     def _coarsenings(self, *, num_fixed: int) -> Iterator[tuple[Self, float]]:
         """Keep dropping the dimension that matters least. Yield each span with its strength."""
@@ -154,7 +164,11 @@ def _strength(leads: Floats, variances: Floats, informative: NDArray[np.bool]) -
     """Test that the cells' leads have mean zero, against one coefficient and against many."""
     largest = float(abs(gf2.walsh(leads)).max())
     sparse = largest**2 / (2 * variances.sum()) - math.log(len(leads)) / 2
+    return max(float(sparse), _dense_strength(leads, variances, informative))
+
+
+def _dense_strength(leads: Floats, variances: Floats, informative: NDArray[np.bool]) -> float:
+    """Chernoff's bound on the tail of χ²."""
     freedom = int(informative.sum())
     ratio = float((leads[informative] ** 2 / variances[informative]).sum()) / max(1, freedom)
-    dense = freedom * (ratio - 1 - math.log(ratio)) / 2 if ratio > 1 else 0.0
-    return float(max(sparse, dense))
+    return freedom * (ratio - 1 - math.log(ratio)) / 2 if ratio > 1 else 0.0

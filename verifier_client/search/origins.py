@@ -10,7 +10,6 @@ from shared import bits
 from shared.bits import Floats, Rows
 from verifier_client.polynomial import Polynomial
 
-_MAX_STRINGS = 256
 _FLIP_RATES = np.array([0.01, 0.04, 0.1, 0.17, 0.25, 0.33, 0.4, 0.45, 0.48])
 _DECISIVE = 4.0
 _NARROW = 16
@@ -23,13 +22,11 @@ class Origins:
 
     @classmethod
     def trace(cls, rows: Rows, p: Polynomial) -> Self:
-        heaviest = np.argsort(-abs(p.coefficients), kind="stable")[:_MAX_STRINGS]
-        weights = p.coefficients[heaviest] ** 2
+        p = heaviest(p)
+        weights = p.coefficients**2
         flips = np.arange(p.n + 1)[:, None]
         logs = flips * np.log(2 * _FLIP_RATES) + (p.n - flips) * np.log(2 - 2 * _FLIP_RATES)
-        slots = (
-            bits.distances(rows, p.strings[heaviest]) + (p.n + 1) * np.arange(len(rows))[:, None]
-        )
+        slots = bits.distances(rows, p.strings) + (p.n + 1) * np.arange(len(rows))[:, None]
         shares = np.tile(weights / weights.sum(), len(rows))
         histograms = np.bincount(slots.ravel(), shares, len(rows) * (p.n + 1))
         return cls(histograms.reshape(len(rows), -1) @ np.exp(logs.clip(-100, 600)))
@@ -71,3 +68,10 @@ def bear_out(rows: Rows, p: Polynomial) -> bool:
     # In a narrow string, one bit that is wrong in most shots is enough to hide the copies.
     flips = bits.from_ints([1 << bit for bit in range(p.n) if p.n <= _NARROW], p.n)
     return any(Origins.trace(rows ^ flip, p).show_copies for flip in flips)
+
+
+def heaviest(p: Polynomial, *, count: int = 256, smallest: float = 0) -> Polynomial:
+    """Return up to `count` of p's terms, heaviest first. The default is enough to trace samples."""
+    order = np.argsort(-abs(p.coefficients), kind="stable")[:count]
+    order = order[abs(p.coefficients[order]) >= smallest]
+    return Polynomial(p.n, p.strings[order], p.coefficients[order])

@@ -1,11 +1,14 @@
 """The search's schedule: rounds of growing cost, until f is explained or the work is spent."""
 
+from itertools import islice
+
 import numpy as np
 
 from shared import bits, gf2
 from shared.bits import Rows
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
+from verifier_client.search.candidates import plain_candidates, promising, short_forms, to_signs
 from verifier_client.search.decoder import Decoding, decode
 from verifier_client.search.forms import Forms
 from verifier_client.search.labels import Matrix
@@ -21,7 +24,7 @@ _MAX_ROUNDS = 100
 _MAX_SAMPLES, _MAX_SAMPLE_BITS = 1 << 14, 1 << 21
 _ANCHOR_COPIES = 3
 _MAX_ANCHORS = 5
-_MAX_GUESSES = 4
+_FINAL_PRICE = 10.0
 
 
 def propose(
@@ -41,8 +44,11 @@ def propose(
         forms = Forms.tally(gf2.Basis(bits.to_ints(samples.rows)).strings, examples)
     else:
         forms = search.run(budget=_WORK * min(effort, effort**2))
-        if not forms.is_complete and forms.strength < search.screen.price + 10:
-            return nothing
+        if not forms.is_complete:
+            # Among so many trials, a form can pass by chance. It would stay as weak as it came.
+            forms = forms.tidied(_FINAL_PRICE)
+            if forms.strength < search.screen.price + _FINAL_PRICE:
+                return nothing
     p = boolean_polynomial(forms, examples.n)
     if Origins.trace(search.pool[:64], p).show_copies or bear_out(search.pool, p):
         return p
@@ -56,15 +62,14 @@ class _Search:
         shots = rng.choice(samples.total, size, replace=False)
         # Single samples in random order, so that any prefix is a fair draw.
         self.pool = samples.rows[np.searchsorted(samples.counts.cumsum(), shots, side="right")]
-        repeated = np.flatnonzero(samples.counts > 1)
-        self._frequent = samples.rows[repeated[np.argsort(-samples.counts[repeated])[:64]]]
-        self._votes = self._signs(self.pool[:1024]).sum(axis=0)
+        self._votes = to_signs(self.pool[:1024], self._n).sum(axis=0)
+        self._plain = plain_candidates(samples, self.pool, self._votes)
         self._num_decodings = 0
-        self._decoding_work = 0.0
+        self._own_work = 0.0
 
     @property
     def _work(self) -> float:
-        return self._decoding_work + self.screen.work
+        return self._own_work + self.screen.work
 
     def run(self, *, budget: float) -> Forms:
         level = 0
@@ -72,7 +77,7 @@ class _Search:
             if self.screen.forms.is_complete:
                 break
             start = self._work
-            if (level == 0 and self._try_observed()) or self._round(level, budget):
+            if self._try_cheaply(level) or self._round(level, budget):
                 budget += 0 if level else self._work - start  # An easy advance is free.
                 level = max(0, level - 2)
             elif self._work >= budget or (level and self._only_label_noise_is_left()):
@@ -81,13 +86,18 @@ class _Search:
                 level += 1
         return self.screen.forms
 
-    def _try_observed(self) -> bool:
-        """Try samples as they are, then their majority with the bits that vary most."""
-        majority = bits.pack(self._votes[None] < 0)
-        if self.screen.try_each(np.concatenate([self._frequent, self.pool[:64], majority])):
+    def _try_cheaply(self, level: int) -> bool:
+        """Try the plain candidates, then the short forms that tell near strings apart."""
+        if level == 0 and self.screen.try_each(self._plain):
             return True
-        varying = np.argsort(abs(self._votes), kind="stable")[:8].tolist()
-        return self.screen.try_span(bits.to_ints(majority) + [1 << index for index in varying])
+        rows = self.pool[: 2048 << level if level else 512]
+        majority = bits.pack(self._votes[None] < 0)
+        centres = np.concatenate([majority, self.screen.estimate().strings])
+        forms = short_forms(rows, centres, self._n, self._rng)
+        self._own_work += 300 + len(rows) * (centres.size / 500 + self._n / 300 + self._n**2 / 5e4)
+        known = gf2.Basis(self.screen.forms.strings)
+        new = list(islice((form for form in forms if form not in known), 8))
+        return self.screen.try_span(bits.to_ints(majority) + new)
 
     def _round(self, level: int, budget: float) -> bool:
         """Decode several times, then repair the best decoding. Stop at the first advance."""
@@ -107,14 +117,14 @@ class _Search:
                 return True
         guesses = self._guesses(max(decodings, key=lambda each: each.score))
         # A decoder sees nothing in a cluster of one, and little in strings that are one bit apart.
-        guesses.append(
-            self._signs(self._rng.choice(self._strays(64), 1))[0] if level % 2 else self._votes
-        )
+        lone = self._rng.choice(self._strays(64), 1) if level % 2 else None
+        guesses.append(self._votes if lone is None else to_signs(lone, self._n)[0])
         return self.screen.try_repairs(guesses, work=min(allowance, budget / 4))
 
     def _decode(self, size: int, *, max_rank: int, max_work: float) -> Decoding:
         self._num_decodings += 1
         forms = self.screen.forms
+        # Samples that are already explained can drown the rest, so some decodings go without them.
         turn = self._num_decodings % 3
         if (turn > 0) if len(forms) > _MAX_ANCHORS else (turn == 0 and forms.agreement > 0.3):
             rows = self._strays(size)
@@ -124,40 +134,28 @@ class _Search:
             rows = np.concatenate([self.pool[:size], anchors])
         by_samples = self._num_decodings % 2 == 1
         decoding = decode(
-            self._signs(rows),
+            to_signs(rows, self._n),
             by_samples=by_samples,
             max_rank=max_rank,
             max_work=max_work,
             rng=self._rng,
         )
-        self._decoding_work += decoding.work
+        self._own_work += decoding.work
         return decoding
 
     def _strays(self, size: int) -> Rows:
         """Return samples that the forms do not explain, or any if there is none."""
         rows = self.pool[: 4 * size]
         strays = rows[Origins.trace(rows, self.screen.estimate()).strays()]
-        self._decoding_work += 300 + len(rows) * min(256, len(self.screen.forms.sums)) / 100
+        self._own_work += 300 + len(rows) * min(256, len(self.screen.forms.sums)) / 100
         return (strays if len(strays) else rows)[:size]
 
     def _only_label_noise_is_left(self) -> bool:
         """By Parseval, a residual that is not noise has its share of the samples."""
-        missing = 1 - self.screen.forms.agreement
-        return missing < 0.8 and Origins.trace(self.pool[:512], self.screen.estimate()).rule_out(
-            missing
-        )
+        forms = self.screen.forms
+        if forms.agreement < 0.2 or not forms.errs_evenly:
+            return False
+        return Origins.trace(self.pool[:512], self.screen.estimate()).rule_out(1 - forms.agreement)
 
     def _guesses(self, decoding: Decoding) -> list[Matrix]:
-        """Pick decoded strings that are new, well populated and nearly certain."""
-        doubt = np.log1p(np.exp(-abs(decoding.log_odds))).sum(axis=1)
-        merit = np.log(decoding.occupancy + 0.1) - doubt / 2 + self._rng.gumbel(size=len(doubt))
-        ranked = decoding.log_odds[np.argsort(-merit)[:32]]
-        known, guesses = gf2.Basis(self.screen.forms.strings), []
-        for guess, string in zip(ranked, bits.to_ints(bits.pack(ranked < 0)), strict=True):
-            if string not in known:
-                known.include(string)
-                guesses.append(guess)
-        return guesses[:_MAX_GUESSES] or [ranked[0]]
-
-    def _signs(self, rows: Rows) -> Matrix:
-        return 1 - 2 * bits.unpack(rows, self._n).astype(np.float32)
+        return promising(decoding, self.screen.forms.strings, self._rng)
