@@ -3,11 +3,12 @@
 import argparse
 import ipaddress
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prover_server.backends.registry import BACKEND_USAGE
@@ -30,9 +31,17 @@ class StateSettings(BaseSettings):
     )
 
     state: Path = Field(Path(".qprover"), description="the folder that holds the SQLite database")
-    database: str | None = Field(
-        None, pattern="^postgres(ql)?://", description="a postgresql:// URL, in place of --state"
-    )
+    database: str | None = Field(None, description="a postgresql:// URL, in place of --state")
+
+    @field_validator("database")
+    @classmethod
+    def _is_postgres(cls, url: str | None) -> str | None:
+        with suppress(ValueError):  # Its message could quote the password.
+            if url is None or (
+                url.startswith(("postgres://", "postgresql://")) and urlsplit(url).port != 0
+            ):
+                return url
+        raise ValueError("write postgresql://USER:PASSWORD@HOST:PORT/NAME")
 
     @classmethod
     def add_flags(cls, parser: argparse.ArgumentParser) -> None:

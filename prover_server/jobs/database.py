@@ -29,6 +29,10 @@ _POSTGRES_OPTIONS = (
 class Database(ABC):
     engine: sa.Engine
 
+    @property
+    def url(self) -> str:
+        return self.engine.url.render_as_string(hide_password=False)
+
     @abstractmethod
     def transaction(self) -> AbstractContextManager[sa.Connection]:
         """Open a transaction that will write."""
@@ -102,12 +106,8 @@ class _Sqlite(Database):
 
 class _Postgres(Database):
     def __init__(self, url: str) -> None:
-        try:
-            address = sa.make_url(url).set(drivername="postgresql+psycopg")
-        except (ValueError, sa.exc.ArgumentError):
-            raise InputError("--database: write postgresql://USER:PASSWORD@HOST/NAME") from None
         self.engine = sa.create_engine(
-            address,
+            sa.make_url(url).set(drivername="postgresql+psycopg"),
             connect_args={
                 "connect_timeout": 10,
                 "keepalives_idle": 30,

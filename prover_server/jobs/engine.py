@@ -116,7 +116,7 @@ class Engine:
         DBOS(
             config={
                 "name": recovery.APPLICATION,
-                "system_database_url": self._url,
+                "system_database_url": self._database.url,
                 "system_database_engine": self._database.engine,
                 "application_version": _WORKFLOW_VERSION,
                 "executor_id": self.executor,
@@ -127,7 +127,6 @@ class Engine:
             }
         )
         # A queue registered after the launch would lie unread for its first second.
-        DBOS.migrate(self._url)
         self._client.register_queue(
             self.queue,
             # A paid job mostly waits, and must not keep a cancellation waiting behind it.
@@ -136,10 +135,6 @@ class Engine:
         )
         DBOS.listen_queues([self.queue])
         DBOS.launch()
-
-    @property
-    def _url(self) -> str:
-        return self._database.engine.url.render_as_string(hide_password=False)
 
     def _keep_up_forever(self) -> None:
         while not self.runner.stopping.wait(_UPKEEP_SECONDS):

@@ -4,7 +4,7 @@ Each process has a new executor id, and holds the lock of that name for as long 
 two servers share an id, and a lock that can be taken shows that its owner is gone.
 """
 
-from dbos import DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
 from prover_server.jobs.database import Database, open_database
 from prover_server.logs import log
@@ -15,6 +15,7 @@ APPLICATION = "qprover"
 
 
 def connect(database: Database) -> DBOSClient:
+    DBOS.migrate(database.url)
     return DBOSClient(
         system_database_engine=database.engine,
         serializer=DBOSPortableJSONSerializer(),

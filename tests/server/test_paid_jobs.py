@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -22,9 +23,6 @@ from tests.server.calls import (
 from tests.servers import COMMAND, eventually, running_prover
 
 SHOTS = 64
-
-# The stand-in would import it in a passing thread, after which Qiskit crashes in the next.
-pytest.importorskip("qiskit")
 
 
 def paid_prover(ibm, *flags, budget=10_000):
@@ -178,16 +176,25 @@ def test_kills_before_during_and_after_the_submission_lose_nothing(ibm, tmp_path
     assert ibm.submissions == len(ibm.jobs) == 1
 
 
-def test_the_deadline_ends_an_unknown_state_but_spares_a_result_behind_an_outage(ibm):
-    with paid_prover(ibm, "--remote-deadline-hours", 5 / 3600) as prover:
+def test_the_deadline_ends_an_unknown_state_but_spares_a_collectable_result(ibm):
+    with paid_prover(ibm, "--remote-deadline-hours", 3 / 3600) as prover:
         ibm.final_state = {"status": "Meditating"}
         ibm.fail("results", 404)
         assert "meditating" in refusal(result(prover, start(prover)), 424)
         assert ibm.jobs[0].cancelled
+        assert distinct_shots(result(prover, start(prover))) == PARITY_SHOTS  # This one has shots.
 
         ibm.final_state = {"status": "Completed"}
-        ibm.fail("status", 503, times=30)  # At 0.2 s a poll, this outlasts the deadline.
+        ibm.fail("status", 503, times=18)  # At 0.2 s a poll, this outlasts the deadline.
         assert distinct_shots(result(prover, start(prover))) == PARITY_SHOTS
+
+        stalled = ibm.hold("list")
+        job_id = start(prover)
+        stalled.wait_until_reached()
+        time.sleep(3)
+        stalled.release(drop=True)
+        assert "nothing was spent" in refusal(result(prover, job_id), 424)
+        assert metric(prover, "qprover_paid_shots") == 3 * SHOTS
 
         sending = ibm.hold("before_accept")
         start(prover)
@@ -196,7 +203,7 @@ def test_the_deadline_ends_an_unknown_state_but_spares_a_result_behind_an_outage
         eventually(lambda: prover.events("stopping"))
         sending.release()
         assert prover.process.wait(60) == 0
-        assert len(prover.events("job submitted")) == 3, "a shutdown must await a submission"
+        assert len(prover.events("job submitted")) == 4, "a shutdown must await a submission"
 
 
 def test_two_hosts_share_jobs_and_budget_and_take_over_from_each_other(ibm, postgres):

@@ -50,6 +50,8 @@ def refused(monkeypatch, capsys, tmp_path):
         (["--job-timeout", "nan"], {}, "--job-timeout"),
         (["--tls-key", "key.pem"], {}, "--tls-cert"),
         (["--database", f"mysql://user:{ALICE}@localhost/jobs"], {}, "postgres"),
+        (["--database", f"postgresql://user:{ALICE}@[::1/jobs"], {}, "PASSWORD@HOST"),
+        (["--database", f"postgresql://user:{ALICE}/jobs"], {}, "PASSWORD@HOST"),
     ],
 )
 def test_unsafe_or_wrong_settings_get_one_line(refused, flags, env, cause):
@@ -74,6 +76,11 @@ def test_a_port_in_use_is_named(refused):
 
 def test_recover_needs_an_existing_state(refused):
     assert "no state folder" in refused("recover")
+
+
+def test_recover_reads_a_state_that_no_server_has_used(tmp_path):
+    command = [*COMMAND, "recover", "--state", tmp_path]
+    assert subprocess.check_output(command, text=True) == "no server holds a job\n"
 
 
 def test_a_damaged_database_is_left_alone_and_no_worker_holds_up_the_exit(tmp_path):

@@ -33,7 +33,7 @@ def connect(request, tmp_path):
         database.engine.dispose()
 
 
-def add(store, *, key=None, request=None, enqueue=lambda _: None):
+def add(store, *, key=None, enqueue=lambda _: None):
     """Add a job of 10 paid shots, against a budget of 75."""
     names = dict.fromkeys(["owner", "request_hash", "queue", "backend", "seed"], "")
     job = Job(
@@ -45,9 +45,7 @@ def add(store, *, key=None, request=None, enqueue=lambda _: None):
         created_at=0,
         **names,
     )
-    return store.add(
-        job, Order(job.id, "samples", request or {}), enqueue, max_queue=99, shot_budget=75
-    ).id
+    return store.add(job, Order(job.id, "samples", {}), enqueue, max_queue=99, shot_budget=75).id
 
 
 def race(connect, action):
