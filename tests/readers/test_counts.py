@@ -119,7 +119,7 @@ REFUSED = {
     "both its columns hold bitstrings": "01,10\n11,00\n",
     "their order is not stated": "0,1,1\n1,0,0\n",
     "1 to 1,025 bits": "0" * 1026,
-    "saved reply is damaged": REPLY.model_copy(update={"shots": 7}).model_dump_json(),
+    "not 7 shots of 5 bits": REPLY.model_copy(update={"shots": 7}).model_dump_json(),
     "'format_version' is wrong": REPLY.model_dump_json().replace('version":1', 'version":2'),
     'no "measurements"': '{"measuredQubits": [0], "measurementProbabilities": {"0": 1.0}}',
 }

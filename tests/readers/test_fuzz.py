@@ -68,6 +68,7 @@ DOCUMENTS = [
 TARGETS = [
     {"n": 4, "forms": [[0, 1], [3]], "table": "0001"},
     {"n": 4, "expression": "(x0 ^ x1) & ~x3 | 0"},
+    {"n": 2, "qasm": "OPENQASM 3; qubit[3] q; x q[0]; ccx q[0], q[1], q[2]; x q[0];"},
 ]
 
 

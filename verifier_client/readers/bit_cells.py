@@ -90,7 +90,7 @@ def _find_cells(octets: Bits, separator: bytes, span: range) -> tuple[Bits, Ints
         return _find_cells(np.delete(octets, empty_lines), separator, span)
     flat = np.concatenate([np.frombuffer(separator * _LEAD, np.uint8), octets])
     flat[_LEAD + breaks] = ord(separator)
-    ends = np.flatnonzero(flat[_LEAD:] == ord(separator))
+    ends: Ints = np.flatnonzero(flat[_LEAD:] == ord(separator))
     width, left_over = divmod(len(ends), len(breaks))
     if left_over or width < span.stop or (ends[width - 1 :: width] != breaks).any():
         return None

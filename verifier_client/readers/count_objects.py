@@ -73,9 +73,9 @@ def _from_mapping(fields: Mapping[Any, Any], num_bits: int | None, depth: int) -
         return _from_braket(fields)
     if "quasi_dists" in fields:
         raise InputError(_NOT_SHOTS)
-    if "num_bits" in fields and isinstance(fields.get("data"), str):
-        return _from_saved_reply(fields)
     inner = next((fields[name] for name in _WRAPPERS if name in fields), None)
+    if "num_bits" in fields and isinstance(inner, str | None):
+        return _from_saved_reply(fields)
     if inner is not None:
         if num_bits is None and type(fields.get("num_bits")) is int:
             num_bits = check_width(fields["num_bits"])
@@ -138,4 +138,4 @@ def _from_saved_reply(fields: Mapping[str, Any]) -> Counts:
             f"the saved reply's {show(first['loc'][0])} is wrong: {first['msg']}"
         ) from None
     except MalformedReplyError as error:
-        raise InputError(f"the saved reply is damaged: {error}") from None
+        raise InputError(str(error)) from None

@@ -54,7 +54,7 @@ def _from_bit_columns(table: Table) -> Counts:
 
 
 def _is_binary(column: list[str]) -> bool:
-    return len(set(map(len, column))) == 1 and not "".join(column).strip("01")
+    return all(column) and len(set(map(len, column))) == 1 and not "".join(column).strip("01")
 
 
 def _split_spaced(columns: list[list[str]]) -> tuple[list[str], list[str] | None]:
