@@ -94,7 +94,7 @@ def _distance_chart(observed: Floats, random: Floats, measure: str, things: str)
     with chart() as figure:
         axes = figure.subplots()
         axes.stairs(observed[:end], edges, fill=True, color=BLUE, label="observed")
-        axes.stairs(random[:end], edges, color=MUTED, linewidth=1.2, label="random strings")
+        axes.stairs(random[:end], edges, color=ORANGE, linewidth=1.5, label="random strings")
         _finish(axes, measure, f"share of the {things}")
     return inline_svg(figure, f"Histogram of the {measure}")
 

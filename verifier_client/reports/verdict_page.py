@@ -55,7 +55,7 @@ def _certified(audit: Audit, spectrum: Polynomial, samples: Counts) -> dict[str,
         "terms": [(share, coefficients[int(share.bits, 2)]) for share in listed],
         "parts": [
             ("fit", "Noisy copies of the spectrum, in its proportions", audit.fit),
-            ("misplaced", "Copies beyond those proportions", misplaced),
+            ("misplaced", "Copies beyond those proportions, often by chance", misplaced),
             ("zero", "Excess near zero, as flips of y give", audit.zero_excess),
             ("background", "Background, near no string", audit.background),
         ],
