@@ -1,6 +1,7 @@
 """Target files: JSON with `n` and one of `forms` and `table`, `expression`, or `qasm`."""
 
 import json
+from collections import Counter
 from functools import reduce
 from operator import xor
 from pathlib import Path
@@ -20,11 +21,20 @@ def load_target(path: str | Path) -> Target:
     try:
         if path.suffix.lower() == ".qasm":
             return _parse_qasm(path.read_text(encoding="utf-8-sig"), None)
-        return parse_target(json.loads(path.read_bytes()))
+        return parse_target(json.loads(path.read_bytes(), object_pairs_hook=unique_fields))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a target file: {error}") from None
+
+
+def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object. `json` alone would keep the last of two equal keys, silently."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        name, _ = Counter(name for name, _ in pairs).most_common(1)[0]
+        raise InputError(f"the key {name[:40]!r} appears twice in one object")
+    return fields
 
 
 def parse_target(definition: Any) -> Target:

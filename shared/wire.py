@@ -50,6 +50,7 @@ class Provenance(Reply):
     simulated: bool | None = None
     remote_job_id: str | None = None
     usage_seconds: float | None = None
+    note: str | None = None
 
     @property
     def provenance(self) -> dict[str, Any]:

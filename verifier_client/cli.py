@@ -76,7 +76,7 @@ def _failure(error: BaseException) -> Output:
             status, reason = EXIT_NO_VERDICT, str(error)
         case OSError(filename=path) if path is not None:
             status, reason = EXIT_BAD_INPUT, f"{path}: {error.strerror}"
-        case ModuleNotFoundError(name=str(name)) if name.startswith(("qiskit", "openqasm")):
+        case ModuleNotFoundError(name=str(name)) if name.startswith("qiskit"):
             status, reason = EXIT_BAD_INPUT, "this needs Qiskit: install the extra 'prover'"
         case KeyboardInterrupt():
             status, reason = EXIT_NO_VERDICT, "interrupted"

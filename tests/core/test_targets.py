@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from shared import bits
 from shared.errors import InputError
 from shared.families import dense_target
-from shared.target_files import parse_target
+from shared.target_files import load_target, parse_target
 from tests import brute_force
 
 N = 5
@@ -47,6 +47,12 @@ def test_forms_give_the_defined_function_spectrum_and_regret(definition, parity)
 def test_expressions_mean_what_they_do_in_python(text):
     expected = [eval(text, {f"x{i}": x >> i & 1 for i in range(N)}) & 1 for x in range(1 << N)]
     assert parse_target({"n": N, "expression": text})(INPUTS).tolist() == expected
+
+
+def test_a_key_given_twice_is_refused(tmp_path):
+    (tmp_path / "f.json").write_text('{"n": 2, "expression": "x0", "expression": "x1"}')
+    with pytest.raises(InputError, match="'expression' appears twice"):
+        load_target(tmp_path / "f.json")
 
 
 def test_a_wide_xor_is_one_form():

@@ -3,16 +3,15 @@
 import json
 import os
 import re
-from collections import Counter
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from shared.errors import InputError
+from shared.target_files import unique_fields
 from verifier_client.data import Counts
 from verifier_client.readers import ibm
 from verifier_client.readers.bitstrings import check_width
-from verifier_client.readers.cells import show
 from verifier_client.readers.count_objects import Histogram, object_counts
 from verifier_client.readers.count_tables import table_counts
 from verifier_client.readers.files import is_numpy_file, load_array, naming, open_text
@@ -107,8 +106,4 @@ def _flat_histogram(text: str) -> Histogram | None:
 def _json_object(pairs: list[tuple[str, Any]]) -> Any:
     if pairs and pairs[0][0][:1].isdigit() and not isinstance(pairs[0][1], dict | Histogram):
         return Histogram(list(map(itemgetter(0), pairs)), list(map(itemgetter(1), pairs)))
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        name, _ = Counter(name for name, _ in pairs).most_common(1)[0]
-        raise InputError(f"the key {show(name)} appears twice in one object")
-    return fields
+    return unique_fields(pairs)
