@@ -101,4 +101,4 @@ def _gains(state: Labelling, seeds: NDArray[np.intp], fits: Matrix) -> Matrix:
 def _sweep_work(state: Labelling) -> float:
     """Estimate the microseconds of one sweep."""
     size, lines = len(state.rows), sum(state.signs.shape)
-    return 80 + size * (lines * (0.008 + size / 2e4) + state.signs.size / 2e4)
+    return 80 + size * (lines * (0.012 + size / 2e4) + state.signs.size / 2e4)

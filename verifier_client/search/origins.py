@@ -62,6 +62,8 @@ def bear_out(rows: Rows, p: Polynomial) -> bool:
     At small widths, repairs reach a good part of all strings from any samples. Where even honest
     samples would look uniform, as when the spectrum fills the space, p keeps the benefit of doubt.
     """
+    if Origins.trace(rows[:64], p).show_copies:  # A few samples usually settle it.
+        return True
     origins = Origins.trace(rows, p)
     if origins.allow_copies or origins.show_copies:
         return True

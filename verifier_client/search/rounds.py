@@ -18,11 +18,10 @@ from verifier_client.search.table import boolean_polynomial
 from verifier_client.uniformity import is_truth_table
 
 # Work is counted, never timed, so that a seed fixes the result. A unit is about a microsecond.
-_WORK = 1_200_000
+_WORK = 1_100_000
 _FIRST_ROUND_WORK = 2_000
 _MAX_ROUNDS = 100
 _MAX_SAMPLES, _MAX_SAMPLE_BITS = 1 << 14, 1 << 21
-_ANCHOR_COPIES = 3
 _MAX_ANCHORS = 5
 _FINAL_PRICE = 10.0
 
@@ -50,9 +49,7 @@ def propose(
             if forms.strength < search.screen.price + _FINAL_PRICE:
                 return nothing
     p = boolean_polynomial(forms, examples.n)
-    if Origins.trace(search.pool[:64], p).show_copies or bear_out(search.pool, p):
-        return p
-    return nothing
+    return p if bear_out(search.pool, p) else nothing
 
 
 class _Search:
@@ -119,19 +116,19 @@ class _Search:
         # A decoder sees nothing in a cluster of one, and little in strings that are one bit apart.
         lone = self._rng.choice(self._strays(64), 1) if level % 2 else None
         guesses.append(self._votes if lone is None else to_signs(lone, self._n)[0])
-        return self.screen.try_repairs(guesses, work=min(allowance, budget / 4))
+        return self.screen.try_repairs(guesses, work=min(2 * allowance, budget / 3))
 
     def _decode(self, size: int, *, max_rank: int, max_work: float) -> Decoding:
         self._num_decodings += 1
         forms = self.screen.forms
         # Samples that are already explained can drown the rest, so some decodings go without them.
         turn = self._num_decodings % 3
-        if (turn > 0) if len(forms) > _MAX_ANCHORS else (turn == 0 and forms.agreement > 0.3):
+        crowded = len(forms) > _MAX_ANCHORS
+        if (crowded and turn != 0) or (not crowded and turn == 0 and forms.agreement > 0.3):
             rows = self._strays(size)
         else:
             # Confirmed strings join as noiseless samples, which anchors the labels.
-            anchors = np.repeat(bits.from_ints(forms.strings, self._n), _ANCHOR_COPIES, axis=0)
-            rows = np.concatenate([self.pool[:size], anchors])
+            rows = np.concatenate([self.pool[:size], bits.from_ints(forms.strings, self._n)])
         by_samples = self._num_decodings % 2 == 1
         decoding = decode(
             to_signs(rows, self._n),
