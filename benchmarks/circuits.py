@@ -10,9 +10,12 @@ import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit_ibm_runtime.fake_provider import FakeFez
 
+from prover_server.backends.fake import FakeBackend
 from prover_server.circuits.hardware import device_circuit
+from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.families import dense_target
+from shared.noise import Noise
 from shared.targets import Target
 
 CASES = [("maj3", 10), ("maj3", 32), ("ip4", 10), ("ip4", 32), ("ip6", 32), ("ip4", 128)]
@@ -48,14 +51,25 @@ def compute_and_uncompute(target: Target, family: str) -> QuantumCircuit:
     return circuit
 
 
+def possible_shots(target: Target) -> set[int]:
+    return {0} | {string | 1 << target.n for string in bits.to_ints(target.spectrum[0])}
+
+
+def clean_share(target: Target) -> float:
+    """Return the share of `fake_fez`'s shots that a noiseless device could have given."""
+    [rows] = FakeBackend("fake_fez", Noise()).run(SamplingTask(target, 2_048, seed=0)).outcomes
+    possible = possible_shots(target)
+    return float(np.mean([shot in possible for shot in bits.to_ints(rows)]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", type=int, default=10, help="targets for each row")
     parser.add_argument("--seed", type=int, help="by default, fresh targets on every run")
     args = parser.parse_args()
     rng, device = np.random.default_rng(args.seed), FakeFez()
-    print("| Target | n | CZ, mean | CZ, worst | Depth | Seconds | Textbook CZ | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Target | n | CZ, mean | CZ, worst | Depth | Seconds | Textbook CZ | Ratio | Clean |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     for family, n in CASES:
         targets = [dense_target(family, n, rng) for _ in range(args.targets)]
         start = time.process_time()
@@ -66,11 +80,12 @@ def main() -> None:
             for t in targets
         ]
         gates = [circuit.count_ops()["cz"] for circuit in ours]
+        clean = [clean_share(target) for target in targets[:3]]
         baseline = np.mean([circuit.count_ops()["cz"] for circuit in textbook])
         print(
             f"| {family} | {n} | {np.mean(gates):.1f} | {max(gates)} "
             f"| {np.mean([circuit.depth() for circuit in ours]):.0f} | {seconds:.2f} "
-            f"| {baseline:.0f} | {np.mean(gates) / baseline:.2f} |",
+            f"| {baseline:.0f} | {np.mean(gates) / baseline:.2f} | {np.mean(clean):.0%} |",
             flush=True,
         )
 

@@ -32,12 +32,6 @@ class UncertainSubmissionError(QverifyError):
     """A submission may or may not have made a job. Look for its tag; never submit it again."""
 
 
-class NotedProvenance(Provenance):
-    """A provenance with a sentence on how the shots were made."""
-
-    note: str
-
-
 @dataclass(frozen=True)
 class Result:
     outcomes: list[Rows]
@@ -46,7 +40,7 @@ class Result:
 
 def simulated(task: Task, outcomes: list[Rows], noise: Noise, *, backend: str, note: str) -> Result:
     """Apply the operator's noise, and say so."""
-    provenance = NotedProvenance(backend=backend, noise=str(noise), simulated=True, note=note)
+    provenance = Provenance(backend=backend, noise=str(noise), simulated=True, note=note)
     return Result(task.add_noise(outcomes, noise), provenance)
 
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from prover_server.backends.base import LocalBackend, NotedProvenance, Result
+from prover_server.backends.base import LocalBackend, Result
 from prover_server.backends.limits import admit_to_fake_device
 from prover_server.backends.packing import Packing
 from prover_server.tasks.base import Task
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.sampling import derive_seed
-from shared.wire import Estimate
+from shared.wire import Estimate, Provenance
 
 if TYPE_CHECKING:
     from qiskit.providers import BackendV2
@@ -51,11 +51,11 @@ class FakeBackend(LocalBackend):
         simulator = NoisyDevice(device, np.random.default_rng(derive_seed(task.seed, "device")))
         job = start_job(simulator, compile_for(device, task), packing)
         outcomes = read_outcomes(job.result(), packing)
-        provenance = NotedProvenance(
+        provenance = Provenance(
             backend=self.name,
             noise=f"device+{self.noise}" if self.noise.channels else "device",
             simulated=True,
-            note="Aer simulated the compiled circuit, with Pauli errors at the snapshot's rates",
+            note="the compiled circuit was simulated with Pauli errors at the snapshot's rates",
         )
         return Result(task.add_noise(outcomes, self.noise), provenance)
 

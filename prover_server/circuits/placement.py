@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 _BROKEN = 0.5
 # Stands in for a missing figure, and keeps a perfect gate from being free.
 _LEAST_ERROR = 1e-4
+# A CNOT also needs single-qubit gates, and keeps other qubits waiting.
+_OVERHEAD = 0.004
 _GATES_PER_COUPLER = 3
 _IDLE_SECONDS = 3e-6
 
 
 class Calibration:
-    """The error rates of a device's working qubits and couplers."""
+    """The errors to expect from using each of a device's qubits and working couplers."""
 
     def __init__(self, device: BackendV2) -> None:
         target = device.target
@@ -33,8 +35,8 @@ class Calibration:
         self.coupler_gates = sorted({"cx", "cz", "ecr"} & target.keys())
         for name in self.coupler_gates:
             for (one, other), properties in target[name].items():
-                if _error(properties) < _BROKEN:
-                    self.couplers[one][other] = self.couplers[other][one] = _error(properties)
+                if (error := _error(properties)) < _BROKEN:
+                    self.couplers[one][other] = self.couplers[other][one] = error + _OVERHEAD
 
     def best_first(self) -> list[int]:
         return sorted(self.qubits, key=self.qubits.__getitem__)

@@ -6,7 +6,6 @@ from scipy.stats import chisquare
 
 from prover_server.backends.registry import make_backend
 from prover_server.tasks.sampling import SamplingTask
-from shared import bits
 from shared.noise import Noise
 
 
@@ -45,7 +44,3 @@ def fit(rows, probabilities):
         return 0.0
     expected = probabilities[possible] / probabilities[possible].sum() * len(rows)
     return chisquare(counts[possible], expected).pvalue
-
-
-def possible_shots(target):
-    return {0} | {string | 1 << target.n for string in bits.to_ints(target.spectrum[0])}

@@ -1,12 +1,15 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit, transpile
-from qiskit.quantum_info import DensityMatrix, Statevector
+from qiskit.quantum_info import PTM, DensityMatrix, Statevector, average_gate_fidelity
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import depolarizing_error, thermal_relaxation_error
 
+from benchmarks.circuits import possible_shots
 from prover_server.backends.device_noise import NoisyDevice, run_on_device
 from prover_server.backends.fake import load_device
 from prover_server.backends.packing import Packing
@@ -17,7 +20,7 @@ from shared import bits
 from shared.errors import InputError
 from shared.expressions import parse_expression
 from shared.families import dense_target
-from tests.backends.helpers import backend, fit, histogram, possible_shots, sample
+from tests.backends.helpers import backend, fit, histogram, sample
 
 
 def random_gates(rng, *, num_rotations):
@@ -31,6 +34,12 @@ def random_gates(rng, *, num_rotations):
         )
         circuit.cx(*((qubit, 1) if qubit != 1 else (1, 2)))
     return circuit
+
+
+def twirled_decay(target, qubit, seconds):
+    times = target.qubit_properties[qubit]
+    decay = thermal_relaxation_error(times.t1, times.t2, seconds).to_quantumchannel()
+    return PTM(np.diag(PTM(decay).data.diagonal()))
 
 
 def measured(gates):
@@ -54,10 +63,11 @@ def test_pauli_frames_match_a_density_matrix(num_rotations, rng):
     state = DensityMatrix.from_label("000")
     for each in gates.data:
         qubits = [gates.find_bit(qubit).index for qubit in each.qubits]
-        size = 2 ** len(qubits)
-        strength = target[each.name][tuple(qubits)].error * size / (size - 1)
-        channel = depolarizing_error(strength, len(qubits)).to_quantumchannel()
-        state = state.evolve(each.operation, qubits).evolve(channel, qubits)
+        gate, size = target[each.name][tuple(qubits)], 2 ** len(qubits)
+        decay = reduce(PTM.expand, (twirled_decay(target, q, gate.duration) for q in qubits))
+        rest = max(0, gate.error - (1 - average_gate_fidelity(decay))) * size / (size - 1)
+        depolarizing = depolarizing_error(rest, len(qubits)).to_quantumchannel()
+        state = state.evolve(each.operation, qubits).evolve(decay.compose(depolarizing), qubits)
     confusion = np.ones((1, 1))
     for qubit in range(3):
         error = target["measure"][qubit,].error

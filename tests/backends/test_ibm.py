@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.circuits import possible_shots
 from benchmarks.ibm_device import confirm
 from prover_server.backends import ibm_jobs
 from prover_server.backends.base import (
@@ -20,7 +21,7 @@ from shared import bits
 from shared.classification import ClassificationRequest
 from shared.expressions import parse_expression
 from shared.families import dense_target
-from tests.backends.helpers import backend, possible_shots, sample
+from tests.backends.helpers import backend, sample
 from tests.ibm_stand_in import API_KEY, CRN, USAGE_SECONDS, IbmStandIn
 
 TASK = SamplingTask(parse_expression("x0 ^ x1 ^ x4 ^ x9", 11), 200, seed=0)
@@ -79,7 +80,7 @@ def test_a_parity_comes_back_as_on_aer_with_its_usage(ibm, remote):
     result = remote.collect(remote_id, TASK)
     on_aer = set(bits.to_ints(sample("aer", TASK.target, 200)))
     assert set(bits.to_ints(result.outcomes[0])) == on_aer == {0, 0b1010_0001_0011}
-    assert result.provenance.model_dump(exclude={"job_id"}) == {
+    assert result.provenance.model_dump(exclude_none=True) == {
         "backend": "ibm_guadalupe",
         "noise": "device",
         "simulated": False,

@@ -11,6 +11,7 @@ from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
 from scipy.stats import chi2_contingency
 
+from benchmarks.circuits import possible_shots
 from benchmarks.simulation import with_channels
 from prover_server.backends.base import BackendError
 from prover_server.backends.states import distributions
@@ -25,7 +26,6 @@ from tests.backends.helpers import (
     backend,
     fit,
     histogram,
-    possible_shots,
     sample,
     shot_probabilities,
 )
