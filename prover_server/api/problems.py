@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from prover_server.api.reading import UnknownOracleError, describe
 from prover_server.backends.base import BackendError, BackendUnavailableError
 from prover_server.jobs.store import BudgetError, QueueFullError
 from prover_server.logs import log_exception
@@ -20,6 +21,7 @@ _MAX_DETAIL = 1000
 _STATUSES: dict[type[Exception], int] = {
     InputError: 422,
     BudgetError: 403,
+    UnknownOracleError: 404,
     QueueFullError: 429,
     BackendError: 424,
     BackendUnavailableError: 503,
@@ -49,7 +51,7 @@ async def _handle(_: Request, error: Exception) -> Response:
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
-            return problem(422, "; ".join(map(_describe, error.errors()[:5])))
+            return problem(422, describe(error.errors()))
         case sa.exc.SQLAlchemyError():
             log_exception("database unavailable")
             return problem(503, "the prover cannot reach its job database")
@@ -57,9 +59,3 @@ async def _handle(_: Request, error: Exception) -> Response:
         if isinstance(error, kind):
             return problem(status, str(error))
     return problem(500, "internal error: see the prover's log")
-
-
-def _describe(error: Mapping[str, Any]) -> str:
-    place = ".".join(str(part)[:40] for part in error["loc"])
-    message: str = error["msg"].removeprefix("Value error, ")
-    return f"{place}: {message}" if place else message

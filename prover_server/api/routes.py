@@ -8,28 +8,27 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from prover_server.api.answers import Answers
-from prover_server.api.intake import Intake, read_body
+from prover_server.api.intake import Intake
 from prover_server.api.problems import documented
+from prover_server.api.reading import MODELS
 from prover_server.jobs.engine import Engine
 from prover_server.jobs.orders import Kind
-from shared.classification import ClassificationReply, ClassificationRequest
+from shared.classification import ClassificationReply
 from shared.targets import Target
 from shared.wire import (
     WIDTH_HEADER,
     Estimate,
     JobList,
-    JobRequest,
     JobStatus,
     Oracle,
     OracleList,
     SamplesReply,
-    SamplesRequest,
 )
 
 _CANCEL_WAIT = 5
-_KINDS: dict[Kind, tuple[type[JobRequest], type[BaseModel], str]] = {
-    "samples": (SamplesRequest, SamplesReply, "Run Fourier sampling"),
-    "classifications": (ClassificationRequest, ClassificationReply, "Run a classifier"),
+_KINDS: dict[Kind, tuple[type[BaseModel], str]] = {
+    "samples": (SamplesReply, "Run Fourier sampling"),
+    "classifications": (ClassificationReply, "Run a classifier"),
 }
 _OUTCOMES = {202: {"model": JobStatus}, **documented(404, 409, 410, 424)}
 _REFUSALS = documented(404, 408, 413, 429)
@@ -45,18 +44,18 @@ def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Target])
         return OracleList(oracles=[Oracle(name=name, n=each.n) for name, each in oracles.items()])
 
     @router.post(
-        "/v1/estimate", responses=_REFUSALS | documented(424), openapi_extra=_body(SamplesRequest)
+        "/v1/estimate", responses=_REFUSALS | documented(424), openapi_extra=_body("samples")
     )
     async def estimate(request: Request) -> Estimate:
-        return await intake.estimate(await read_body(request, SamplesRequest))
+        return await intake.estimate(request)
 
-    def add_kind(kind: Kind, model: type[JobRequest], reply: type[BaseModel], summary: str) -> None:
+    def add_kind(kind: Kind, reply: type[BaseModel], summary: str) -> None:
         @router.post(
             f"/v1/{kind}",
             summary=summary,
             response_model=reply,
             responses=_OUTCOMES | _REFUSALS,
-            openapi_extra=_body(model),
+            openapi_extra=_body(kind),
         )
         async def submit(
             request: Request,
@@ -64,8 +63,7 @@ def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Target])
             key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=255)] = None,
             width: Annotated[int | None, Header(alias=WIDTH_HEADER)] = None,
         ) -> Response:
-            body = await read_body(request, model)
-            job = await intake.accept(kind, body, owner=request.user, key=key, width=width)
+            job = await intake.accept(kind, request, key=key, width=width)
             return await answers.result(job.id, request.user, prefer)
 
     for kind, description in _KINDS.items():
@@ -106,6 +104,6 @@ def job_routes(engine: Engine, answers: Answers) -> APIRouter:
     return router
 
 
-def _body(model: type[JobRequest]) -> dict[str, Any]:
-    content = {"application/json": {"schema": model.model_json_schema()}}
+def _body(kind: Kind) -> dict[str, Any]:
+    content = {"application/json": {"schema": MODELS[kind].model_json_schema()}}
     return {"requestBody": {"required": True, "content": content}}

@@ -1,7 +1,5 @@
 """The job service: DBOS queues and recovers one workflow a job, and a runner carries it out."""
 
-import hashlib
-import json
 import logging
 import os
 import secrets
@@ -14,7 +12,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions
 from prover_server.backends.base import Backend, RemoteBackend
 from prover_server.jobs import recovery
 from prover_server.jobs.database import open_database
-from prover_server.jobs.orders import Admission
+from prover_server.jobs.orders import Admission, digest
 from prover_server.jobs.paid import PaidRunner
 from prover_server.jobs.runner import Runner
 from prover_server.jobs.store import Job, Store
@@ -28,10 +26,6 @@ _WORKFLOW_VERSION = "1"
 _WORKFLOW = "run_job"
 _QUEUE_POLL_SECONDS = 0.1
 _UPKEEP_SECONDS = 2
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 class Engine:
@@ -79,7 +73,6 @@ class Engine:
             kind=order.kind,
             shots=admission.shots,
             billed_shots=admission.billed_shots,
-            seed=str(order.request["seed"]),
             created_at=time.time(),
         )
         options: EnqueueOptions = {

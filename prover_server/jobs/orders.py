@@ -1,5 +1,6 @@
 """A job's stored description, and what a worker process does with one."""
 
+import hashlib
 import json
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -48,6 +49,10 @@ class Admission:
     width: int
     shots: int
     billed_shots: int
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def admit(backend: Backend, order: Order) -> Admission:

@@ -25,7 +25,6 @@ jobs = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("shots", sa.BigInteger, nullable=False),
     sa.Column("billed_shots", sa.BigInteger, nullable=False),
-    sa.Column("seed", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("detail", sa.Text),
     sa.Column("cancel_requested", sa.Boolean, nullable=False, default=False),

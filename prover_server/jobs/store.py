@@ -52,7 +52,6 @@ class Job:
     kind: Kind
     shots: int
     billed_shots: int
-    seed: str
     created_at: float
     state: JobState = "queued"
     detail: str | None = None
@@ -173,21 +172,22 @@ class Store:
         return True
 
     def overdue(self, finished_before: float) -> list[str]:
-        """Return some of the jobs that are due to expire."""
-        query = sa.select(jobs.c.id).where(
-            jobs.c.state.in_(["done", "failed", "cancelled"]), jobs.c.finished_at < finished_before
-        )
+        """Return some of the jobs that are due to expire.
+
+        One that may have cost money never is: nothing shows that its owner has saved the result,
+        and its key must never pay again. The shot budget bounds the space that they take.
+        """
+        ended = jobs.c.state.in_(["done", "failed", "cancelled"])
+        query = sa.select(jobs.c.id).where(ended, jobs.c.finished_at < finished_before, _UNCLAIMED)
         return [row.id for row in self._read(query.limit(_EXPIRY_BATCH))]
 
     def expire(self, job_ids: list[str], finished_before: float) -> None:
-        """Delete results. A submitted job's record stays for good, so its key never pays again."""
+        """Delete these jobs' results, and the records of those that expired long ago."""
         long_gone = jobs.c.finished_at < finished_before - _FORGET_SECONDS
         with self._database.transaction() as connection:
             connection.execute(jobs.update().where(jobs.c.id.in_(job_ids)).values(state="expired"))
             connection.execute(replies.delete().where(replies.c.job_id.in_(job_ids)))
-            connection.execute(
-                jobs.delete().where(jobs.c.state == "expired", long_gone, _UNCLAIMED)
-            )
+            connection.execute(jobs.delete().where(jobs.c.state == "expired", long_gone))
 
     def _jobs(self, query: sa.Executable) -> list[Job]:
         return [Job(**row._mapping) for row in self._read(query)]

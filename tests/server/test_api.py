@@ -145,6 +145,17 @@ def test_a_circuit_may_be_the_target(prover):
     assert distinct_shots(post(prover, target=target)) == {0, 0b110}
 
 
+def test_a_large_body_is_refused_and_retried_as_a_small_one_is(prover):
+    def padded(**fields):
+        content = json.dumps({"shots": 64} | fields) + " " * 100_000
+        return prover.http.post("/v1/samples", content=content, headers={"Idempotency-Key": "pad"})
+
+    assert "no such oracle" in refusal(padded(oracle="absent"), 404)
+    assert "shots" in refusal(padded(target=PARITY, shots=0), 422)
+    assert padded(target=PARITY).content == post(prover, key="pad").content
+    assert "Idempotency-Key" in refusal(padded(target=PARITY, shots=65), 422)
+
+
 def test_a_classifier_goes_through_the_same_jobs_and_keys(prover):
     body = {
         "model": QASM + "qreg q[1]; creg c[1]; x q[0]; measure q[0] -> c[0];",

@@ -1,9 +1,10 @@
 """Simulated jobs through crashes, restarts and shutdowns of real processes."""
 
+import json
 import os
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 
 import psutil
@@ -11,7 +12,11 @@ import pytest
 import sqlalchemy as sa
 
 from tests.server.calls import (
+    ALICE,
+    BOB,
+    PARITY,
     PARITY_SHOTS,
+    bearer,
     distinct_shots,
     post,
     refusal,
@@ -25,8 +30,8 @@ from tests.servers import eventually, running_prover
 EXACT = ["--backend", "exact", "--workers", "1"]
 
 
-def worker_of(prover):
-    children = psutil.Process(prover.process.pid).children()
+def worker_of(prover, *, other_than=None):
+    children = [c for c in psutil.Process(prover.process.pid).children() if c != other_than]
     return next(child for child in children if "spawn_main" in " ".join(child.cmdline()))
 
 
@@ -81,6 +86,29 @@ def test_a_full_queue_gets_429_and_cancelling_frees_it_and_stops_the_worker(smal
     refusal(post(small, key="queued"), 409)
     assert post(small).status_code == 200
     assert is_gone(worker)
+
+
+def test_a_flood_of_slow_requests_gets_429_and_holds_up_no_other_token_or_small_job():
+    body = {"target": PARITY, "shots": 1}
+    with (
+        running_prover(*EXACT, env={"QPROVER_TOKEN": f"{ALICE},{BOB}"}) as prover,
+        ThreadPoolExecutor(8) as clients,
+    ):
+        simulator = worker_of(prover)
+        assert prover.http.post("/v1/estimate", json=body).status_code == 200
+        reader = worker_of(prover, other_than=simulator)
+        reader.suspend()
+        padded = json.dumps(body) + " " * 100_000
+        paths = ["/v1/estimate", "/v1/samples"] * 4
+        flood = as_completed(
+            clients.submit(prover.http.post, path, content=padded) for path in paths
+        )
+        for _ in paths[1:]:
+            refusal(next(flood).result(), 429)
+        assert prover.http.post("/v1/estimate", json=body, headers=bearer(BOB)).status_code == 200
+        assert post(prover).status_code == 200
+        reader.resume()
+        assert next(flood).result().status_code == 200
 
 
 def test_a_killed_servers_job_waits_for_a_server_with_the_same_settings(tmp_path):

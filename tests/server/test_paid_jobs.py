@@ -42,7 +42,8 @@ def ibm():
 
 @pytest.fixture(scope="module")
 def shared_server():
-    with IbmStandIn() as ibm, paid_prover(ibm, "--remote-lag", 4) as prover:
+    flags = ["--remote-lag", 4, "--retention-hours", 1 / 3600]  # No paid result may expire.
+    with IbmStandIn() as ibm, paid_prover(ibm, *flags) as prover:
         yield ibm, prover
 
 
@@ -80,6 +81,20 @@ def test_a_paid_job_reports_its_usage_and_a_retry_costs_nothing(scene):
     assert post(scene.prover, key="once").content == reply.content
     assert "budget" in refusal(post(scene.prover, shots=10_000), 403)
     assert scene.cost() == (1, 1, SHOTS)
+
+
+def test_a_classifier_is_charged_the_shots_that_ibm_runs_and_its_result_is_kept(scene):
+    model = 'include "qelib1.inc"; qreg q[1]; creg c[1]; measure q[0] -> c[0];'
+    body = {"model": f"OPENQASM 2.0; {model}", "inputs": [[1, 0], [0, 1]], "angle_range": [-1, 1]}
+    refusal(scene.prover.http.post("/v1/classifications", json=body | {"shots": 5001}), 403)
+    reply = scene.prover.http.post("/v1/classifications", json=body | {"shots": 101})
+    assert [sum(row) for row in reply.json()["counts"]] == [101, 101]
+    program = scene.ibm.jobs[-1].program()
+    assert scene.cost() == (1, 1, program.shots * len(program.items))
+
+    scene.ibm.fail("before_accept", 409)  # A job that costs nothing shows that expiry has run.
+    wait_for_state(scene.prover, start(scene.prover), "expired")
+    assert result(scene.prover, reply.json()["job_id"]).content == reply.content
 
 
 @pytest.mark.parametrize("fault", [504, "drop"])

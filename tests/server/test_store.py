@@ -35,7 +35,7 @@ def connect(request, tmp_path):
 
 def add(store, *, key=None, enqueue=lambda _: None):
     """Add a job of 10 paid shots, against a budget of 75."""
-    names = dict.fromkeys(["owner", "request_hash", "queue", "backend", "seed"], "")
+    names = dict.fromkeys(["owner", "request_hash", "queue", "backend"], "")
     job = Job(
         id=uuid.uuid4().hex,
         key=key,
@@ -87,7 +87,7 @@ def test_a_job_that_cannot_be_enqueued_is_neither_recorded_nor_charged(connect):
     assert (store.unfinished(), store.paid_shots()) == ([], 0)
 
 
-def test_expiry_spares_unfinished_jobs_and_never_forgets_a_submitted_one(connect):
+def test_expiry_spares_unfinished_jobs_and_keeps_a_paid_result_for_good(connect):
     store = Store(connect())
     waiting, free, paid = add(store), add(store), add(store, key="paid")
     store.claim(paid)
@@ -97,8 +97,8 @@ def test_expiry_spares_unfinished_jobs_and_never_forgets_a_submitted_one(connect
     later = time.time() + 99 * DAY
     store.expire(store.overdue(later), later)
     assert (store.get(waiting).state, store.get(free)) == ("queued", None)
-    assert store.with_key("paid").state == "expired"
-    assert (list(store.reply(store.get(paid))), store.order(paid)) == ([], None)
+    assert store.with_key("paid").state == "done"
+    assert (list(store.reply(store.get(paid))), store.order(paid)) == ([b"shots"], None)
 
 
 def test_a_migration_is_all_or_nothing_runs_once_and_locks_out_older_code(connect, monkeypatch):

@@ -1,0 +1,78 @@
+"""From a body's bytes to an order within every limit. It runs in a thread or a reader process."""
+
+import secrets
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from prover_server.backends.base import Backend
+from prover_server.jobs import orders
+from prover_server.jobs.orders import Admission, Kind, Order, digest
+from shared.classification import ClassificationRequest
+from shared.errors import InputError, QverifyError
+from shared.wire import JobRequest, SamplesRequest
+
+MODELS: dict[Kind, type[JobRequest]] = {
+    "samples": SamplesRequest,
+    "classifications": ClassificationRequest,
+}
+_SMALL_BYTES = 32_000
+
+
+class UnknownOracleError(QverifyError):
+    """The request names an oracle that the operator does not offer."""
+
+
+@dataclass(frozen=True)
+class Body:
+    """A request as it arrived, with the targets that it may name."""
+
+    kind: Kind
+    content: bytes
+    oracles: Mapping[str, dict[str, Any]]
+
+    @property
+    def is_quick_to_read(self) -> bool:
+        """Even a short circuit can expand to a long one, and a JSON escape can spell `qasm`."""
+        return (
+            self.kind == "samples"
+            and len(self.content) <= _SMALL_BYTES
+            and not any(word in self.content for word in (b'"qasm"', b"\\u"))
+        )
+
+    def parse(self) -> dict[str, Any]:
+        try:  # Unlike `json`, this bounds the nesting.
+            request = MODELS[self.kind].model_validate_json(self.content)
+        except ValidationError as error:
+            raise InputError(describe(error.errors(include_input=False))) from None
+        return request.model_dump(mode="json", exclude_none=True)
+
+
+def request_hash(_: Backend, body: Body) -> str:
+    return digest(body.kind, body.parse())
+
+
+def admit(backend: Backend, body: Body) -> tuple[Admission, str]:
+    """Return the admitted order, and the hash of its request."""
+    given = body.parse()
+    request: dict[str, Any] = {"seed": secrets.randbits(63)} | given
+    if (name := request.pop("oracle", None)) is not None:
+        if name not in body.oracles:
+            raise UnknownOracleError("there is no such oracle: GET /v1/oracles lists them")
+        request["target"] = body.oracles[name]
+    admission = orders.admit(backend, Order(uuid.uuid4().hex, body.kind, request))
+    return admission, digest(body.kind, given)
+
+
+def describe(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Say what pydantic refused, without quoting any value."""
+    return "; ".join(map(_describe_one, errors[:5]))
+
+
+def _describe_one(error: Mapping[str, Any]) -> str:
+    place = ".".join(str(part)[:40] for part in error["loc"])
+    message: str = error["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message
