@@ -15,7 +15,9 @@ ENTRYPOINT ["pytest", "--noconftest", "-p", "no:cacheprovider", "tests/integrati
 FROM installed AS prover
 USER prover
 # Beyond loopback, the server starts only when QPROVER_TOKEN is set.
-ENV QPROVER_HOST=0.0.0.0 QPROVER_STATE=/state
+ENV QPROVER_HOST=0.0.0.0
+# QPROVER_STATE is left unset, so that a paid server cannot start on a throwaway volume by default.
+WORKDIR /state
 VOLUME /state
 EXPOSE 8000
 HEALTHCHECK --interval=5s --start-period=30s \

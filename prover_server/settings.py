@@ -76,7 +76,7 @@ class Settings(StateSettings):
     workers: int = Field(min(os.cpu_count() or 1, 4), ge=1, description="simulator processes")
     max_queue: int = Field(128, ge=1, description="the unfinished jobs that one token may have")
     job_timeout: float = Field(600, gt=0, description="seconds to simulate or compile one job")
-    retention_hours: float = Field(168, gt=0, description="how long a result is kept")
+    retention_hours: float = Field(168, gt=0, description="how long a free result is kept")
 
     shot_budget: int | None = Field(
         None, ge=0, lt=1 << 62, description="all the paid shots that this database may ever spend"
@@ -95,7 +95,8 @@ class Settings(StateSettings):
 
     @property
     def tokens(self) -> list[str]:
-        return self.token.get_secret_value().replace(",", " ").split()
+        # Not at spaces too: each word of a passphrase would be a token of its own.
+        return [each.strip() for each in self.token.get_secret_value().split(",") if each.strip()]
 
     @property
     def secrets(self) -> list[str]:
@@ -117,6 +118,11 @@ class Settings(StateSettings):
             raise InputError(f"{self.backend} is a paid backend: set a token in QPROVER_TOKEN")
         if self.shot_budget is None:
             raise InputError(f"{self.backend} is a paid backend: set --shot-budget")
+        if not self.database and not self.state.is_absolute():
+            raise InputError(
+                f"{self.backend} is a paid backend: set --state to an absolute path, or "
+                "--database, so that a restart from another folder finds its jobs and spent shots"
+            )
 
 
 def _flag(name: str) -> str:

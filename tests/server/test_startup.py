@@ -13,6 +13,7 @@ import trustme
 
 from prover_server import logs
 from prover_server.cli import main
+from prover_server.settings import Settings
 from tests.server.calls import ALICE, PARITY, refusal
 from tests.servers import COMMAND, running_prover
 
@@ -42,6 +43,12 @@ def refused(monkeypatch, capsys, tmp_path):
         (["--host", ""], {}, "--host"),
         (["--backend", "ibm", "--shot-budget", "9"], {}, "QPROVER_TOKEN"),
         (["--backend", "ibm_fez"], {"QPROVER_TOKEN": ALICE}, "--shot-budget"),
+        (["--backend", "ibm", "--shot-budget", "9"], {"QPROVER_TOKEN": ALICE}, "--state"),
+        (
+            ["--backend", "ibm", "--shot-budget", "9"],
+            {"QPROVER_TOKEN": ALICE, "QPROVER_STATE": "~/state"},
+            "absolute",
+        ),
         (["--backend", "abacus"], {"QPROVER_BACKEND": "exact"}, "abacus"),
         (["--noise", "readout:2"], {}, "readout:RATE"),
         (["--behaviour", "sulk"], {}, "sulk"),
@@ -58,6 +65,10 @@ def test_unsafe_or_wrong_settings_get_one_line(refused, flags, env, cause):
     message = refused("serve", *flags, **env)
     assert cause in message
     assert ALICE not in message
+
+
+def test_a_word_of_a_passphrase_is_no_token():
+    assert Settings(token="correct horse, staple ,").tokens == ["correct horse", "staple"]
 
 
 def test_a_broken_or_twice_named_oracle_is_named(refused, tmp_path):
