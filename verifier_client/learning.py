@@ -50,10 +50,12 @@ def learn(
     counts, _ = obtain_samples(
         samples, n=known.n, shots=planning.shots_for(epsilon) if shots is None else shots
     )
-    is_exact = uniformity.is_truth_table(known)
+    is_exact = uniformity.as_truth_table(known) is not None
     cut = len(known) * 3 // 4
     training, held_out = (known, known) if is_exact else (known[:cut], known[cut:])
     p, strings = _fit(counts, training[: planning.MAX_SEARCH_EXAMPLES], epsilon=epsilon, rng=rng)
+    if len(p) and not is_exact:
+        uniformity.require_uniform_parities(known, p, counts)
     predictor = Predictor(p)
     misses = int((predictor(held_out.inputs) != held_out.labels).sum())
     estimates = _estimate(strings, p, known)
@@ -83,12 +85,13 @@ def _shuffled_examples(
         count = math.ceil(8 * math.log(4 / epsilon**2 / delta) / epsilon**2)
         count = min(max(count, 4096), _MOST_EXAMPLES)
         source = Examples.draw(source, count, np.random.default_rng(seed))
-    examples, rng = uniformity.shuffle(as_examples(source))
-    if uniformity.is_truth_table(examples):
-        return examples[:_MOST_EXAMPLES], rng
-    if len(examples) < _FEWEST_EXAMPLES:
-        raise InputError(f"{len(examples)} examples are too few: give at least {_FEWEST_EXAMPLES}")
-    uniformity.require_uniform_inputs(examples)
+    given = as_examples(source)
+    table = uniformity.as_truth_table(given)
+    if table is None and len(given) < _FEWEST_EXAMPLES:
+        raise InputError(f"{len(given)} examples are too few: give at least {_FEWEST_EXAMPLES}")
+    examples, rng = uniformity.shuffle(table or given)
+    if table is None:
+        uniformity.require_uniform_inputs(examples)
     return examples[:_MOST_EXAMPLES], rng
 
 

@@ -8,6 +8,7 @@ from shared import bits
 from shared.errors import InputError
 from shared.families import dense_target
 from tests.search.cases import noisy_samples, terms, uniform_samples
+from tests.servers import running_prover
 from verifier_client.data import Counts, Examples
 from verifier_client.learning import learn
 from verifier_client.predictor import Predictor
@@ -145,3 +146,20 @@ def test_a_bad_model_is_refused_with_its_cause(change, cause, tmp_path, qverify)
     run = qverify("predict", tmp_path / "model.json", tmp_path / "unread.csv")
     assert run.status == 2
     assert cause in run.err
+
+
+def test_examples_chosen_by_their_label_are_refused(rng):
+    target = dense_target("and3", 32, rng)
+    drawn = Examples.draw(target, 8000, rng)
+    balanced = drawn[(drawn.labels == 1) | (rng.random(8000) < 1 / 7)]
+    with pytest.raises(InputError, match="uniform"):
+        learn(noisy_samples(target, 256, "readout:0.05", rng), balanced, epsilon=0.2)
+
+
+def test_learning_from_a_real_prover(tmp_path, qverify, rng):
+    target, path = dense_target("maj3", 24, rng), tmp_path / "target.json"
+    path.write_text(json.dumps(target.to_json()))
+    with running_prover("--backend", "exact", "--noise", "depolarizing:0.05") as prover:
+        result = qverify("learn", "--prover", prover.url, "--target", path, "--json").json
+    found = {int(term["bits"], 2): term["coefficient"] for term in result["spectrum"]}
+    assert found == terms(*target.spectrum)
