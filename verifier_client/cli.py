@@ -7,6 +7,7 @@ import argparse
 import importlib
 import io
 import json
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn, TextIO
@@ -41,12 +42,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         output = _run(arguments)
         stream = sys.stdout
+    except BrokenPipeError:
+        output, stream = Output("", {}), sys.stdout
     except (Exception, KeyboardInterrupt) as error:
         output = _failure(error)
         stream = sys.stderr
     if "--json" in arguments:
-        print(json.dumps(output.data))
-    if output.text and ("--json" not in arguments or stream is sys.stderr):
+        _show(json.dumps(output.data), sys.stdout)
+    if "--json" not in arguments or stream is sys.stderr:
         _show(output.text, stream)
     return output.status
 
@@ -88,4 +91,8 @@ def _failure(error: BaseException) -> Output:
 
 
 def _show(text: str, stream: TextIO) -> None:
-    print("\n".join(map(printable, text.split("\n"))), file=stream)
+    try:
+        lines = map(printable, text.split("\n"))
+        print("\n".join(lines), end="\n" if text else "", file=stream, flush=True)
+    except BrokenPipeError:  # The reader has left, and the exit status must still be the verdict.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

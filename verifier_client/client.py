@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -15,7 +16,7 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from shared import wire
-from shared.errors import InputError, MalformedReplyError, NoVerdictError
+from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH
 from shared.targets import Target
 from verifier_client.files import save_reply, writable
@@ -72,13 +73,17 @@ class Prover:
         self._timeout = timeout
         self._progress = progress
         self.key = resume or secrets.token_hex(12)
-        self.num_replies = self._num_jobs = 0
-        self._unfinished: bytes | None = None
+        self.num_replies = 0
+        self._keys = (f"{self.key}-{number}" for number in count(1))
+        self._unfinished: dict[bytes, str] = {}
 
     def oracle(
         self, function: str | Target, *, seed: int | None = None, save: str | Path | None = None
     ) -> Callable[..., wire.SamplesReply]:
-        """Name the samples that `verify` or `learn` will ask for, once they know how many."""
+        """Name the samples that `verify` or `learn` will ask for, once they know how many.
+
+        `seed` is sent to the prover, so it must have nothing to do with the examples.
+        """
         return partial(self.sample, function, seed=seed, save=save)
 
     def sample(
@@ -125,23 +130,22 @@ class Prover:
         """
         destination = None if save is None else writable(save)
         content = _encode(body)
-        if content != self._unfinished:
-            self._num_jobs += 1
-        self._unfinished = content
-        headers = {"Idempotency-Key": f"{self.key}-{self._num_jobs}", **(headers or {})}
-        waiter = self._waiter()
+        if content not in self._unfinished:
+            self._unfinished[content] = next(self._keys)
+        headers = {"Idempotency-Key": self._unfinished[content], **(headers or {})}
+        waiter = self._waiter(f" (if this is cut short: --resume {self.key})")
         try:
             reply = waiter.fetch(path, content, _JSON | headers, max_bytes=max_bytes)
             if destination:
                 save_reply(destination, reply)
         except JobEndedError:
-            self._unfinished = None
+            del self._unfinished[content]
             raise
-        except (NoVerdictError, KeyboardInterrupt, OSError) as error:
+        except BaseException as error:
             if waiter.may_have_job or self.num_replies:
                 error.add_note(self.resume_hint)
             raise
-        self._unfinished = None
+        del self._unfinished[content]
         self.num_replies += 1
         return reply
 
@@ -176,7 +180,7 @@ class Prover:
         body = self._waiter().fetch(path, content, _JSON, max_bytes=_MAX_LISTING_BYTES)
         return parse_reply(model, body)
 
-    def _waiter(self) -> Waiter:
+    def _waiter(self, first_aside: str = "") -> Waiter:
         started = time.monotonic()
         shown_news, shown_at = "", started
 
@@ -185,7 +189,8 @@ class Prover:
             now = time.monotonic()
             pause = _REMINDER_SECONDS if news == shown_news else 1
             if self._progress and (not shown_news or now - shown_at >= pause):
-                print(f"[{now - started:4.0f} s] waiting: {news}", file=sys.stderr)
+                aside = "" if shown_news else first_aside
+                print(f"[{now - started:4.0f} s] waiting: {news}{aside}", file=sys.stderr)
                 shown_news, shown_at = news, now
 
         return Waiter(self._endpoint, timeout=self._timeout, on_wait=show)

@@ -45,7 +45,7 @@ class PaperProtocol:
         strings, _ = algorithm_s1(samples, theta=tau**2, rng=self._rng.spawn(1)[0])
         estimates = self._estimate(strings, 0, sizes.weight_examples)
         if isinstance(self._source, Examples):
-            uniformity.require_unbiased_parities(self._source, strings, estimates)
+            uniformity.require_unbiased_parities(self._source, strings, estimates, samples)
         weight, threshold = float((estimates**2).sum()), 1 - tau**2 / 2
         rejection = Verdict(
             requirements=self._needs,

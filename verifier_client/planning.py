@@ -13,7 +13,7 @@ MAX_SEARCH_EXAMPLES = 50_000
 
 # Sizes in units of 1/τ², the most strings that a spectrum with that τ can have.
 _SAMPLES_PER_STRING = 16
-_FEWEST_SEARCH_EXAMPLES_PER_STRING = 8
+_FEWEST_SEARCH_EXAMPLES_PER_STRING = 4
 _AMPLE_SEARCH_EXAMPLES_PER_STRING = 48
 _FEWEST_SEARCH_EXAMPLES = 64
 _FEWEST_SHOTS = 256
@@ -90,8 +90,12 @@ def resolvable_tau(num_examples: int) -> float:
 
 
 def fewest_check_examples(needs: Requirements) -> int:
-    """Return the fresh examples that certify a perfect polynomial with tied coefficients."""
-    disagreement = min(needs.epsilon, 1 - math.sqrt(needs.min_weight or 0)) / 2
+    """Return the fresh examples that certify a perfect polynomial.
+
+    Its coefficients may be tied, unless τ = 1 says that it is one parity, which leads by 1.
+    """
+    lead = 1 if needs.tau == 1 else 0
+    disagreement = min(needs.epsilon + lead / 2, 1 - math.sqrt(needs.min_weight or 0)) / 2
     return math.ceil(math.log(needs.delta) / math.log1p(-disagreement))
 
 

@@ -29,8 +29,11 @@ class Requirements:
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():
-            value = getattr(self, name)
-            if value is not None and not (lowest <= value < 1 or (name, value) == ("tau", 1)):
+            if getattr(self, name) is None:
+                continue
+            value = float(getattr(self, name))  # NumPy's floats and fractions are not JSON.
+            object.__setattr__(self, name, value)
+            if not (lowest <= value < 1 or (name, value) == ("tau", 1)):
                 top = "at most 1" if name == "tau" else "below 1"
                 raise InputError(f"{name} must be at least {lowest:g} and {top}, not {value:g}")
         if self.protocol not in PROTOCOLS:

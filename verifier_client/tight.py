@@ -26,9 +26,12 @@ class TightProtocol:
         self._effort = effort
         self._needs = self._sizing = needs
         if isinstance(source, Target):
-            self._sizing = replace(needs, tau=needs.tau or source.tau)
+            # A negated parity has τ = 1 too, but its best answers are tied.
+            self._sizing = replace(needs, tau=min(needs.tau or source.tau, 1 / 2))
             source = _draw_ample(source, self._sizing, np.random.default_rng(seed))
-        self._is_exact = uniformity.is_truth_table(source)
+        table = uniformity.as_truth_table(source)
+        self._is_exact = table is not None
+        source = table or source
         job = planning.plan(source.n, self._sizing)
         if len(source) < job.fewest_examples and not self._is_exact:
             raise InputError(
@@ -48,7 +51,7 @@ class TightProtocol:
         p = propose(samples, seen, rng=self._rng, effort=self._effort)
         if not len(p):
             return self._verdict(p, None, len(fresh))
-        uniformity.require_unbiased_parities(self._examples, p.strings, p.coefficients)
+        uniformity.require_unbiased_parities(self._examples, p.strings, p.coefficients, samples)
         forecast = check.measure(p, seen)
         bound = self._choose_bound(p, replace(forecast, num_examples=len(fresh)))
         evidence = check.measure(p, fresh)

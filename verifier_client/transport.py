@@ -13,6 +13,7 @@ import httpx
 
 from shared.errors import InputError, MalformedReplyError
 
+PASSING_ERRORS = {502, 503, 504}
 _MAX_NOTICE_BYTES = 1 << 16
 
 
@@ -97,6 +98,10 @@ def _read(client: httpx.Client, request: httpx.Request, max_bytes: int) -> Answe
             if len(body) > limit:
                 raise MalformedReplyError(f"it is longer than the {limit:,} bytes that could fit")
         return Answer(response.status_code, response.headers, bytes(body))
+    except MalformedReplyError:
+        if response.status_code not in PASSING_ERRORS:
+            raise
+        return Answer(response.status_code, response.headers, b"")  # A gateway's page, not a reply.
     finally:
         response.close()
 

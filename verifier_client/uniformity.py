@@ -11,13 +11,13 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Floats, Rows
 from shared.errors import InputError
-from verifier_client.data import Examples
+from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import correlations
 from verifier_client.wording import parity_name
 
 _FALSE_ALARM = 1e-7
 _RANK_SURPLUS = 30
-_MOST_STRINGS, _MOST_PAIRED_STRINGS, _MOST_ROWS = 4096, 64, 100_000
+_MOST_STRINGS, _MOST_PAIRED_STRINGS, _MOST_FORMS, _MOST_ROWS = 4096, 64, 10, 100_000
 
 
 def shuffle(examples: Examples) -> tuple[Examples, np.random.Generator]:
@@ -34,8 +34,18 @@ def shuffle(examples: Examples) -> tuple[Examples, np.random.Generator]:
     return examples[order], rng
 
 
+def as_truth_table(examples: Examples) -> Examples | None:
+    """Return one row for each input, if every input is there and its labels agree."""
+    if len(examples) < 1 << examples.n:
+        return None
+    _, first, places = np.unique(examples.inputs[:, 0], return_index=True, return_inverse=True)
+    table = examples[first]
+    is_whole = len(table) == 1 << examples.n and (table.labels[places] == examples.labels).all()
+    return table if is_whole else None
+
+
 def is_truth_table(examples: Examples) -> bool:
-    return len(examples) == 1 << examples.n and _num_distinct(examples) == len(examples)
+    return len(examples) == 1 << examples.n and as_truth_table(examples) is not None
 
 
 def require_uniform_inputs(shuffled: Examples) -> None:
@@ -49,8 +59,10 @@ def require_uniform_inputs(shuffled: Examples) -> None:
     _require_full_rank(shuffled)
 
 
-def require_unbiased_parities(shuffled: Examples, strings: Rows, coefficients: Floats) -> None:
-    """Test χ_s for s in L and L ⊕ L, heaviest first. Choosing rows by their label biases these."""
+def require_unbiased_parities(
+    shuffled: Examples, strings: Rows, coefficients: Floats, samples: Counts | None = None
+) -> None:
+    """Test the parities that f depends on. Choosing rows by their label biases these."""
     heavy = strings[np.argsort(-abs(coefficients), kind="stable")[:_MOST_STRINGS]]
     paired = heavy[:_MOST_PAIRED_STRINGS]
     tested = np.concatenate([heavy, *(paired ^ string for string in paired)])
@@ -59,6 +71,27 @@ def require_unbiased_parities(shuffled: Examples, strings: Rows, coefficients: F
     inputs = shuffled.inputs[:_MOST_ROWS]
     if len(tested):
         _require_unbiased(tested, correlations(tested, inputs, np.ones(len(inputs))), len(inputs))
+    if samples is None:
+        return
+    # A filter can hide a form from the search, but not from the samples.
+    frequent = samples.rows[np.argsort(-samples.counts)[:_MOST_PAIRED_STRINGS]]
+    forms = gf2.Basis(bits.to_ints(np.concatenate([paired, frequent]))).strings[:_MOST_FORMS]
+    _require_even_cells(inputs, bits.from_ints(forms, shuffled.n))
+
+
+def _require_even_cells(inputs: Rows, forms: Rows) -> None:
+    """Apply Agrawal's tail bound on the likelihood ratio to the joint values of the first forms."""
+    cells = gf2.cells(inputs, forms)
+    for rank in range(2, len(forms) + 1):
+        counts = np.bincount(cells % (1 << rank))
+        counts, freedom = counts[counts > 0], (1 << rank) - 1
+        excess = float(counts @ np.log(counts * (1 << rank) / len(inputs))) / freedom
+        surprise = freedom * (excess - 1 - math.log(excess)) if excess > 1 else 0
+        if surprise > math.log(len(forms) / _FALSE_ALARM):
+            raise _not_uniform(
+                f"{rank} parities that the function depends on do not take their {1 << rank} "
+                "joint values equally often. Were rows filtered, or balanced by class?"
+            )
 
 
 def _require_unbiased(strings: Rows, biases: Floats, num_rows: int) -> None:
@@ -71,13 +104,9 @@ def _require_unbiased(strings: Rows, biases: Floats, num_rows: int) -> None:
         )
 
 
-def _num_distinct(examples: Examples) -> int:
-    keys = np.sort(bits.sort_keys(examples.inputs))
-    return 1 + int((keys[1:] != keys[:-1]).sum())
-
-
 def _require_few_repeats(examples: Examples) -> None:
-    distinct = _num_distinct(examples)
+    keys = np.sort(bits.sort_keys(examples.inputs))
+    distinct = 1 + int((keys[1:] != keys[:-1]).sum())
     repeats = len(examples) - distinct
     if not repeats or distinct == 1 << examples.n:
         return

@@ -60,7 +60,8 @@ def verify(
             samples, n=source.n, shots=verifier.shots if shots is None else shots
         )
     except MalformedReplyError as error:
-        return Verdict(requirements=needs, n=source.n, reason=str(error))
+        reason = ". ".join([str(error), *getattr(error, "__notes__", [])])
+        return Verdict(requirements=needs, n=source.n, reason=reason)
     if counts.total:
         verdict = verifier.judge(counts)
     else:

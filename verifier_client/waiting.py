@@ -10,14 +10,13 @@ from pydantic import ValidationError
 from shared.errors import InputError, MalformedReplyError, NoVerdictError
 from shared.wire import JobStatus, Problem
 from verifier_client.output import printable
-from verifier_client.transport import Answer, Endpoint, exchange
+from verifier_client.transport import PASSING_ERRORS, Answer, Endpoint, exchange
 
 _WAIT_SECONDS = 5
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 # How long to bear failures: from a prover never reached, and from one that has named no job yet.
 _PATIENCE_UNREACHED, _PATIENCE_REACHED = 0.5, 30.0
 _USER_ERRORS = {400, 401, 403, 404, 413, 422}
-_PASSING_ERRORS = {502, 503, 504}
 
 
 class JobEndedError(NoVerdictError):
@@ -30,7 +29,7 @@ class Waiter:
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
         self._on_wait = on_wait
-        # False only while it is certain that the prover has heard nothing.
+        # False only while it is certain that the prover has started nothing.
         self.may_have_job = False
         self._pause = _SHORTEST_PAUSE
         self._has_job = False
@@ -71,7 +70,8 @@ class Waiter:
             was_heard, self.may_have_job = self.may_have_job, True
             try:
                 answer = exchange(client, request, max_bytes=max_bytes, deadline=self._deadline)
-                if answer.status not in _PASSING_ERRORS:
+                if answer.status not in PASSING_ERRORS:
+                    self.may_have_job = was_heard or answer.status not in _USER_ERRORS
                     self._pause = _SHORTEST_PAUSE
                     return answer
                 trouble = _describe(answer)

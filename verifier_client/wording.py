@@ -9,13 +9,13 @@ def parity_name(variables: Sequence[int]) -> str:
 
 
 def at_most(bound: float) -> str:
-    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(repr(bound)):f}"
+    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(str(bound)):f}"
 
 
 def at_least(bound: float) -> str:
-    return f"{Context(prec=3, rounding=ROUND_FLOOR).create_decimal(repr(bound)):f}"
+    return f"{Context(prec=3, rounding=ROUND_FLOOR).create_decimal(str(bound)):f}"
 
 
 def confidence(risk: float) -> str:
-    exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(repr(risk)))
+    exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(str(risk)))
     return f"{(exact * 100).normalize():f}%"

@@ -24,7 +24,7 @@ def test_retries_keep_their_key_and_a_202_is_waited_on(ask, job):
     steps = iter(
         [
             lambda r: None,
-            lambda r: r.answer(504),
+            lambda r: r.answer(504, b" " * 100_000),
             lambda r: r.answer(429),
             lambda r: r.answer(202, headers=PENDING),
             lambda r: None,
@@ -56,7 +56,7 @@ def test_ctrl_c_prints_a_key_that_resumes_the_same_job(ask, job):
         ) as process:
             assert "waiting" in process.stderr.readline()
             process.send_signal(signal.SIGINT)
-            key = process.stderr.read().split("--resume ")[1].strip()
+            key = process.stderr.read().split("--resume ")[-1].strip()
         ready.append(True)
         assert process.returncode == 3
         assert ask(server.url, "--resume", key).status == 0
@@ -66,15 +66,16 @@ def test_ctrl_c_prints_a_key_that_resumes_the_same_job(ask, job):
 
 
 def test_calling_again_resumes_an_unfinished_job_and_only_that(job):
-    answers = iter([lambda r: time.sleep(2), *[lambda r: r.answer(200, job.reply)] * 2])
+    answers = iter([lambda r: time.sleep(2), *[lambda r: r.answer(200, job.reply)] * 3])
     with scripted_server(lambda request: next(answers)(request)) as server:
         prover = Prover(server.url, timeout=1)
         with pytest.raises(NoVerdictError):
             prover.sample("f", shots=512)
-        prover.sample("f", shots=512)
-        prover.sample("f", shots=512)
-    first, resumed, fresh = keys(server)
-    assert first == resumed != fresh
+        for name in "gff":
+            prover.sample(name, shots=512)
+    first, other, resumed, fresh = keys(server)
+    assert first == resumed
+    assert len({first, other, fresh}) == 3
 
 
 def test_an_unreachable_prover_gives_no_verdict(ask):
@@ -115,11 +116,31 @@ def test_a_proxy_in_the_environment_never_sees_plain_requests(ask, job, monkeypa
     assert not proxy.requests
 
 
-def test_the_seed_of_drawn_examples_is_not_sent(qverify, job):
+def test_the_examples_seed_is_never_sent(qverify, ask, job):
     with scripted_server(lambda request: request.answer(200, job.reply)) as server:
-        run = qverify("verify", "--prover", server.url, "--target", job.definition, "--seed", 7)
-    assert run.status == 0
-    assert json.loads(server.requests[0].body).keys() == {"target", "shots"}
+        qverify("verify", "--prover", server.url, "--target", job.definition, "--seed", 7)
+        ask(server.url, "--seed", 7)
+        ask(server.url, "--seed", 7, "--prover-seed", 8)
+        assert ask(server.url, "--seed", 7, "--prover-seed", 7).status == 2
+    assert [json.loads(r.body).get("seed") for r in server.requests] == [None, None, 8]
+
+
+@pytest.mark.parametrize(
+    ("statuses", "told"), [([404], False), ([504, 401], True), ([504, 302], True)]
+)
+def test_the_key_is_printed_whenever_a_job_may_exist(statuses, told, ask):
+    answers = iter(statuses)
+    with scripted_server(lambda request: request.answer(next(answers))) as server:
+        assert ("--resume" in ask(server.url).json["reason"]) == told
+
+
+def test_a_rejection_says_how_to_keep_its_shots(qverify, job):
+    blank = job.reply | {"data": "A" * len(job.reply["data"])}
+    names = iter(["abc", "abc; echo"])
+    with scripted_server(lambda r: r.answer(200, blank | {"job_id": next(names)})) as server:
+        flags = ["--prover", server.url, "--oracle", "f", "--examples", job.examples]
+        assert "qverify jobs abc --prover" in qverify("verify", *flags).out
+        assert "qverify jobs" not in qverify("verify", *flags).out
 
 
 def test_the_reply_is_saved_first_and_earlier_shots_are_kept(ask, qverify, job, tmp_path):

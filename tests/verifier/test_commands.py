@@ -61,6 +61,7 @@ def test_plan_flags_what_is_past_a_limit(qverify):
         ("--samples narrow.json --examples {examples}", "3 bits"),
         ("--samples narrow.json --target bad.json", "x0 to x2"),
         ("--samples narrow.json", "--examples"),
+        ("--samples narrow.json --target and.json --protocol paper --tau 1", "is false"),
         ("--examples {examples}", "exactly one"),
         ("--prover nonsense --oracle f --examples {examples}", "must be a URL"),
         ("--prover http://127.0.0.1 --examples {examples}", "--oracle"),
@@ -74,10 +75,19 @@ def test_bad_input_gets_one_message(flags, cause, qverify, job, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     (tmp_path / "narrow.json").write_text('{"101": 5}')
     (tmp_path / "bad.json").write_text('{"n": 3, "expression": "x3"}')
+    (tmp_path / "and.json").write_text('{"n": 3, "expression": "x0 & x1 & x2"}')
     run = qverify("verify", *flags.format(examples=job.examples).split(), "--json")
     assert (run.status, run.json["verdict"]) == (2, None)
     assert cause in run.json["reason"]
     assert run.err.count("\n") == 1
+
+
+@pytest.mark.parametrize("verb", ["examples", "plan"])
+def test_a_closed_pipe_is_no_failure(verb, job):
+    command = [sys.executable, "-m", "verifier_client", verb, "--target", job.definition]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
 def test_verifying_saved_shots_imports_nothing_heavy(job, tmp_path):

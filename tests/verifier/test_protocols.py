@@ -1,4 +1,6 @@
+import json
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -116,11 +118,31 @@ def test_a_truth_table_gives_exact_bounds(n, rng):
     assert "for certain" in verdict.reason
 
 
+def test_a_truth_table_may_repeat_its_rows(rng):
+    target = dense_target("maj3", 4, rng)
+    inputs = np.tile(brute_force.all_inputs(4), (2, 1))
+    assert (
+        "for certain" in verify(shots_of(target, rng), Examples(4, inputs, target(inputs))).reason
+    )
+
+
+def test_a_parity_needs_few_examples_once_tau_says_it_is_one(rng):
+    target = dense_target("parity", 64, rng)
+    verdict = verify(shots_of(target, rng), Examples.draw(target, 80, rng), tau=1, epsilon=0.005)
+    assert regret_of(verdict, target) == verdict.regret_bound == 0
+
+
+def test_settings_may_be_any_kind_of_number(rng):
+    target = dense_target("ip4", 64, rng)
+    verdict = verify(shots_of(target, rng), target, delta=np.float64(0.01), tau=Fraction(1, 4))
+    assert json.loads(json.dumps(verdict.to_json()))["tau"] == 0.25
+
+
 def test_a_truth_table_rejects_samples_that_hide_the_best_parity():
-    target = parse_target({"n": 3, "expression": "x0 & x1 & x2"})
-    table = Examples(3, brute_force.all_inputs(3), target(brute_force.all_inputs(3)))
-    verdict = verify({"001": 50, "010": 50}, table, effort=0.01)
-    assert verdict.parity == [] or (not verdict and verdict.regret_bound == 0.25)
+    target = parse_target({"n": 10, "expression": "x3 ^ x4 ^ x5 ^ x6 ^ x0 & x1 & x2"})
+    table = Examples(10, brute_force.all_inputs(10), target(brute_force.all_inputs(10)))
+    verdict = verify({"1110000000": 100}, table)
+    assert verdict.parity is None
 
 
 @pytest.mark.parametrize("settings", [{}, {"protocol": "paper", "tau": 0.5}])

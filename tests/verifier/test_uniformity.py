@@ -61,6 +61,14 @@ def test_a_class_balanced_file_never_certifies_a_wrong_parity(count, rng):
     assert refusals >= 8
 
 
+def test_a_file_that_leaves_out_part_of_the_space_is_refused(rng):
+    target = dense_target("x0 & x1 & ~x2 | x2 & ~(x0 & x1) & x0 | x0 & x1 & x2 & x3", 64, rng)
+    pool = Examples.draw(target, 600, rng)
+    kept = pool[~bits.parities(pool.inputs, bits.from_ints(target.forms[:3], 64)).all(axis=1)]
+    with pytest.raises(InputError, match="filtered"):
+        verify(Counts.from_rows(exact_shots(target, 512, rng), 65), kept)
+
+
 def test_the_split_ignores_the_file_s_order_and_mixes_its_labels(rng):
     examples = Examples.draw(dense_target("maj3", 9, rng), 1000, rng).with_flipped_labels(0.2, rng)
     first, _ = uniformity.shuffle(examples)

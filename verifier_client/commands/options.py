@@ -94,7 +94,8 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add("--examples", metavar="FILE", help="random examples; without it, drawn from --target")
     add("--minus-one-is", type=int, choices=(0, 1), help="the bit that −1 means in the examples")
     add("--shots", type=natural, metavar="K", help="shots to ask for (default: see `plan`)")
-    add("--seed", type=natural, metavar="S", help="seeds drawn examples, or else a simulator")
+    add("--seed", type=natural, metavar="S", help="seeds drawn examples; it is never sent")
+    add("--prover-seed", type=natural, metavar="S", help="is sent, to seed a simulator")
     add("--save", type=output_path, metavar="FILE", help="keep the prover's reply, for --samples")
     add_prover_arguments(parser)
 
@@ -115,10 +116,8 @@ def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Tar
         yield read_counts(args.samples, num_bits=args.bits), examples
         return
     prover = open_prover(args)
-    # A prover could search for a small seed even behind a hash, and so learn drawn examples.
-    seed = args.seed if args.examples else None
     try:
-        yield prover.oracle(target or args.oracle, seed=seed, save=args.save), examples
+        yield prover.oracle(target or args.oracle, seed=args.prover_seed, save=args.save), examples
     except BaseException as error:
         if prover.num_replies:
             error.add_note(f"The shots are in {args.save}" if args.save else prover.resume_hint)
@@ -133,4 +132,6 @@ def _require_consistent(args: argparse.Namespace) -> None:
     for flag in ("oracle", "shots", "save", "resume"):
         if args.samples and getattr(args, flag) is not None:
             raise InputError(f"--{flag} goes with --prover, not with --samples")
+    if args.seed is not None and args.seed == args.prover_seed:
+        raise InputError("--prover-seed must differ from --seed, or the prover knows the examples")
     require_distinct(args.save, args.examples, args.target)
