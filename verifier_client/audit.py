@@ -2,7 +2,7 @@
 
 Two mixtures are fitted around the spectrum's strings. The honest one keeps the spectrum's
 proportions and explains all it can by noise; the free one lets each string take any share. A
-string is flagged when the first rules out chance and the second shows a large departure.
+string is flagged when its count is too far out for chance, and its free share is far out too.
 """
 
 import math
@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shared import bits
 from shared.bits import Floats, Ints, Rows
@@ -18,10 +19,11 @@ from verifier_client.polynomial import Polynomial
 from verifier_client.rectification.mixture import Mixture, Tally, thin
 
 _FALSE_ALARM_RATE = 1e-3
-_TOLERATED_FACTOR = 2.0  # Gate errors move some weight between strings on honest devices too.
+_TOLERATED_FACTOR = 2.0
 _MAX_ZERO_EXCESS = 0.5  # What a y that is pure noise would give.
 _MAX_LISTED = 256
-_MAX_STEPS = 25
+_LIKE_COINS = 0.05
+_STEPS = 25
 _MAX_CELLS = 1 << 21
 _MAX_COMPARISONS = 1 << 27
 
@@ -43,7 +45,7 @@ class Audit:
     num_examined: int
     """Large inputs are audited on a random part."""
     fit: float
-    """The share of the samples that are noisy copies of the spectrum, in its proportions."""
+    """The share of samples that are noisy copies of the spectrum, in its proportions."""
     background: float
     zero_excess: float
     """The share of the samples that flips of y explain."""
@@ -61,8 +63,8 @@ class Audit:
         return {key: list(each) if type(each) is tuple else each for key, each in fields.items()}
 
     def summary(self) -> list[str]:
-        if not self.num_examined:
-            return ["There are no samples to compare with the spectrum."]
+        if not self.strings:
+            return ["No samples resemble the spectrum."]
         worst = np.maximum(self.flips_0_to_1, self.flips_1_to_0)
         return [
             f"{self.fit:.0%} of the samples fit the spectrum; {self.background:.0%} are background "
@@ -79,42 +81,43 @@ class Audit:
 def audit(samples: Counts, spectrum: Polynomial) -> Audit:
     """Compare n-bit samples with the distribution c²/Σc² that an honest prover draws from."""
     n, squares = spectrum.n, spectrum.coefficients**2
+    unrelated = Audit(samples.total, 0, 0.0, 1.0, 0.0, 0.0, (0.0,) * n, (0.0,) * n, (), 0, 0)
     if not samples.total or not squares.any():
-        return Audit(samples.total, 0, 0.0, 1.0, 0.0, 0.0, (0.0,) * n, (0.0,) * n, (), 0, 0)
-    strings, expected = spectrum.strings[squares > 0], squares[squares > 0] / squares.sum()
+        return unrelated
+    strings, ideal = spectrum.strings[squares > 0], squares[squares > 0] / squares.sum()
     examined = thin(samples, _affordable_rows(strings, n), np.random.default_rng(0))
-    kept, flip_rate = _survey(examined, strings, expected)
-    strings, expected = strings[kept], expected[kept]
+    kept, flip_rate = _survey(examined, strings, ideal)
+    strings, expected = strings[kept], ideal[kept]
+    free, departures = _compare(examined, strings, expected, flip_rate, num_tests=2 * len(ideal))
+    if abs(free.flips - 0.5).mean() < _LIKE_COINS:
+        return replace(unrelated, num_examined=examined.total)
 
-    # The last centre is the y = 0 branch, which a flip of y turns into samples.
-    centres = np.vstack([bits.unpack(strings, n), np.zeros(n, np.uint8)])
-    start = replace(
-        Mixture.around(centres, flip_rate=flip_rate), weights=np.append(0.85 * expected, 0.05)
-    )
-    honest, honest_tally = _fit(start, examined, expected)
-    free, _ = _fit(honest, examined, None)
     shares, zero_excess = _split_zero(free.weights, expected, ~strings.any(axis=1))
     observed = shares / max(shares.sum(), 1 / examined.total)
-    flags = _flags(honest_tally, expected, observed, num_tests=2 * len(spectrum))
-    listed = np.lexsort((-expected, flags == 0))[:_MAX_LISTED]
-    names = {-1: "missing", 0: None, 1: "over-represented"}
+    # Errors inside the oracle move weight between strings, towards equal shares.
+    missing = (departures < 0) & (observed < expected / _TOLERATED_FACTOR)
+    over = (departures > 0) & (observed > _TOLERATED_FACTOR * expected.clip(1 / len(ideal)))
+    flags = np.select([missing, over], ["missing", "over-represented"], "").tolist()
+    listed = np.lexsort((-expected, ~(missing | over)))[:_MAX_LISTED]
+    misplaced = (observed - expected).clip(0).sum()
+    misplaced -= _misplaced_by_chance(ideal, shares.sum() * examined.total)
     return Audit(
         num_samples=samples.total,
         num_examined=examined.total,
-        fit=float(shares.sum() * (1 - _misplaced(expected, observed))),
+        fit=float(shares.sum() * np.clip(1 - misplaced, 0, 1)),
         background=free.background,
         zero_excess=zero_excess,
-        mean_flip_rate=float(free.flips.mean()),
+        mean_flip_rate=float(free.mean_rates.mean()),
         flips_0_to_1=tuple(free.flips[0].tolist()),
         flips_1_to_0=tuple(free.flips[1].tolist()),
         strings=tuple(
             StringShare(
-                bits.to_text(string, n), float(expected[k]), float(observed[k]), names[flags[k]]
+                bits.to_text(string, n), float(expected[k]), float(observed[k]), flags[k] or None
             )
             for k, string in zip(listed, bits.to_ints(strings[listed]), strict=True)
         ),
-        num_missing=int((flags < 0).sum()),
-        num_over_represented=int((flags > 0).sum()),
+        num_missing=int(missing.sum()),
+        num_over_represented=int(over.sum()),
     )
 
 
@@ -132,14 +135,44 @@ def _survey(samples: Counts, strings: Rows, expected: Floats) -> tuple[Ints, flo
     return np.union1d(heaviest, distances.argmin(axis=1)), flip_rate
 
 
-def _fit(mixture: Mixture, samples: Counts, proportions: Floats | None) -> tuple[Mixture, Tally]:
+def _compare(
+    samples: Counts, strings: Rows, expected: Floats, flip_rate: float, *, num_tests: int
+) -> tuple[Mixture, Floats]:
+    """Return the free mixture, and the sign of each departure that is not chance."""
+    # The last centre is the y = 0 branch, which a flip of y turns into samples.
+    centres = np.pad(bits.unpack(strings, samples.num_bits), ((0, 1), (0, 0)))
+    start = Mixture.around(centres, flip_rate=flip_rate)
+    start = replace(start, weights=np.append(0.85 * expected, 0.05))
+    honest, honest_tally = _fit(start, samples, expected, _STEPS)
+    free, free_tally = _fit(start, samples, None, _STEPS)
+    limit = math.log(num_tests / _FALSE_ALARM_RATE)
+    # Twice the gain is χ² with a degree of freedom for each string; this is far in its tail.
+    if free_tally.log_likelihood - honest_tally.log_likelihood < len(strings) + 1.5 * limit:
+        tally = honest_tally
+        free, _ = _fit(honest, samples, None, _STEPS)
+    else:
+        free, tally = _fit(free, samples, None, 4 * _STEPS)  # EM is slow among close strings.
+    seen, due = tally.shots[0, :-1], expected * _due_samples(tally)
+    surprise = seen * np.log((seen + 1e-30) / (due + 1e-30)) - seen + due  # Chernoff's exponent.
+    return free, np.sign(seen - due) * (surprise > limit)
+
+
+def _due_samples(tally: Tally) -> float:
+    """Count the samples that are neither background nor as near zero as flips of y allow."""
+    return float(tally.shots.sum() - min(tally.shots[0, -1], _MAX_ZERO_EXCESS * tally.total))
+
+
+def _fit(
+    mixture: Mixture, samples: Counts, proportions: Floats | None, steps: int
+) -> tuple[Mixture, Tally]:
     """Run EM until it settles, keeping all but the last centre in `proportions` if given."""
     previous = -math.inf
-    for _ in range(_MAX_STEPS):
+    for _ in range(steps):
         tally = mixture.tally(samples)
         mixture = mixture.refit(tally)
         if proportions is not None:
-            weights = np.append(mixture.weights[:-1].sum() * proportions, mixture.weights[-1])
+            share = _due_samples(tally) / tally.total
+            weights = np.append(share * proportions, (mixture.weights.sum() - share).clip(0))
             mixture = replace(mixture, weights=weights)
         if abs(tally.log_likelihood - previous) < 0.1:
             break
@@ -147,7 +180,9 @@ def _fit(mixture: Mixture, samples: Counts, proportions: Floats | None) -> tuple
     return mixture, tally
 
 
-def _split_zero(weights: Floats, expected: Floats, is_zero: Any) -> tuple[Floats, float]:
+def _split_zero(
+    weights: Floats, expected: Floats, is_zero: NDArray[np.bool_] | np.bool_
+) -> tuple[Floats, float]:
     """Give the zero string its due from the samples near zero; the rest are flips of y."""
     shares, near_zero = weights[:-1].copy(), weights[-1] + weights[:-1][is_zero].sum()
     zero_share = expected[is_zero].sum()
@@ -157,18 +192,7 @@ def _split_zero(weights: Floats, expected: Floats, is_zero: Any) -> tuple[Floats
     return shares, excess
 
 
-def _misplaced(expected: Floats, observed: Floats) -> float:
-    """The total variation distance, counting strings left out as never observed."""
-    return float(np.maximum(observed - expected, 0).sum())
-
-
-def _flags(honest: Tally, expected: Floats, observed: Floats, *, num_tests: int) -> Ints:
-    """Return −1 for missing and 1 for over-represented, by Chernoff's bound on the counts."""
-    seen = honest.shots[0, :-1]
-    due = seen.sum() * expected
-    surprise = seen * np.log((seen + 1e-30) / (due + 1e-30)) - seen + due
-    significant = surprise > math.log(num_tests / _FALSE_ALARM_RATE)
-    over = (seen > due) & (observed > _TOLERATED_FACTOR * expected)
-    missing = (seen < due) & (observed < expected / _TOLERATED_FACTOR)
-    flags: Ints = significant * (over.astype(np.int64) - missing)
-    return flags
+def _misplaced_by_chance(ideal: Floats, num_samples: float) -> float:
+    """About the total variation distance that sampling leaves, from Poisson's mean deviation."""
+    due = ideal * num_samples
+    return float(ideal @ np.maximum(np.exp(-due), 1 / np.sqrt(1 + 2 * np.pi * due)))

@@ -13,6 +13,7 @@ from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
 from verifier_client.rectification.mixture import Mixture, Tally
 
+MAX_PEAKS = 256
 _SCEPTICISM = 4.0  # Nats asked of each peak beyond its description, against false ones.
 _MAX_STEPS = 40
 _GRACE_STEPS = 3  # A centre that starts on one noisy sample needs a few steps to find its cluster.
@@ -40,7 +41,7 @@ def gaps(centres: Bits, *, earlier_only: bool) -> Ints:
     return np.asarray(distances.min(axis=1, initial=far), np.int64)
 
 
-def peak_costs(distances: Ints, shots: Floats | Ints, n: int) -> Floats:
+def _peak_costs(distances: Ints, shots: Floats | Ints, n: int) -> Floats:
     """A peak is spelled out, or named by its differences from another; its weight costs too."""
     relative = distances * math.log(n + 1) + math.log(len(shots) + 1)
     costs: Floats = np.minimum(n * math.log(2), relative) + np.log1p(shots) / 2 + _SCEPTICISM
@@ -71,7 +72,7 @@ def settle(start: Mixture, samples: Counts) -> Fit:
 
 def _costs(mixture: Mixture, tally: Tally, *, earlier_only: bool) -> Floats:
     distances = gaps(mixture.centres, earlier_only=earlier_only)
-    return peak_costs(distances, mixture.weights * tally.total, mixture.centres.shape[1])
+    return _peak_costs(distances, mixture.weights * tally.total, mixture.centres.shape[1])
 
 
 def peakless_score(samples: Counts) -> float:
@@ -87,8 +88,13 @@ def peakless_score(samples: Counts) -> float:
 def noiseless_score(samples: Counts) -> float:
     """Score the claim that no bit flips: each repeated string is a peak, the rest background."""
     n, total = samples.num_bits, samples.total
-    repeats = samples.counts[samples.counts > 1]
+    repeated = np.argsort(-samples.counts)[: (samples.counts > 1).sum()]
+    repeats = samples.counts[repeated]
+    distances = np.full(len(repeats), n)
+    distances[:MAX_PEAKS] = gaps(
+        bits.unpack(samples.rows[repeated[:MAX_PEAKS]], n), earlier_only=True
+    )
     strays = total - repeats.sum()
     score = repeats @ np.log(repeats / total)
     score += strays * (math.log(max(strays, 1) / total) - n * math.log(2))
-    return float(score - peak_costs(np.full(len(repeats), n), repeats, n).sum())
+    return float(score - _peak_costs(distances, repeats, n).sum())

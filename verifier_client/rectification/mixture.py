@@ -19,6 +19,7 @@ _TINY = 1e-12
 _LOWEST_LOG = -60.0  # Anything lower adds nothing, and denormal numbers are slow.
 _MAX_POOLING = 1e4
 _FEW_SHOTS = 10
+_OUTLYING = 25
 
 
 def thin(
@@ -150,10 +151,10 @@ class Mixture:
         sides = np.stack([1.0 - self.centres, self.centres])
         trials = (tally.shots @ sides).transpose(1, 0, 2)
         wrong = np.einsum("lki,bki->lbi", tally.ones, sides)
-        wrong[:, 1] = trials[:, 1] - wrong[:, 1]
+        wrong[:, 1] = (trials[:, 1] - wrong[:, 1]).clip(0)
         # Share out the blame. A bit that is read rightly met both flips or neither.
         own, level, rates = self.flips, self.level_flips[:, :, None], self.rates
-        both = (trials - wrong) * own * level / (1 - rates)
+        both = (trials - wrong).clip(0) * own * level / (1 - rates)
         by_qubit = wrong * own * (1 - level) / rates + both
         by_level = wrong * (1 - own) * level / rates + both
         flips, complexity = _pool(by_qubit.sum(axis=0), trials.sum(axis=0))
@@ -187,15 +188,24 @@ def _posterior(logs: Floats, floor: float) -> tuple[Floats, Floats, Floats]:
 
 
 def _pool(flips: Floats, trials: Floats) -> tuple[Floats, float]:
-    """Draw the qubits' rates towards their mean, as far as chance explains their spread."""
-    overall = (flips.sum() + 0.1) / (trials.sum() + 1)
-    totals = trials.sum(axis=1, keepdims=True) + 1
-    mean = (flips.sum(axis=1, keepdims=True) + overall) / totals
-    scatter = (flips - mean * trials) ** 2 / (mean * (1 - mean) * (trials + 1))
-    excess = (scatter - trials / (trials + 1)).sum(axis=1, keepdims=True)
-    prior_shots = totals / np.maximum(excess, totals / _MAX_POOLING) + 1
+    """Draw the qubits' rates towards their mean, as far as chance explains their spread.
+
+    One bad qubit among many good ones stands alone: it neither is pooled nor spoils the pool.
+    """
+    _, scatter = _scatter(flips, trials)
+    middle = np.sort(scatter)[:, [scatter.shape[1] // 2]]
+    alone = (scatter > _OUTLYING * (1 + middle)) & (flips > _FEW_SHOTS)
+    pooled = np.where(alone, 0, trials)
+    mean, scatter = _scatter(np.where(alone, 0, flips), pooled)
+    excess = (scatter - pooled / (pooled + 1)).sum(axis=1, keepdims=True)
+    totals = pooled.sum(axis=1, keepdims=True) + 1
+    prior_shots = np.where(alone, 1, totals / np.maximum(excess, totals / _MAX_POOLING) + 1)
     complexity = float(np.log1p(trials / prior_shots).sum() / 2)
-    pooled = (flips + prior_shots * mean) / (trials + prior_shots)
-    # One bad qubit among many good ones must not be pooled away (Efron and Morris's limit).
-    alone = (flips + mean) / (trials + 1)
-    return np.maximum(pooled, alone - 3 * np.sqrt(alone / (trials + 1))), complexity
+    return (flips + prior_shots * mean) / (trials + prior_shots), complexity
+
+
+def _scatter(flips: Floats, trials: Floats) -> tuple[Floats, Floats]:
+    """Return the mean rate in each direction, and each qubit's χ² from it."""
+    overall = (flips.sum() + 0.1) / (trials.sum() + 1)
+    mean = (flips.sum(axis=1, keepdims=True) + overall) / (trials.sum(axis=1, keepdims=True) + 1)
+    return mean, (flips - mean * trials) ** 2 / (mean * (1 - mean) * (trials + 1))

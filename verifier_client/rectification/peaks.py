@@ -8,11 +8,10 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints, Rows
 from verifier_client.data import Counts
-from verifier_client.rectification.fitting import Fit, best, gaps, settle
+from verifier_client.rectification.fitting import MAX_PEAKS, Fit, best, gaps, settle
 from verifier_client.rectification.mixture import Mixture, thin
 from verifier_client.rectification.qubits import coherent_bits, outlier_costs, typical_rate
 
-MAX_PEAKS = 256
 _START_ROWS = 2048
 _MAX_ROUNDS = 8
 _WORTHWHILE_GAIN = 3.0

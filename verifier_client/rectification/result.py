@@ -34,9 +34,9 @@ class FittedNoise:
 
     def summary(self) -> list[str]:
         worst = np.maximum(self.flips_0_to_1, self.flips_1_to_0)
-        lines = [f"{self.background:.0%} of the shots are background."]
         if not worst.any():
-            return ["The counts show no flipped bits.", *lines]
+            return ["The counts show no flipped bits, so the weights are their frequencies."]
+        lines = [f"{self.background:.0%} of the shots are background."]
         lines.append(
             f"Bits flip at {self.mean_flip_rate:.1%} on average (0→1 "
             f"{np.mean(self.flips_0_to_1):.1%}, 1→0 {np.mean(self.flips_1_to_0):.1%}), "
@@ -73,8 +73,8 @@ class Rectification:
         return self.describe()
 
     def describe(self, max_strings: int | None = _USUAL_LINES) -> str:
-        source = f"{self.shots:,} shots of {self.num_bits} bits"
-        lines = [f"The heavy strings of {source}:"]
+        source = f"{self.num_bits}-bit counts (shots: {self.shots:,})"
+        lines = [f"The heavy strings of these {source}:"]
         if self.has_peak is False:
             lines = [f"No peak: these {source} cannot be told from pure noise."]
         shown = self.strings[:max_strings]
