@@ -7,6 +7,7 @@ compute or wait, so they run in a worker process or a thread.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -98,9 +99,10 @@ class RemoteBackend(Backend):
         """Choose a device and compile for it. This spends nothing, so it is safe to repeat."""
 
     @abstractmethod
-    def submit(self, prepared: bytes, tag: str) -> str:
+    def submit(self, prepared: bytes, tag: str, claim: Callable[[], None] = lambda: None) -> str:
         """Send at most one submission, and return the remote job's id.
 
+        `claim` is called just before the submission is sent. If it raises, nothing is.
         `BackendError` and `BackendUnavailableError` both mean that no job was made.
         Otherwise a failure is an `UncertainSubmissionError`.
         """

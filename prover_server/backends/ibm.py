@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -52,8 +53,10 @@ class IbmBackend(RemoteBackend):
     def prepare(self, task: Task) -> bytes:
         return self._jobs().prepare(self.name, task)
 
-    def submit(self, prepared: bytes, tag: str) -> str:
-        return self._jobs().submit(prepared, tag, max_execution_seconds=self.max_execution_seconds)
+    def submit(self, prepared: bytes, tag: str, claim: Callable[[], None] = lambda: None) -> str:
+        return self._jobs().submit(
+            prepared, tag, claim, max_execution_seconds=self.max_execution_seconds
+        )
 
     def find(self, tag: str) -> str | None:
         return self._jobs().find(tag)

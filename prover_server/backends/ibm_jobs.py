@@ -3,7 +3,7 @@
 import base64
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -54,7 +54,9 @@ class Jobs:
         }
         return json.dumps(prepared).encode()
 
-    def submit(self, prepared: bytes, tag: str, *, max_execution_seconds: int) -> str:
+    def submit(
+        self, prepared: bytes, tag: str, claim: Callable[[], None], *, max_execution_seconds: int
+    ) -> str:
         job = json.loads(prepared)
         if job["version"] != _PREPARED_VERSION:
             raise BackendError("another version of the prover prepared this job: send it again")
@@ -64,6 +66,7 @@ class Jobs:
             # The client would only warn, and leave the job queued until there is time again.
             if service.usage().get("usage_limit_reached"):
                 raise BackendError("the prover's IBM instance has used up its time")
+            service.transport.before_post = claim
             try:
                 started = start_job(
                     service.backend(job["device"]),

@@ -4,7 +4,7 @@ The client has no settings for this, so some of its private names are used here,
 Its exceptions can quote the account, so none is passed on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -30,6 +30,7 @@ class _Transport(HTTPAdapter):
     def __init__(self, read_timeout: float) -> None:
         super().__init__(max_retries=0)
         self.read_timeout = read_timeout
+        self.before_post: Callable[[], None] = lambda: None
         self.posted = False
         self.post_status: int | None = None
 
@@ -37,6 +38,7 @@ class _Transport(HTTPAdapter):
         options["timeout"] = (_CONNECT_TIMEOUT, self.read_timeout)
         if request.method != "POST":
             return super().send(request, *args, **options)
+        self.before_post()
         self.posted = True
         try:
             response = super().send(request, *args, **options)

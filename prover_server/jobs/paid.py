@@ -76,18 +76,25 @@ class PaidRunner(Runner):
     def _submit(self, job: Job, order: Order) -> None:
         if job.id not in self._prepared:
             self._prepared[job.id] = self._compute(orders.prepare, order)
-        # Looking first logs in, so that little can fail between the claim and the submission.
-        # It also finds a job that a database restored from a backup has forgotten.
+        claimed = False
+
+        def claim() -> None:
+            nonlocal claimed
+            if not (claimed := self.store.claim(job.id)):
+                raise BackendUnavailableError("it was cancelled, or another server has sent it")
+
+        # This finds a job that a database restored from a backup has forgotten.
         remote_id = self._backend.find(tag_of(job.id))
         with self._doing("submission"):
-            if not self.store.claim(job.id):
-                return
+            if remote_id:
+                claim()
             try:
                 remote_id = remote_id or self._backend.submit(
-                    self._prepared[job.id], tag_of(job.id)
+                    self._prepared[job.id], tag_of(job.id), claim
                 )
-            except (BackendError, BackendUnavailableError):
-                self.store.update(job.id, claimed_at=None)  # Only these two rule out a job.
+            except (BackendError, BackendUnavailableError):  # Only these two rule out a job.
+                if claimed:
+                    self.store.update(job.id, claimed_at=None)
                 raise
             self._record(job, remote_id)
 

@@ -9,6 +9,7 @@ from qiskit import qasm2, qasm3
 from qiskit.providers.fake_provider import GenericBackendV2
 from scipy.stats import binom, chi2, chisquare
 
+from prover_server.backends.packing import Packing
 from prover_server.backends.registry import make_backend
 from prover_server.tasks.classification import ClassificationTask
 from shared.classification import ClassificationRequest
@@ -198,3 +199,10 @@ def test_nothing_is_sent_until_the_input_is_right(qverify, files, tmp_path):
         for flags in mistakes:
             assert qverify("certify", *files, "--prover", server.url, *flags).status == 2
     assert not server.requests
+
+
+def test_a_stored_request_rebuilds_the_layout_that_was_submitted():
+    """A pending paid job is read back by this layout, so changing it needs a migration."""
+    task = make_task(MEASURE_Z, np.eye(2) + 0j, shots=2000, angle_range=[0.0, 1.0])
+    assert (task.owners.tolist(), task.shot_counts) == ([0, 0, 1, 1], [1959, 41, 1957, 43])
+    assert Packing.cheapest(task.shot_counts).shots_per_pub == 490

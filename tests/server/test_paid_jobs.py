@@ -137,8 +137,9 @@ def test_outages_while_polling_and_fetching_lose_nothing(scene):
     assert scene.cost() == (1, 1, SHOTS)
 
 
-def test_cancelling_before_the_submission_sends_nothing(scene):
-    looking = scene.ibm.hold("list")
+@pytest.mark.parametrize("point", ["list", "usage"])
+def test_cancelling_before_the_submission_sends_nothing(scene, point):
+    looking = scene.ibm.hold(point)
     job_id = start(scene.prover)
     looking.wait_until_reached()
     assert scene.cancel(job_id) == "cancelled"
@@ -175,7 +176,7 @@ def test_a_cancellation_that_comes_too_late_keeps_the_result(scene):
 
 
 def test_kills_before_during_and_after_the_submission_lose_nothing(ibm, tmp_path):
-    points = ["devices", "after_accept", "queued"]
+    points = ["usage", "after_accept", "queued"]
     holds, job_ids = [ibm.hold(point) for point in points], set()
     for hold in holds:
         with paid_prover(ibm, "--state", tmp_path, budget=SHOTS) as prover:
