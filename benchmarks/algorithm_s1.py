@@ -22,8 +22,8 @@ from shared.sampling import draw_samples
 from verifier_client.data import Counts
 
 N, SAMPLES, THETA = 64, 540_458, 1 / 16
-# An installed package has its bytecode, and neither side uses the BLAS threads that NumPy starts.
-ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
+# An installed package has its bytecode.
+ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def baseline(samples, size, rng):

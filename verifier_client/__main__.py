@@ -1,4 +1,22 @@
-from verifier_client.cli import main
+"""Runs `qverify` as a process of its own, which may be tuned as a caller's must not be."""
+
+import gc
+import os
+import sys
+
+from verifier_client import cli
+
+
+def main() -> int:
+    # Only `certify` has matrices large enough to repay the start of BLAS's threads.
+    if sys.argv[1:2] != ["certify"]:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting during imports and again at exit takes a tenth of a small job, and frees nothing.
+    gc.set_threshold(200_000)
+    status = cli.main()
+    gc.freeze()
+    return status
+
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -11,10 +11,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.stats import hypergeom
 
-from shared.rotation import Rotation
-from verifier_client.client import Prover
+from verifier_client import Prover, Rotation, certify, certify_exact
 from verifier_client.reports.charts import chart, save_chart
-from verifier_client.robustness.certification import certify, certify_exact
 
 HERE = Path(__file__).parent
 MODEL, INPUTS, LABELS = (HERE / name for name in ("model.qasm", "inputs.csv", "labels.csv"))
