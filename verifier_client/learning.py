@@ -55,7 +55,7 @@ def learn(
     training, held_out = (known, known) if is_exact else (known[:cut], known[cut:])
     p, strings = _fit(counts, training[: planning.MAX_SEARCH_EXAMPLES], epsilon=epsilon, rng=rng)
     if len(p) and not is_exact:
-        uniformity.require_uniform_parities(known, p, counts)
+        uniformity.require_unbiased_parities(known, p.strings, p.coefficients, counts)
     predictor = Predictor(p)
     misses = int((predictor(held_out.inputs) != held_out.labels).sum())
     estimates = _estimate(strings, p, known)
