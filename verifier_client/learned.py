@@ -38,10 +38,7 @@ class Learned:
             "n": self.spectrum.n,
             "parity": self.parity,
             "parity_error": self.parity_error,
-            "spectrum": [
-                {"bits": bits.to_text(string, self.spectrum.n), "coefficient": coefficient}
-                for string, coefficient in self._terms()
-            ],
+            "spectrum": self.spectrum.to_json(),
             "resolution": self.resolution,
             "held_out_error": self.held_out_error,
             "error_bound": self.error_bound,
@@ -65,12 +62,8 @@ class Learned:
             f"Coefficients of size {self.resolution:.2g} or more: {len(self.spectrum):,}, with "
             f"about {weight:.0%} of the Fourier weight. The heaviest:"
         )
-        rows = [[f"{c:+.4f}", _brief_name(s)] for s, c in self._terms()[:_SHOWN_STRINGS]]
+        rows = [[f"{c:+.4f}", _brief_name(s)] for s, c in self.spectrum.terms()[:_SHOWN_STRINGS]]
         return "\n".join([*lines, table([["coefficient", "parity"], *rows])])
-
-    def _terms(self) -> list[tuple[int, float]]:
-        strings = bits.to_ints(self.spectrum.strings)
-        return list(zip(strings, self.spectrum.coefficients.tolist(), strict=True))
 
 
 def _brief_name(string: int) -> str:

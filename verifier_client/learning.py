@@ -21,7 +21,6 @@ from verifier_client.rectification.mixture import thin
 from verifier_client.rectification.paper import algorithm_s1, list_size
 from verifier_client.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.search import propose
-from verifier_client.search.origins import heaviest
 from verifier_client.sources import obtain_samples
 
 _LOWEST_EPSILON = 0.01
@@ -55,7 +54,7 @@ def learn(
     training, held_out = (known, known) if is_exact else (known[:cut], known[cut:])
     p, strings = _fit(counts, training[: planning.MAX_SEARCH_EXAMPLES], epsilon=epsilon, rng=rng)
     if len(p) and not is_exact:
-        uniformity.require_unbiased_parities(known, p.strings, p.coefficients, counts)
+        uniformity.require_unbiased_parities(known, p, counts)
     predictor = Predictor(p)
     misses = int((predictor(held_out.inputs) != held_out.labels).sum())
     estimates = _estimate(strings, p, known)
@@ -65,7 +64,7 @@ def learn(
     parities, coefficients = contenders(estimates)
     error = misses / len(held_out)
     return Learned(
-        spectrum=heaviest(estimates, smallest=resolution, count=list_size(epsilon**2)),
+        spectrum=estimates.heaviest(list_size(epsilon**2), smallest=resolution),
         resolution=resolution,
         parity=bits.set_bits(parities[int(coefficients.argmax())]),
         parity_error=max(0.0, float(1 - coefficients.max()) / 2),
@@ -104,7 +103,7 @@ def _fit(
     has more forms than a table can hold. Then it is the sum of the significant terms.
     """
     p = propose(samples, examples, rng=rng)
-    proposed = heaviest(p, count=len(p), smallest=epsilon / 4).strings
+    proposed = p.heaviest(smallest=epsilon / 4).strings
     if not samples.total:
         return p, proposed
     affordable = _MOST_S1_UPDATES // (list_size(epsilon**2) * examples.n)
@@ -112,7 +111,7 @@ def _fit(
     strings = np.unique(np.concatenate([proposed, listed]), axis=0)
     measured = Polynomial(p.n, strings, correlations(strings, examples.inputs, examples.signs))
     significant = _chance_level(100 * len(strings), 1 / len(examples))
-    sparse = heaviest(measured, count=len(strings), smallest=significant)
+    sparse = measured.heaviest(smallest=significant)
     span = gf2.Basis(bits.to_ints(p.strings))
     if len(p) and all(string in span for string in bits.to_ints(sparse.strings)):
         return p, np.unique(np.concatenate([proposed, sparse.strings]), axis=0)
@@ -121,7 +120,7 @@ def _fit(
 
 def _estimate(strings: Rows, p: Polynomial, examples: Examples) -> Polynomial:
     """Estimate ĝ(s) as c_s plus the residual's coefficient: the better p fits, the less noise."""
-    terms = dict(zip(bits.to_ints(p.strings), p.coefficients, strict=True))
+    terms = dict(p.terms())
     own = np.array([terms.get(string, 0.0) for string in bits.to_ints(strings)])
     residual = examples.signs - p(examples.inputs)
     return Polynomial(p.n, strings, own + correlations(strings, examples.inputs, residual))

@@ -44,8 +44,9 @@ class PaperProtocol:
         # Ties in the list must not depend on how many examples are drawn, or the reverse.
         strings, _ = algorithm_s1(samples, theta=tau**2, rng=self._rng.spawn(1)[0])
         estimates = self._estimate(strings, 0, sizes.weight_examples)
+        listed = Polynomial(samples.num_bits, strings, estimates)
         if isinstance(self._source, Examples):
-            uniformity.require_unbiased_parities(self._source, strings, estimates, samples)
+            uniformity.require_unbiased_parities(self._source, listed, samples)
         weight, threshold = float((estimates**2).sum()), 1 - tau**2 / 2
         rejection = Verdict(
             requirements=self._needs,
@@ -54,7 +55,7 @@ class PaperProtocol:
             f"{threshold:.4f}. The prover is lying or too noisy, τ is too large, or it sent too "
             f"few samples (the theorem asks for {sizes.samples:,}). Try the default protocol.",
             weight_bound=max(0.0, weight - tau**2 / 2),
-            spectrum=Polynomial(samples.num_bits, strings, estimates),
+            spectrum=listed,
             num_examples=sizes.weight_examples + sizes.selection_examples,
             num_check_examples=sizes.weight_examples,
             assumption="The guarantee assumes that the examples' inputs are independent and "
@@ -64,7 +65,6 @@ class PaperProtocol:
             return rejection
         best = self._estimate(strings, sizes.weight_examples, sizes.selection_examples).argmax()
         parity = bits.set_bits(bits.to_ints(strings)[best])
-        real = abs(estimates) >= tau / 2  # By the promise, the others are zero.
         return replace(
             rejection,
             reason=f"{wording.parity_name(parity)} is within {self._needs.epsilon:g} of the best "
@@ -72,7 +72,7 @@ class PaperProtocol:
             parity=parity,
             regret_bound=self._needs.epsilon,
             coefficient_error=tau**3 / 8,
-            spectrum=Polynomial(samples.num_bits, strings[real], estimates[real]),
+            spectrum=listed.heaviest(smallest=tau / 2),  # By the promise, the others are zero.
         )
 
     def _estimate(self, strings: Rows, start: int, count: int) -> Floats:

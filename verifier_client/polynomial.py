@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,6 +48,18 @@ class Polynomial:
         for block in bits.blocks(len(inputs), len(self)):
             values[block] -= 2 * (bits.parities(inputs[block], self.strings) @ self.coefficients)
         return values
+
+    def heaviest(self, count: int | None = None, *, smallest: float = 0) -> Self:
+        """Keep up to `count` terms of at least this size, heaviest first."""
+        order = np.argsort(-abs(self.coefficients), kind="stable")[:count]
+        order = order[abs(self.coefficients[order]) >= smallest]
+        return type(self)(self.n, self.strings[order], self.coefficients[order])
+
+    def terms(self) -> list[tuple[int, float]]:
+        return list(zip(bits.to_ints(self.strings), self.coefficients.tolist(), strict=True))
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [{"bits": bits.to_text(s, self.n), "coefficient": c} for s, c in self.terms()]
 
     @cached_property
     def is_boolean(self) -> bool:

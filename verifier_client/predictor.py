@@ -38,8 +38,7 @@ class Predictor:
 
     def save(self, path: str | Path) -> None:
         p = self.polynomial
-        strings = (bits.to_text(string, p.n) for string in bits.to_ints(p.strings))
-        terms = dict(zip(strings, p.coefficients.tolist(), strict=True))
+        terms = {bits.to_text(string, p.n): coefficient for string, coefficient in p.terms()}
         document = {"format": _FORMAT, "version": _VERSION, "n": p.n, "coefficients": terms}
         Path(path).write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 

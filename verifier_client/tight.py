@@ -51,7 +51,7 @@ class TightProtocol:
         p = propose(samples, seen, rng=self._rng, effort=self._effort)
         if not len(p):
             return self._verdict(p, None, len(fresh))
-        uniformity.require_unbiased_parities(self._examples, p.strings, p.coefficients, samples)
+        uniformity.require_unbiased_parities(self._examples, p, samples)
         forecast = check.measure(p, seen)
         bound = self._choose_bound(p, replace(forecast, num_examples=len(fresh)))
         evidence = check.measure(p, fresh)

@@ -12,7 +12,7 @@ from shared import bits, gf2
 from shared.bits import Floats, Rows
 from shared.errors import InputError
 from verifier_client.data import Counts, Examples
-from verifier_client.polynomial import correlations
+from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.wording import parity_name
 
 _FALSE_ALARM = 1e-7
@@ -44,10 +44,6 @@ def as_truth_table(examples: Examples) -> Examples | None:
     return table if is_whole else None
 
 
-def is_truth_table(examples: Examples) -> bool:
-    return len(examples) == 1 << examples.n and as_truth_table(examples) is not None
-
-
 def require_uniform_inputs(shuffled: Examples) -> None:
     """Test what can be tested before any shot is paid for."""
     _require_few_repeats(shuffled)
@@ -59,11 +55,9 @@ def require_uniform_inputs(shuffled: Examples) -> None:
     _require_full_rank(shuffled)
 
 
-def require_unbiased_parities(
-    shuffled: Examples, strings: Rows, coefficients: Floats, samples: Counts | None = None
-) -> None:
+def require_unbiased_parities(shuffled: Examples, p: Polynomial, samples: Counts) -> None:
     """Test the parities that f depends on. Choosing rows by their label biases these."""
-    heavy = strings[np.argsort(-abs(coefficients), kind="stable")[:_MOST_STRINGS]]
+    heavy = p.heaviest(_MOST_STRINGS).strings
     paired = heavy[:_MOST_PAIRED_STRINGS]
     tested = np.concatenate([heavy, *(paired ^ string for string in paired)])
     tested = tested[np.unique(bits.sort_keys(tested), return_index=True)[1]]
@@ -71,8 +65,6 @@ def require_unbiased_parities(
     inputs = shuffled.inputs[:_MOST_ROWS]
     if len(tested):
         _require_unbiased(tested, correlations(tested, inputs, np.ones(len(inputs))), len(inputs))
-    if samples is None:
-        return
     # A filter can hide a form from the search, but not from the samples.
     frequent = samples.rows[np.argsort(-samples.counts)[:_MOST_PAIRED_STRINGS]]
     forms = gf2.Basis(bits.to_ints(np.concatenate([paired, frequent]))).strings[:_MOST_FORMS]

@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from shared import bits
 from verifier_client.audit import Audit, audit
 from verifier_client.data import Counts
 from verifier_client.output import printable
@@ -79,6 +76,7 @@ class Verdict:
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
+        certified = self.spectrum if self.accepted else None
         return {
             "verdict": "accepted" if self.accepted else "rejected",
             "parity": self.parity,
@@ -92,15 +90,7 @@ class Verdict:
             "num_samples": self.num_samples,
             "num_examples": self.num_examples,
             "num_check_examples": self.num_check_examples,
-            "spectrum": self._heaviest_terms(),
+            "spectrum": certified.heaviest(_MOST_LISTED_STRINGS).to_json() if certified else None,
             "audit": self.audit.to_json() if self.audit else None,
             "provenance": self.provenance,
         }
-
-    def _heaviest_terms(self) -> list[dict[str, Any]] | None:
-        if not self.accepted or self.spectrum is None:
-            return None
-        coefficients = self.spectrum.coefficients
-        order = np.lexsort((-coefficients, -abs(coefficients)))[:_MOST_LISTED_STRINGS]
-        terms = zip(bits.to_ints(self.spectrum.strings[order]), coefficients[order], strict=True)
-        return [{"bits": bits.to_text(s, self.n), "coefficient": float(c)} for s, c in terms]

@@ -46,7 +46,7 @@ def write_verdict_report(path: str | Path, verdict: Verdict) -> None:
 
 
 def _certified(audit: Audit, spectrum: Polynomial, samples: Counts) -> dict[str, Any]:
-    coefficients = dict(zip(bits.to_ints(spectrum.strings), spectrum.coefficients, strict=True))
+    coefficients = dict(spectrum.terms())
     listed = audit.strings[:_MOST_TABLE_ROWS]
     misplaced = max(0.0, 1 - audit.fit - audit.zero_excess - audit.background)
     return {

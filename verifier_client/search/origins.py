@@ -11,6 +11,7 @@ from shared.bits import Floats, Rows
 from verifier_client.polynomial import Polynomial
 
 _FLIP_RATES = np.array([0.01, 0.04, 0.1, 0.17, 0.25, 0.33, 0.4, 0.45, 0.48])
+MOST_TRACED_STRINGS = 256
 _DECISIVE = 4.0
 _NARROW = 16
 
@@ -22,7 +23,7 @@ class Origins:
 
     @classmethod
     def trace(cls, rows: Rows, p: Polynomial) -> Self:
-        p = heaviest(p)
+        p = p.heaviest(MOST_TRACED_STRINGS)
         weights = p.coefficients**2
         flips = np.arange(p.n + 1)[:, None]
         logs = flips * np.log(2 * _FLIP_RATES) + (p.n - flips) * np.log(2 - 2 * _FLIP_RATES)
@@ -70,10 +71,3 @@ def bear_out(rows: Rows, p: Polynomial) -> bool:
     # In a narrow string, one bit that is wrong in most shots is enough to hide the copies.
     flips = bits.from_ints([1 << bit for bit in range(p.n) if p.n <= _NARROW], p.n)
     return any(Origins.trace(rows ^ flip, p).show_copies for flip in flips)
-
-
-def heaviest(p: Polynomial, *, count: int = 256, smallest: float = 0) -> Polynomial:
-    """Return up to `count` of p's terms, heaviest first. The default is enough to trace samples."""
-    order = np.argsort(-abs(p.coefficients), kind="stable")[:count]
-    order = order[abs(p.coefficients[order]) >= smallest]
-    return Polynomial(p.n, p.strings[order], p.coefficients[order])

@@ -9,7 +9,7 @@ from verifier_client.data import Examples
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.search.forms import Forms
 from verifier_client.search.labels import Matrix
-from verifier_client.search.origins import heaviest
+from verifier_client.search.origins import MOST_TRACED_STRINGS
 from verifier_client.search.repair import Lead, repair
 
 _MAX_EXAMPLES = 4096
@@ -36,7 +36,8 @@ class Screen:
     def estimate(self) -> Polynomial:
         """Return the heavier strings in the forms' span, in proportion to their coefficients."""
         strings = gf2.span(bits.from_ints(self.forms.strings, self._all.n))
-        return heaviest(Polynomial(self._all.n, strings, gf2.walsh(self.forms.sums) + 0.5))
+        p = Polynomial(self._all.n, strings, gf2.walsh(self.forms.sums) + 0.5)
+        return p.heaviest(MOST_TRACED_STRINGS)
 
     def try_each(self, strings: Rows) -> bool:
         residual = self._residual
