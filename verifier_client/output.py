@@ -5,6 +5,15 @@ from typing import Any
 
 EXIT_DONE, EXIT_REJECTED, EXIT_BAD_INPUT, EXIT_NO_VERDICT = range(4)
 
+_PROVENANCE = {
+    "job_id": "job {}",
+    "backend": "backend {}",
+    "simulated": "simulated",
+    "noise": "noise {}",
+    "remote_job_id": "device job {}",
+    "usage_seconds": "{} s of device time",
+}
+
 
 @dataclass(frozen=True)
 class Output:
@@ -21,6 +30,15 @@ def printable(text: str, limit: int | None = None) -> str:
     if shown.isprintable():
         return shown
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in shown)
+
+
+def describe_provenance(provenance: dict[str, Any]) -> str:
+    facts = (
+        _PROVENANCE[key].format(printable(str(provenance[key]), 100))
+        for key in _PROVENANCE
+        if provenance.get(key)
+    )
+    return f"The prover reports: {'; '.join(facts) or 'nothing'}."
 
 
 def table(rows: list[list[str]]) -> str:

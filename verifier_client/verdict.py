@@ -8,7 +8,7 @@ from typing import Any
 
 from verifier_client.audit import Audit, audit
 from verifier_client.data import Counts
-from verifier_client.output import printable
+from verifier_client.output import describe_provenance
 from verifier_client.polynomial import Polynomial
 from verifier_client.requirements import Requirements
 
@@ -71,8 +71,7 @@ class Verdict:
         if self.audit:
             lines += self.audit.summary()
         if self.provenance:
-            facts = (f"{key} {printable(str(value), 80)}" for key, value in self.provenance.items())
-            lines.append(f"The prover reports: {', '.join(facts).replace('_id ', ' ')}.")
+            lines.append(describe_provenance(self.provenance))
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
