@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from qiskit.quantum_info import Operator
 
 from shared import bits
 from shared.classifier import Classifier, States, input_qubits
@@ -35,7 +36,7 @@ def rotate(states: States, angle: float) -> States:
 
 
 def _matrix(gate: Instruction) -> States | None:
-    return None if gate.name == "mcx" else to_operation(gate).to_matrix()
+    return None if gate.name == "mcx" else Operator(to_operation(gate)).data
 
 
 def _apply(tensor: States, qubits: Sequence[int], matrix: States | None) -> States:

@@ -11,8 +11,7 @@ from importlib.util import find_spec
 from shared.algebra import ONE, ZERO, Algebra, Term, variable
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
-from shared.qasm import load_circuit
-from shared.qasm.gates import Instruction
+from shared.qasm.gates import Gate, Instruction
 from shared.qasm.parser import parse_program
 from shared.targets import Target
 
@@ -25,7 +24,8 @@ _IGNORED = {"barrier", "id", "global_phase"}
 
 def parse_reversible(program: str, n: int | None) -> Target:
     """Find the function that a circuit writes into y. With `n` None, find y too."""
-    num_qubits, gates = _read(program)
+    parsed = parse_program(program, max_qubits=_MAX_QUBITS, recognise=_recognise)
+    num_qubits, gates = parsed.num_qubits, _reversible(parsed.instructions)
     if n is not None:
         return _evaluate(gates, num_qubits, n)
     failures = []
@@ -42,20 +42,13 @@ def parse_reversible(program: str, n: int | None) -> Target:
     raise InputError(f'{failures[0]}. To state n, use a JSON target: {{"n": ..., "qasm": "..."}}')
 
 
-def _read(program: str) -> tuple[int, list[Instruction]]:
-    try:
-        parsed = parse_program(program, max_qubits=_MAX_QUBITS)
-        return parsed.num_qubits, _reversible(parsed.instructions)
-    except InputError:
-        if find_spec("qiskit") is None:
-            raise
-    # Qiskit exports a multi-controlled X as rotations, which it takes Qiskit to recognise.
-    circuit = load_circuit(program, max_qubits=_MAX_QUBITS)
-    instructions = [
-        Instruction(each.name, tuple(circuit.find_bit(qubit).index for qubit in each.qubits))
-        for each in circuit.data
-    ]
-    return circuit.num_qubits, _reversible(instructions)
+def _recognise(gate: Gate) -> Gate:
+    """Qiskit exports a multi-controlled X as rotations, which it takes Qiskit to recognise."""
+    if find_spec("qiskit") is None:
+        return gate
+    from shared.qasm.circuits import keep_mcx_whole
+
+    return keep_mcx_whole(gate)
 
 
 def _reversible(instructions: list[Instruction]) -> list[Instruction]:

@@ -9,7 +9,8 @@ from qiskit.providers import BackendV2
 
 from shared.bits import Floats
 from shared.classifier import Classifier, States, input_qubits
-from shared.qasm.circuits import append_instructions
+from shared.gf2 import walsh
+from shared.qasm.circuits import append_gates
 
 # Gates that every method of Aer runs as they are.
 _AER_GATES = ["u", "cx", "cz", "cp", "swap", "ccx"]
@@ -19,7 +20,13 @@ def simulator_circuits(
     classifier: Classifier, states: States, rotations: Floats
 ) -> list[QuantumCircuit]:
     """Build a circuit for each row of `states`, with that row of `rotations` as its RX angles."""
-    model = transpile(_model(classifier), basis_gates=_AER_GATES, optimization_level=1)
+    # The input comes first, so a gate must not borrow an idle qubit as if it were |0⟩.
+    model = transpile(
+        _model(classifier),
+        basis_gates=_AER_GATES,
+        optimization_level=1,
+        qubits_initially_zero=False,
+    )
     circuits = []
     for state, angles in zip(states, rotations, strict=True):
         circuit = model.copy_empty_like()
@@ -58,7 +65,7 @@ def device_circuits(
 
 def _model(classifier: Classifier) -> QuantumCircuit:
     circuit = QuantumCircuit(classifier.num_qubits, classifier.num_class_bits)
-    append_instructions(circuit, classifier.gates)
+    append_gates(circuit, classifier.gates)
     circuit.measure(list(classifier.readout.values()), list(classifier.readout))
     return circuit
 
@@ -86,6 +93,5 @@ def _preparation_angles(states: States, *, with_phases: bool) -> Floats:
 def _gray_steps(angles: Floats) -> Floats:
     """Turn an angle for each value of the controls into the steps between the CNOTs."""
     values = np.arange(angles.shape[1])
-    signs = (-1.0) ** np.bitwise_count(values[:, None] & (values ^ values >> 1))
-    steps: Floats = angles @ signs / len(values)
+    steps: Floats = walsh(angles.T)[values ^ values >> 1].T / len(values)
     return steps

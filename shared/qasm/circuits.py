@@ -5,49 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from qiskit.circuit import (
-    Barrier,
-    CircuitInstruction,
-    ClassicalRegister,
-    QuantumCircuit,
-    QuantumRegister,
-)
+from qiskit.circuit import QuantumCircuit
 from qiskit.circuit.library import MCXGate, get_standard_gate_name_mapping
 
 from shared.qasm.angles import Angles
 from shared.qasm.gates import Call, Gate, Instruction, expand, multi_controlled_x
-from shared.qasm.parser import parse_program
 
 _LIBRARY = get_standard_gate_name_mapping()
 _MAX_RECOGNISED_QUBITS = 256
 
 
-def load_circuit(program: str, *, max_qubits: int) -> QuantumCircuit:
-    parsed = parse_program(program, max_qubits=max_qubits, recognise=_keep_mcx_whole)
-    registers = filter(None, parsed.classical_registers.values())
-    circuit = QuantumCircuit(
-        QuantumRegister(parsed.num_qubits, "q"),
-        *(ClassicalRegister(len(bits), f"c{index or ''}") for index, bits in enumerate(registers)),
-    )
-    append_instructions(circuit, parsed.instructions)
-    return circuit
-
-
-def append_instructions(circuit: QuantumCircuit, instructions: Iterable[Instruction]) -> None:
-    qubits, clbits = list(circuit.qubits), list(circuit.clbits)
-    for each in instructions:
-        operation = to_operation(each)
-        if each.name == "global_phase":
-            circuit.global_phase += operation.params[0]
-        else:
-            wires = [qubits[index] for index in each.qubits]
-            bits = [clbits[index] for index in each.clbits]
-            circuit._append(CircuitInstruction(operation, wires, bits))  # Qiskit's fast path.
+def append_gates(circuit: QuantumCircuit, gates: Iterable[Instruction]) -> None:
+    qubits = list(circuit.qubits)
+    for gate in gates:
+        circuit.append(to_operation(gate), [qubits[index] for index in gate.qubits], copy=False)
 
 
 def to_operation(instruction: Instruction) -> Any:
-    if instruction.name == "barrier":
-        return Barrier(len(instruction.qubits))
     if instruction.name == "mcx":
         return MCXGate(len(instruction.qubits) - 1)
     operation = _LIBRARY[instruction.name]
@@ -56,7 +30,7 @@ def to_operation(instruction: Instruction) -> Any:
     return operation.inverse() if instruction.inverted else operation
 
 
-def _keep_mcx_whole(gate: Gate) -> Gate:
+def keep_mcx_whole(gate: Gate) -> Gate:
     """Qiskit exports a multi-controlled X as a long definition. Believe its body, not its name."""
     wires = tuple(range(gate.num_qubits))
     if gate.num_angles or not 4 <= gate.num_qubits <= min(gate.cost // 4, _MAX_RECOGNISED_QUBITS):

@@ -28,6 +28,7 @@ _OLD_MEASURE = re.compile(r"measure\b(?P<qubits>[^-]*+)->(?P<clbits>.*)")
 _NEW_MEASURE = re.compile(r"(?P<clbits>[^=]*+)= ?measure\b(?P<qubits>.*)")
 _MODIFIER = re.compile(r" ?(?:(inv)|(neg)?ctrl ?(?:\( ?([1-9][0-9]{0,3}) ?\))?) ?")
 _CALL = re.compile(rf" ?{_NAME} ?(?:\((?P<angles>.*)\))?(?P<operands>[^()]*+)")
+_DELAY = re.compile(r"delay ?[\[(][^\])]*+[\])](?P<operands>.*)")
 _OPERAND = re.compile(rf" ?(?:\$(?P<physical>[0-9]{{1,18}})|{_NAME}{_SIZE}?) ?")
 _WORD = re.compile(r"\w*")
 _REFUSALS = {
@@ -52,7 +53,11 @@ class Program:
 def parse_program(
     text: str, *, max_qubits: int, recognise: Callable[[Gate], Gate] | None = None
 ) -> Program:
-    """Expand a program into standard gates. `recognise` may swap a definition for its equal."""
+    """Expand a program into standard gates, `mcx`, measurements, resets and barriers.
+
+    Definitions are expanded, whatever their names, but `recognise` may swap one for its equal.
+    Registers are joined in the order of their declarations.
+    """
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"an OpenQASM program is limited to {MAX_CHARACTERS:,} characters")
     reader = _Reader(text, max_qubits, recognise)
@@ -87,7 +92,7 @@ class _Reader:
             elif end != ";":
                 raise InputError(f"expected ';' after {statement[:40]!r}")
             elif keyword == "opaque":  # It has no meaning here, even under a standard name.
-                self._gates.pop(_match(_WORD, statement.removeprefix("opaque ")), None)
+                self._gates.pop(_parse_header(statement.removeprefix("opaque"))[0], None)
             elif statement and keyword != "include":
                 self._execute(keyword, statement)
 
@@ -116,7 +121,10 @@ class _Reader:
             self._measure(statement)
         elif keyword in ("barrier", "reset"):
             self._mark(keyword, statement.removeprefix(keyword))
-        elif keyword != "delay" or keyword in self._gates:  # Idling changes no ideal state.
+        elif "delay" not in self._gates and (found := _DELAY.fullmatch(statement)):
+            for operand in _items(found["operands"]):  # Idling changes no ideal state.
+                self._qubits(operand)
+        else:
             self._apply(statement)
 
     def _declare(self, name: str, size: int, *, quantum: bool) -> None:
@@ -202,20 +210,17 @@ class _Reader:
         return Call(gate, angles, tuple(range(len(operands))), open_controls, inverted), operands
 
     def _define(self, header: str) -> None:
-        found = _CALL.fullmatch(header)
-        if not found:
-            raise InputError(f"cannot read the gate definition {header[:40]!r}")
-        parameters, wires = _places(found["angles"] or ""), _places(found["operands"])
+        name, parameters, wires = _parse_header(header)
         body = list(self._read_body(parameters, wires))
         cost = min(sum(call.cost for call in body), MAX_GATES)
         depth = 1 + max((call.gate.depth for call in body), default=0)
         if depth > MAX_NESTING:
             raise InputError(f"gate definitions nest deeper than the limit of {MAX_NESTING}")
-        gate = Gate(found["name"], len(parameters), len(wires), body, cost, depth)
+        gate = Gate(name, len(parameters), len(wires), body, cost, depth)
         if self._recognise and gate.name.startswith(("mcx", "c3x", "c4x")):
             self._spend(cost)
             gate = self._recognise(gate)
-        self._gates[found["name"]] = gate
+        self._gates[name] = gate
 
     def _read_body(self, parameters: dict[str, int], wires: dict[str, int]) -> Iterator[Call]:
         for statement, end in self._statements:
@@ -223,7 +228,9 @@ class _Reader:
                 return
             if end != ";":
                 raise InputError(f"expected a gate and ';', not {statement[:40] + end!r}")
-            if statement and _match(_WORD, statement) != "barrier":
+            if _match(_WORD, statement) == "barrier":
+                _places(statement.removeprefix("barrier"))
+            elif statement:
                 call, operands = self._parse_call(statement, parameters)
                 if unknown := [operand for operand in operands if operand not in wires]:
                     raise InputError(f"{unknown[0][:40]!r} is not a qubit of this gate")
@@ -243,6 +250,14 @@ def _match(pattern: re.Pattern[str], text: str) -> str:
 
 def _items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",")] if text.strip() else []
+
+
+def _parse_header(header: str) -> tuple[str, dict[str, int], dict[str, int]]:
+    """Return a gate's name, and the places of its parameters and of its qubits."""
+    found = _CALL.fullmatch(header)
+    if not found:
+        raise InputError(f"cannot read the gate definition {header[:40]!r}")
+    return found["name"], _places(found["angles"] or ""), _places(found["operands"])
 
 
 def _places(text: str) -> dict[str, int]:

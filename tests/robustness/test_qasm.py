@@ -10,14 +10,22 @@ from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, random_unitary
 
 from shared.errors import InputError
-from shared.qasm import load_circuit
+from shared.qasm.circuits import append_gates, keep_mcx_whole
 from shared.qasm.gates import STANDARD
+from shared.qasm.parser import parse_program
 
 EXPORTERS = pytest.mark.parametrize("dumps", [qasm2.dumps, qasm3.dumps], ids=["2", "3"])
 
 
+def parse(program):
+    return parse_program(program, max_qubits=100, recognise=keep_mcx_whole)
+
+
 def load(program):
-    return load_circuit(program, max_qubits=100)
+    parsed = parse(program)
+    circuit = QuantumCircuit(parsed.num_qubits)
+    append_gates(circuit, [e for e in parsed.instructions if e.name not in ("barrier", "measure")])
+    return circuit
 
 
 def names(circuit):
@@ -78,7 +86,7 @@ def test_physical_qubits_load():
     circuit.measure(2, 0)
     compiled = transpile(circuit, coupling_map=[[0, 1], [1, 2]], basis_gates=["cx", "u"])
     assert "$" in qasm3.dumps(compiled)
-    assert names(load(qasm3.dumps(compiled))) == names(compiled)
+    assert names(load(qasm3.dumps(compiled))) == names(compiled)[:-1]
 
 
 @pytest.mark.parametrize(
@@ -106,10 +114,10 @@ def test_openqasm_2_arithmetic_and_broadcasts_agree_with_qiskit():
 
 
 def test_measurements_in_every_spelling():
-    circuit = load(
+    program = parse(
         "qubit[2] q; bit a; creg b[2]; measure q -> b; bit c = measure q[0]; a = measure q[1];"
     )
-    pairs = [[circuit.find_bit(b).index for b in (*e.qubits, *e.clbits)] for e in circuit.data]
+    pairs = [[*each.qubits, *each.clbits] for each in program.instructions]
     assert pairs == [[0, 1], [1, 2], [0, 3], [1, 0]]
 
 
@@ -144,6 +152,9 @@ def doubling(levels, leaf):
         ("opaque x a; x q[0];", "unknown gate 'x'"),
         ("gate g a { x a;", "never closed"),
         ("x q[0]", "expected ';'"),
+        ("delay[1ns] q[0] x q[0];", "not a declared qubit"),
+        ("opaque g a x q[0];", "not a list of distinct names"),
+        ("gate g a { barrier a x a; }", "not a list of distinct names"),
         ("/* x q[0];", "expected ';'"),
         ("qubit q;", "declared twice"),
     ],
@@ -184,4 +195,4 @@ def phrases(words):
 def test_garbage_raises_nothing_but_input_errors(words, symbols, version):
     for body in (" ".join(words), f"rx({' '.join(symbols)}) q"):
         with contextlib.suppress(InputError):
-            load(f"OPENQASM {version}; qreg q[2]; creg c[2]; {body};")
+            parse(f"OPENQASM {version}; qreg q[2]; creg c[2]; {body};")
