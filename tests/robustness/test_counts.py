@@ -79,6 +79,11 @@ def test_counts_as_people_write_them(certify, content, flags, classes):
     ]
 
 
+def test_the_keys_of_all_inputs_are_read_in_one_way():
+    found = certify_counts([{"10": 900, "11": 100}, {"3": 900, "11": 100}])
+    assert (found.num_classes, [each.label for each in found.results]) == (12, [10, 3])
+
+
 def test_counts_as_a_table_and_as_objects(certify):
     run = certify("bitstring,count\n0,100\n1,900\n", "--json", name="counts.csv")
     assert run.json["results"][0]["trace_radius"] == pytest.approx(0.365225, abs=1e-6)
@@ -93,6 +98,7 @@ def test_counts_as_a_table_and_as_objects(certify):
         ({"0": 0.9, "1": 0.1}, [], "raw counts"),
         ([{"0": 9}, {"0": -1, "1": 5}], [], "input 1: -1"),
         ([[9, 1], [0, 0]], [], "input 1: the counts must add up"),
+        ([{"0": 9, "1": 1}, {"10": 9}], [], "differ in width"),
         ([], [], "no shots"),
         ({}, [], "no shots"),
         ([None], [], "input 0"),

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 
+from shared.errors import InputError
 from tests.robustness.references import MEASURE_Z, density, trace_distance
 from verifier_client.robustness.certification import certify_exact
 
@@ -119,3 +120,11 @@ def test_one_command_certifies_the_iris_model(qverify, tmp_path):
         "accuracy_without_noise": 1,
     }
     assert "Did the noise help?" in report.read_text(encoding="utf-8")
+
+
+def test_a_model_whose_qubits_were_moved_is_refused():
+    model = QuantumCircuit(2, 1)
+    model.measure(0, 0)
+    moved = transpile(model, coupling_map=[[0, 1]], initial_layout=[1, 0])
+    with pytest.raises(InputError, match="moved by transpile"):
+        certify_exact(moved, [0, 1, 0, 0])

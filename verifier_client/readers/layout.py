@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from shared.errors import InputError
-from verifier_client.readers.cells import NUMBERED_NAME, bare, is_value, show
+from verifier_client.readers.cells import NUMBERED_NAME, bare, is_value, parse_number, show
 
 # In this order, since a comma may be a decimal mark and a space may be padding.
 _SEPARATORS = "\t;|, "
@@ -120,12 +120,16 @@ def _find_header(rows: list[list[str]], width: int) -> tuple[int | None, int]:
     titles = list(map(as_names, rows[:start]))
     merits = [(_names_variables(names), min(width, len(set(names) - {""}))) for names in titles]
     header = max(range(start), key=lambda at: (merits[at], at), default=None)
-    if header is None:
-        return None, start
-    beside_index = width == 2 and rows[header][0] == "" and len(rows[header]) == 2
-    if beside_index or 2 * num_filled(rows[header]) > width:
-        return header, header + 1
-    return None, start
+    if header is not None:
+        beside_index = width == 2 and rows[header][0] == "" and len(rows[header]) == 2
+        if beside_index or 2 * num_filled(rows[header]) > width:
+            return header, header + 1
+    # A short row of numbers is damaged data, and no title.
+    return None, next((at for at in range(start) if _all_numbers(rows[at])), start)
+
+
+def _all_numbers(cells: list[str]) -> bool:
+    return all(parse_number(cell) is not None for cell in cells if cell)
 
 
 def _names_variables(names: list[str]) -> bool:

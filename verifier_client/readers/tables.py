@@ -10,7 +10,6 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from shared.bits import Ints
 from shared.errors import InputError
 from verifier_client.readers import layout
 from verifier_client.readers.cells import GROUPED_DIGITS, bare, is_value, parse_number, show
@@ -20,7 +19,7 @@ from verifier_client.readers.layout import Block, num_filled
 _BLOCK_CHARACTERS = 1 << 18
 _INDEX_NAME = re.compile(r"|index|idx|id|row|unnamed: \d+(\.\d+)?", re.IGNORECASE)
 
-Numbers = tuple[list[str] | None, NDArray[Any], Ints]
+Numbers = tuple[list[str] | None, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -85,9 +84,8 @@ def open_table(file: TextIO) -> Table:
 def read_numbers(path: str | Path) -> Numbers:
     """Read a table of numbers from delimited text, or from a NumPy file.
 
-    Returns the column names if there are any, a 2-D array of float64 (complex128 if any number is
-    complex), and each row's line, or its number from 1 in an array. An index column is dropped,
-    a 1-D array is one column, and NaN is let through.
+    Returns the column names if there are any, and a 2-D array of float64 (complex128 if any number
+    is complex). An index column is dropped, a 1-D array is one column, and NaN is let through.
     """
     path = Path(path)
     with naming(path):
@@ -101,17 +99,17 @@ def _array_numbers(array: NDArray[Any]) -> Numbers:
     if array.dtype.kind not in "biufc" or array.ndim not in (1, 2) or not array.size:
         raise InputError(f"expected rows of numbers, not {array.dtype} in the shape {array.shape}")
     numbers = array.astype(complex if array.dtype.kind == "c" else float).reshape(len(array), -1)
-    return None, numbers, np.arange(1, len(numbers) + 1)
+    return None, numbers
 
 
 def _table_numbers(table: Table) -> Numbers:
-    _refuse_unclear_numbering(table)
     names = table.names
     first = int(names is not None and len(names) > 1 and is_index_name(names[0]))
-    lines, rows = [], []
+    _refuse_unclear_header(table, indexed=bool(first))
+    _refuse_unclear_numbering(table)
+    rows = []
     marks: dict[str, str] = {}  # Where a point and a comma first appear.
     for line, cells in table:
-        lines.append(line)
         rows.append(_row_numbers(table, line, cells, first))
         for mark in {".", ","} - marks.keys():
             if marked := [cell for cell in cells[first:] if mark in cell]:
@@ -121,7 +119,7 @@ def _table_numbers(table: Table) -> Numbers:
     commas = [cell.lstrip("+-") for cells in table.sample for cell in cells[first:] if "," in cell]
     if commas and table.separator != ";" and all(map(GROUPED_DIGITS.fullmatch, commas)):
         raise InputError(f"the comma in {show(commas[0])} could mark thousands: use no commas")
-    return names and names[first:], np.array(rows), np.array(lines)
+    return names and names[first:], np.array(rows)
 
 
 def _row_numbers(table: Table, line: int, cells: list[str], first: int) -> NDArray[Any]:
@@ -136,11 +134,26 @@ def _row_numbers(table: Table, line: int, cells: list[str], first: int) -> NDArr
     return row if row.imag.any() else row.real
 
 
+def _refuse_unclear_header(table: Table, *, indexed: bool) -> None:
+    """A row of data taken for a header, or the reverse, would shift every row after it."""
+    top = [name for name in table.names or table.sample[0] if name]
+    if table.names is None:
+        basis_states = [f"{at:0{len(top).bit_length() - 1}b}" for at in range(len(top))]
+        unclear = len(top) > 2 and top == basis_states
+    elif indexed and not any("." in cells[0] for cells in table.sample):
+        unclear = False
+    else:
+        numbers = [name for name in top if not name.isalpha() and parse_number(name) is not None]
+        unclear = bool(numbers) or len(set(top)) < len(top)
+    if unclear:
+        raise InputError(
+            f"its first row, {show(', '.join(top))}, could be a header or data: "
+            "give the columns distinct names, such as a0, a1, …"
+        )
+
+
 def _refuse_unclear_numbering(table: Table) -> None:
-    """Among numbers, 0, 1, 2, … along the top or down the side could be data too."""
-    whole = all(cell.lstrip("-").isdigit() for cells in table.sample for cell in cells)
-    if table.names and whole and all(map(str.isdigit, table.names)):
-        raise InputError("its first row, 0, 1, 2, …, could be a header or data: name the columns")
+    """Among numbers, 0, 1, 2, … down the side could be data too."""
     side = [cells[0] for cells in table.sample]
     counting = any(side == [str(at + first) for at in range(len(side))] for first in (0, 1))
     if table.names is None and len(table.span) > 1 and len(side) > 4 and counting:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -14,11 +15,13 @@ from shared.bits import Ints
 from shared.classifier import MAX_CLASS_BITS, Classifier, States
 from shared.errors import InputError
 from shared.rotation import Rotation
+from shared.target_files import unique_fields
 from verifier_client.readers import as_counts
 from verifier_client.readers.files import as_array, naming, open_text
 from verifier_client.readers.tables import read_numbers
 
 _LABEL_NAMES = {"label", "labels", "class", "target"}
+_CLASS_NUMBER = re.compile("0|[1-9][0-9]{0,7}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,9 @@ def load_model(model: Any) -> tuple[str, Classifier]:
     if not isinstance(model, str):
         from qiskit import qasm3
 
+        places = model.layout.initial_index_layout(filter_ancillas=True) if model.layout else []
+        if places != list(range(len(places))):
+            raise InputError("the model's qubits were moved by transpile: give the original")
         model = qasm3.dumps(model)
     return model, Classifier.parse(model)
 
@@ -46,7 +52,7 @@ def load_states(inputs: Any, classifier: Classifier) -> States:
     """Take a row of amplitudes for each input, or a single vector, or a file of either."""
     if not isinstance(inputs, str | os.PathLike):
         return classifier.encode(np.atleast_2d(_numbers(inputs, "inputs")))
-    names, numbers, _ = read_numbers(Path(inputs))
+    names, numbers = read_numbers(Path(inputs))
     with naming(Path(inputs)):
         if stray := _label_columns(names):
             raise InputError(f"its column {stray[0] + 1} holds labels: give them with --labels")
@@ -58,7 +64,7 @@ def load_labels(labels: Any, *, num_inputs: int, num_classes: int) -> list[int] 
     if labels is None:
         return None
     if isinstance(labels, str | os.PathLike):
-        names, values, _ = read_numbers(Path(labels))
+        names, values = read_numbers(Path(labels))
         values = values[:, _label_columns(names) or slice(None)]
     else:
         values = _numbers(labels, "labels")
@@ -81,13 +87,13 @@ def load_counts(counts: Any, *, num_bits: int | None = None) -> ClassCounts:
         return _from_object(counts, num_bits)
     path = Path(counts)
     try:
-        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        document = json.loads(path.read_bytes(), object_pairs_hook=unique_fields)
     except (ValueError, RecursionError, FileNotFoundError):
         document = None
     if isinstance(document, list) or _is_ours(document):
         with naming(path):
             return _from_object(document, num_bits)
-    return ClassCounts(_by_class(path, num_bits)[None])  # The general reader's many formats.
+    return ClassCounts(_by_class(path, num_bits, numbered=False)[None])
 
 
 def _label_columns(names: list[str] | None) -> list[int]:
@@ -97,16 +103,10 @@ def _label_columns(names: list[str] | None) -> list[int]:
     return [at for at, name in enumerate(lowered) if name in wanted]
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(fields := dict(pairs)) < len(pairs):
-        raise ValueError("a key is repeated")
-    return fields
-
-
 def _is_ours(document: Any) -> bool:
     if not isinstance(document, Mapping):
         return False
-    return isinstance(document.get("counts"), list) or _numbered_classes(document) is not None
+    return isinstance(document.get("counts"), list) or _are_class_numbers(list(document))
 
 
 def _from_object(value: Any, num_bits: int | None) -> ClassCounts:
@@ -117,12 +117,16 @@ def _from_object(value: Any, num_bits: int | None) -> ClassCounts:
     inputs = list(value) if isinstance(value, Iterable) and not hasattr(value, "items") else [value]
     if not inputs or isinstance(inputs[0], Real | str):
         inputs = [inputs]
-    rows = []
+    # "10" is class 10 or class 2, so the keys of all inputs are read in one way.
+    keys = [key for each in inputs if isinstance(each, Mapping) for key in each]
+    numbered, rows = _are_class_numbers(keys), []
     for index, each in enumerate(inputs):
         try:
-            rows.append(_by_class(each, num_bits))
+            rows.append(_by_class(each, num_bits, numbered=numbered))
         except InputError as error:
             raise InputError(f"input {index}: {error}") from None
+    if keys and not numbered and len(set(map(len, rows))) > 1:
+        raise InputError("the inputs' bitstrings differ in width: write each with all of its bits")
     counts = np.zeros((len(rows), max(map(len, rows))), np.int64)
     for padded, row in zip(counts, rows, strict=True):
         padded[: len(row)] = row
@@ -143,17 +147,17 @@ def _from_reply(value: Any) -> ClassCounts:
     return ClassCounts(np.array(reply.counts), Rotation(*reply.angle_range), reply.provenance)
 
 
-def _by_class(value: Any, num_bits: int | None) -> Ints:
+def _by_class(value: Any, num_bits: int | None, *, numbered: bool) -> Ints:
     """Return one input's counts. Bitstrings of width w make 2^w classes, seen or not."""
     if isinstance(value, str):
         raise InputError(f"expected counts, but found the text {value[:40]!r}")
     if isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, Real) for v in value):
-        value = dict(enumerate(value))
+        value, numbered = dict(enumerate(value)), True
     num_classes = None
-    if isinstance(value, Mapping) and (numbered := _numbered_classes(value)):
-        value = numbered
+    if isinstance(value, Mapping) and numbered:
+        value = {int(key): count for key, count in value.items()}
         if num_bits is None:
-            num_classes = max(2, max(numbered) + 1)
+            num_classes = max([1, *value]) + 1
             num_bits = (num_classes - 1).bit_length()
     found = as_counts(value, num_bits=num_bits)
     if found.num_bits > MAX_CLASS_BITS:
@@ -163,12 +167,10 @@ def _by_class(value: Any, num_bits: int | None) -> Ints:
     return counts
 
 
-def _numbered_classes(counts: Mapping[Any, Any]) -> dict[int, Any] | None:
-    """Read keys as class numbers if they are integers, or decimal and cannot be bitstrings."""
-    keys = list(map(str, counts))
-    decimal = all(key.isdecimal() and len(key) < 9 and key == str(int(key)) for key in keys)
-    binary = all(isinstance(key, str) and not key.strip("01") for key in counts)
-    return {int(key): count for key, count in counts.items()} if decimal and not binary else None
+def _are_class_numbers(keys: list[Any]) -> bool:
+    """Whether the keys are integers, or decimal and cannot be bitstrings."""
+    binary = all(isinstance(key, str) and not key.strip("01") for key in keys)
+    return not binary and all(_CLASS_NUMBER.fullmatch(str(key)) for key in keys)
 
 
 def _numbers(value: Any, noun: str) -> Any:
