@@ -61,6 +61,22 @@ def test_counts_follow_the_smoothed_classifier(rng, backend):
         assert chisquare(counts, 50_000 * expected).pvalue > 1e-4
 
 
+@pytest.mark.parametrize("backend", ["exact", "aer"])
+@pytest.mark.parametrize(
+    ("gates", "start", "end"),
+    [
+        ("ctrl(3) @ x q[0], q[1], q[2], q[3];", 0b10111, 0b11111),
+        ("ctrl(3) @ x q[0], q[1], q[2], q[3];", 0b10100, 0b10100),
+        ("inv @ dcx q[0], q[1];", 0b01, 0b11),
+        ("inv @ csx q[0], q[1]; csx q[0], q[1]; inv @ iswap q[0], q[2];", 0b01, 0b100),
+    ],
+)
+def test_gates_act_on_the_input_and_leave_its_idle_qubits_alone(backend, gates, start, end):
+    model = f"qubit[5] q; bit[5] c; {gates} c = measure q;"
+    task = make_task(model, np.eye(32)[[start]] + 0j, shots=20, angle_range=[0.0, 0.0])
+    assert counts_from(backend, task)[0, end] == 20
+
+
 @pytest.mark.parametrize("real", [True, False])
 def test_device_circuits_prepare_the_same_states(rng, real):
     states = random_states(rng, 3, 8)
@@ -173,15 +189,19 @@ def test_a_reply_that_differs_from_the_request_is_rejected(qverify, files, tmp_p
 
 
 def test_a_failed_request_loses_none_before_it(qverify, files, tmp_path):
-    reply = {"shots": 10**7, "angle_range": [0, 0], "counts": [[10**7, 0]]}
+    reply = {"shots": 10**7, "angle_range": [0, 0], "counts": [[10**7, 0]], "job_id": "paid"}
 
     def script(request):
-        request.answer(*((200, reply) if len(request.server.requests) == 1 else (424, {})))
+        request.answer(*((200, reply) if len(request.server.requests) % 2 else (424, {})))
 
     with scripted_server(script) as server:
         flags = ["--prover", server.url, "--shots", 10**7, "--no-noise"]
         run = qverify("certify", *files, *flags, "--save", tmp_path / "r.json")
-    assert run.status == 3
+        unsaved = qverify("certify", *files, *flags)
+    assert (run.status, unsaved.status) == (3, 3)
+    assert "first 1 of the inputs" in unsaved.err
+    assert "jobs paid" in unsaved.err
+    assert "--resume" not in unsaved.err  # That would only find the failed job again.
     assert "r.part1.json" in run.err
     assert certify_counts(tmp_path / "r.part1.json").results[0].label == 0
 

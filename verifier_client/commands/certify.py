@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shared.errors import InputError
+from shared.errors import InputError, NoVerdictError
 from shared.rotation import DEFAULT_ROTATION, NO_ROTATION, Rotation
 from verifier_client.commands import options
 from verifier_client.output import Output
@@ -74,6 +74,8 @@ def run(args: argparse.Namespace) -> Output:
     prover = options.open_prover(args)
     try:
         return _finish(certification.certify(model, inputs, prover, **common), args)
+    except NoVerdictError:  # It has the hint, unless its job failed and would only fail again.
+        raise
     except BaseException as error:
         if prover.num_replies and prover.resume_hint not in getattr(error, "__notes__", ()):
             error.add_note(prover.resume_hint)

@@ -13,6 +13,7 @@ from shared.rotation import Rotation
 from shared.sampling import derive_seed
 from verifier_client.client import Prover, parse_reply
 from verifier_client.files import save_reply, writable
+from verifier_client.output import printable
 
 _BYTES_PER_COUNT = 32  # Room for a prover that indents its JSON.
 
@@ -46,8 +47,8 @@ def fetch_counts(
             body = common | _amplitudes(batch) | seeded
             replies.append(_run(prover, body, num_classes=classifier.num_classes, save=path))
     except BaseException as error:
-        if saved := [str(path) for path in paths[: len(replies)] if path]:
-            error.add_note(f"The counts of the first inputs are in {', '.join(saved)}")
+        if replies:
+            error.add_note(_where_kept(replies, paths))
         raise
     joined = _join(replies)
     if destination and len(replies) > 1:
@@ -55,6 +56,14 @@ def fetch_counts(
         for path in filter(None, paths):
             path.unlink()
     return joined
+
+
+def _where_kept(replies: list[ClassificationReply], paths: list[Path | None]) -> str:
+    done = _join(replies)
+    place = ", ".join(map(str, paths[: len(replies)]))
+    if paths[0] is None:
+        place = f"the jobs {printable(str(done.job_id))} (`qverify jobs JOB --save FILE` gets one)"
+    return f"The counts of the first {len(done.counts):,} of the inputs are in {place}"
 
 
 def _amplitudes(states: States) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from shared.rotation import NO_ROTATION, Rotation
 from verifier_client import wording
-from verifier_client.output import printable, table
+from verifier_client.output import describe_provenance, table
 from verifier_client.robustness.certificates import Certificate
 from verifier_client.robustness.witnesses import Witness
 
@@ -98,9 +98,6 @@ class Certification:
             parts.append("input qubits: {}, ancillas: {}".format(*self.qubits))
         if self.rotation:
             parts.append(str(self.rotation))
-        if backend := self.provenance.get("backend"):
-            simulated = " (simulated)" if self.provenance.get("simulated") else ""
-            parts.append(f"backend {printable(backend, 80)}{simulated}")
         return "; ".join(parts) + "."
 
     def notes(self) -> list[str]:
@@ -108,6 +105,8 @@ class Certification:
         if self.alpha:
             if any(each.label is None for each in self.results):
                 notes.append("An abstention means that no class is clearly first: try more shots.")
+            if self.provenance:
+                notes.append(describe_provenance(self.provenance))
             return [*notes, TRUST]
         notes.append("Each radius below 1 is met by a witness state, which was checked again.")
         if self.rotation != NO_ROTATION:
