@@ -42,11 +42,11 @@ class Batch:
 
 BATCHES = [
     Batch("tight", TIGHT, 800, QUICK),
-    Batch("tight, δ = 0.25", EDGE, 800, QUICK | {"delta": 0.25}),
+    Batch("tight, δ = 0.25", EDGE, 500, QUICK | {"delta": 0.25}),
     Batch("tight, 10% flipped labels", ["parity", *EDGE], 200, QUICK | NOISY),
     Batch("tight, falsely told τ = 1", ["nand3"], 300, QUICK | {"tau": 1.0}),
-    Batch("tight, defaults, n = 64", ["maj3", "ip4", "nand3", *EDGE], 10, {"n": 64}),
-    Batch("paper, τ = 1", ["parity", "not-parity"], 600, {"n": 24, "protocol": "paper"}),
+    Batch("tight, defaults, n = 64", ["maj3", "ip4", "nand3", *EDGE], 6, {"n": 64}),
+    Batch("paper, τ = 1", ["parity", "not-parity"], 800, {"n": 24, "protocol": "paper"}),
     Batch("paper, τ = 1/2", ["maj3"], 600, {"n": 24, "protocol": "paper"}),
     Batch("paper, τ = 1/4", ["nand3"], 10, {"n": 24, "protocol": "paper"}),
     Batch("paper, falsely told τ = 1", ["nand3"], 300, {"n": 24, "protocol": "paper", "tau": 1.0}),

@@ -1,6 +1,7 @@
 """A sweep as a picture: one chart for each axis."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,30 +10,36 @@ from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
 
 from verifier_client.campaigns.sweeps import AXES, Panel, proven_flip_rate
 from verifier_client.campaigns.tallies import CONFIDENCE, Results, interval
-from verifier_client.reports.charts import GREEN, chart, literal, save_chart
+from verifier_client.reports import charts
 
 
 def save_plot(path: Path, panels: Sequence[Panel], results: Results, *, title: str) -> None:
     legend_height = 0.22 * max(len(panel.curves) + 1 for panel in panels)
-    with chart(width=max(6.4, 4.2 * len(panels)), height=3.2 + legend_height) as figure:
-        figure.suptitle(literal(title), x=0.01, ha="left")
-        charts = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-        for axes, panel in zip(charts, panels, strict=True):
+    with charts.chart(width=max(6.4, 4.2 * len(panels)), height=3.2 + legend_height) as figure:
+        figure.suptitle(charts.literal(title), x=0.01, ha="left")
+        row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+        for axes, panel in zip(row, panels, strict=True):
             _draw_curves(axes, panel, results)
             _shade_proven(axes, panel)
             _label(axes, panel)
-        charts[0].set_ylabel(f"accepted, with {CONFIDENCE:.0%} intervals")
-    save_chart(figure, path)
+        row[0].set_ylabel(f"accepted, with {CONFIDENCE:.0%} intervals")
+    charts.save_chart(figure, path)
 
 
 def _draw_curves(axes: Axes, panel: Panel, results: Results) -> None:
+    colours = {
+        "tight": cycle([charts.BLUE, charts.PURPLE, charts.GREEN]),
+        "paper": cycle([charts.ORANGE, charts.RED, charts.MUTED]),
+    }
     for label, points in panel.curves.items():
         x = [point.position(panel.axis) for point in points]
         tallies = [results[point.cell] for point in points]
         rates = np.array([tally.accepted / tally.runs for tally in tallies])
         low, high = np.transpose([interval(tally.accepted, tally.runs) for tally in tallies])
-        style = "--s" if points[0].cell.protocol == "paper" else "-o"
-        axes.errorbar(x, rates, [rates - low, high - rates], fmt=style, label=label, elinewidth=0.6)
+        protocol = points[0].cell.protocol
+        style, colour = "--s" if protocol == "paper" else "-o", next(colours[protocol])
+        errors = [rates - low, high - rates]
+        axes.errorbar(x, rates, errors, fmt=style, color=colour, label=label, elinewidth=0.6)
 
 
 def _shade_proven(axes: Axes, panel: Panel) -> None:
@@ -49,7 +56,7 @@ def _shade_proven(axes: Axes, panel: Panel) -> None:
         )
     elif panel.axis == "shots":
         low = min(point.cell.plan.shots for point in proven)
-    axes.axvspan(low, high, color=GREEN, alpha=0.14, label="proven for the paper's protocol")
+    axes.axvspan(low, high, color=charts.GREEN, alpha=0.14, label="proven for the paper's protocol")
 
 
 def _label(axes: Axes, panel: Panel) -> None:
