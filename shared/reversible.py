@@ -19,6 +19,7 @@ _MAX_QUBITS = 2 * MAX_WIDTH
 _MAX_GUESSES = 3
 # How many of a gate's last qubits it changes. The ones before them are its controls.
 _NUM_CHANGED = {"x": 1, "cx": 1, "ccx": 1, "mcx": 1, "swap": 2, "cswap": 2}
+_EXPORTED_MCX = ". Qiskit exports mcx as rotations, which need the extra 'prover' to be read"
 _IGNORED = {"barrier", "id", "global_phase"}
 
 
@@ -55,9 +56,10 @@ def _reversible(instructions: list[Instruction]) -> list[Instruction]:
     gates = [each for each in instructions if each.name not in _IGNORED]
     for gate in gates:
         if gate.name not in _NUM_CHANGED:
+            hint = "" if find_spec("qiskit") else _EXPORTED_MCX
             raise InputError(
                 f"the circuit has {gate.name!r} on qubit {gate.qubits[-1]}, which is not a "
-                f"classical reversible gate: a target uses only {', '.join(_NUM_CHANGED)}"
+                f"classical reversible gate: a target uses only {', '.join(_NUM_CHANGED)}{hint}"
             )
     return gates
 

@@ -14,6 +14,21 @@ from shared.expressions import parse_expression
 from shared.limits import MAX_WIDTH
 from shared.targets import Target
 
+_FIELDS = {"n", "forms", "table", "expression", "qasm"}
+
+
+def as_target(value: Any) -> Target:
+    """Take a `Target`, a file's path or content, or a `QuantumCircuit` of reversible gates."""
+    if isinstance(value, Target):
+        return value
+    if isinstance(value, str | Path):
+        return load_target(value)
+    if hasattr(value, "num_qubits"):
+        from qiskit import qasm3
+
+        return _parse_qasm(qasm3.dumps(value), None)
+    return parse_target(value)
+
 
 def load_target(path: str | Path) -> Target:
     """Read a `.json` target file, or a `.qasm` circuit of reversible gates."""
@@ -46,6 +61,8 @@ def parse_target(definition: Any) -> Target:
             return parse_expression(expression, _width(n))
         case {"n": n, "qasm": str(program), **rest} if not rest:
             return _parse_qasm(program, _width(n))
+        case dict() if unknown := definition.keys() - _FIELDS:
+            raise InputError(f"a target has no field {str(min(unknown, key=str))[:40]!r}")
     raise InputError(
         'a target is an object with "n" and exactly one of: "forms" with the string "table", '
         'the string "expression", or the string "qasm"'
@@ -71,6 +88,6 @@ def _parse_forms(forms: Any, table: str, n: int) -> Target:
 
 
 def _parse_qasm(program: str, n: int | None) -> Target:
-    from shared.reversible import parse_reversible  # Needs Qiskit, which a plain install lacks.
+    from shared.reversible import parse_reversible  # Most runs need no OpenQASM reader.
 
     return parse_reversible(program, n)

@@ -1,10 +1,10 @@
 """The bodies that cross the HTTP boundary. docs/http.md lists the routes."""
 
 import base64
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from shared import bits
 from shared.bits import Rows
@@ -15,6 +15,18 @@ from shared.limits import MAX_SHOTS, MAX_WIDTH
 WIDTH_HEADER = "Expected-Width"
 
 JobState = Literal["queued", "running", "done", "failed", "cancelled", "expired"]
+
+
+# A prover may describe itself in any way. It decides nothing, so it is never a reason to reject.
+_Remark = Annotated[
+    str | None, BeforeValidator(lambda value: None if value is None else str(value))
+]
+
+
+def first_fault(error: ValidationError) -> str:
+    """Name a field and what is wrong with it, without quoting its value."""
+    first = error.errors(include_input=False)[0]
+    return ": ".join([*map(str, first["loc"]), first["msg"]])
 
 
 class JobRequest(BaseModel):
@@ -44,13 +56,13 @@ class Reply(BaseModel):
 class Provenance(Reply):
     """Where a result came from, by the prover's own account."""
 
-    job_id: str | None = None
-    backend: str | None = None
-    noise: str | None = None
+    job_id: _Remark = None
+    backend: _Remark = None
+    noise: _Remark = None
     simulated: bool | None = None
-    remote_job_id: str | None = None
+    remote_job_id: _Remark = None
     usage_seconds: float | None = None
-    note: str | None = None
+    note: _Remark = None
 
     @property
     def provenance(self) -> dict[str, Any]:

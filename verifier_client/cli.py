@@ -56,6 +56,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: list[str]) -> Output:
     parser = _Parser(prog="qverify", description="Certified answers from quantum computers.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        return Output(f"qverify {version('qverify')}", {})
     verbs = parser.add_subparsers(required=True, metavar="COMMAND")
     for verb, summary in _VERBS.items():
         subparser = verbs.add_parser(verb, help=summary, description=summary, allow_abbrev=False)

@@ -6,7 +6,8 @@ import re
 import secrets
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -18,12 +19,15 @@ from pydantic import ValidationError
 from shared import wire
 from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH
+from shared.target_files import as_target
 from shared.targets import Target
 from verifier_client.files import save_reply, writable
 from verifier_client.output import printable
 from verifier_client.transport import Endpoint
 from verifier_client.waiting import JobEndedError, Waiter
 
+# An oracle's name, or anything that `as_target` takes.
+Function = Any
 _Reply = TypeVar("_Reply", bound=wire.Reply)
 _MAX_LISTING_BYTES = 1 << 22
 _MAX_TIMEOUT = 30 * 24 * 3600
@@ -35,9 +39,7 @@ def parse_reply(model: type[_Reply], body: bytes) -> _Reply:
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
-        raise MalformedReplyError(printable(cause, 200)) from None
+        raise MalformedReplyError(printable(wire.first_fault(error), 200)) from None
 
 
 class Prover:
@@ -49,7 +51,7 @@ class Prover:
         allow_http: Let the token travel unencrypted beyond loopback.
         ca_file: Trust these PEM certificates instead of the public authorities.
         resume: The `key` of an interrupted run. Its requests, made again in the same order, get
-            the jobs that were already paid for.
+            the jobs that were already paid for. A key that the prover does not know is refused.
         progress: Report on stderr while waiting.
     """
 
@@ -76,9 +78,11 @@ class Prover:
         self.num_replies = 0
         self._keys = (f"{self.key}-{number}" for number in count(1))
         self._unfinished: dict[bytes, str] = {}
+        self._finished_in_series: dict[bytes, str] | None = None
+        self._must_exist = resume is not None
 
     def oracle(
-        self, function: str | Target, *, seed: int | None = None, save: str | Path | None = None
+        self, function: Function, *, seed: int | None = None, save: str | Path | None = None
     ) -> Callable[..., wire.SamplesReply]:
         """Name the samples that `verify` or `learn` will ask for, once they know how many.
 
@@ -88,7 +92,7 @@ class Prover:
 
     def sample(
         self,
-        function: str | Target,
+        function: Function,
         *,
         shots: int,
         n: int | None = None,
@@ -96,6 +100,7 @@ class Prover:
         save: str | Path | None = None,
     ) -> wire.SamplesReply:
         """Run Fourier sampling on a named oracle or a target. `n` is the width to insist on."""
+        function = _name_or_target(function)
         n = function.n if n is None and isinstance(function, Target) else n
         size = wire.encoded_size(shots=shots, num_bits=(n or MAX_WIDTH) + 1)
         if n and size > MAX_REPLY_BYTES:
@@ -133,6 +138,8 @@ class Prover:
         if content not in self._unfinished:
             self._unfinished[content] = next(self._keys)
         headers = {"Idempotency-Key": self._unfinished[content], **(headers or {})}
+        if self._must_exist and headers["Idempotency-Key"] == f"{self.key}-1":
+            headers["If-Match"] = "*"
         waiter = self._waiter(f" (if this is cut short: --resume {self.key})")
         try:
             reply = waiter.fetch(path, content, _JSON | headers, max_bytes=max_bytes)
@@ -145,17 +152,32 @@ class Prover:
             if waiter.may_have_job or self.num_replies:
                 error.add_note(self.resume_hint)
             raise
-        del self._unfinished[content]
+        key = self._unfinished.pop(content)
+        if self._finished_in_series is not None:
+            self._finished_in_series[content] = key
         self.num_replies += 1
         return reply
+
+    @contextmanager
+    def series(self) -> Iterator[None]:
+        """Group jobs, so that if one fails, repeating the group does not pay for the rest again."""
+        finished: dict[bytes, str] = {}
+        self._finished_in_series = finished
+        try:
+            yield
+        except BaseException:
+            self._unfinished |= finished
+            raise
+        finally:
+            self._finished_in_series = None
 
     @property
     def resume_hint(self) -> str:
         return f"To get this job without paying again, repeat the command with --resume {self.key}"
 
-    def estimate(self, function: str | Target, *, shots: int) -> wire.Estimate:
+    def estimate(self, function: Function, *, shots: int) -> wire.Estimate:
         """Ask what sampling would cost, without spending anything."""
-        content = _encode(_samples_request(function, shots, None))
+        content = _encode(_samples_request(_name_or_target(function), shots, None))
         return self._ask(wire.Estimate, "/v1/estimate", content)
 
     def oracles(self) -> list[wire.Oracle]:
@@ -194,6 +216,10 @@ class Prover:
                 shown_news, shown_at = news, now
 
         return Waiter(self._endpoint, timeout=self._timeout, on_wait=show)
+
+
+def _name_or_target(function: Function) -> str | Target:
+    return function if isinstance(function, str) else as_target(function)
 
 
 def _samples_request(function: str | Target, shots: int, seed: int | None) -> dict[str, Any]:

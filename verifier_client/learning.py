@@ -16,12 +16,11 @@ from verifier_client.intervals import upper_rate
 from verifier_client.learned import Learned
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.predictor import Predictor
-from verifier_client.readers import as_examples
 from verifier_client.rectification.mixture import thin
 from verifier_client.rectification.paper import algorithm_s1, list_size
 from verifier_client.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.search import propose
-from verifier_client.sources import obtain_samples
+from verifier_client.sources import examples_or_target, obtain_samples
 
 _LOWEST_EPSILON = 0.01
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 40, 250_000
@@ -45,11 +44,13 @@ def learn(
     Requirements(epsilon=epsilon, delta=delta)
     if epsilon < _LOWEST_EPSILON:
         raise InputError(f"epsilon must be at least {_LOWEST_EPSILON} to learn, not {epsilon:g}")
-    known, rng = _shuffled_examples(examples, epsilon=epsilon, delta=delta, seed=seed)
+    known, rng = _shuffled_examples(
+        examples_or_target(examples), epsilon=epsilon, delta=delta, seed=seed
+    )
     counts, _ = obtain_samples(
         samples, n=known.n, shots=planning.shots_for(epsilon) if shots is None else shots
     )
-    is_exact = uniformity.as_truth_table(known) is not None
+    is_exact = uniformity.is_truth_table(known)
     cut = len(known) * 3 // 4
     training, held_out = (known, known) if is_exact else (known[:cut], known[cut:])
     p, strings = _fit(counts, training[: planning.MAX_SEARCH_EXAMPLES], epsilon=epsilon, rng=rng)
@@ -77,19 +78,17 @@ def learn(
 
 
 def _shuffled_examples(
-    source: Any, *, epsilon: float, delta: float, seed: int | None
+    source: Examples | Target, *, epsilon: float, delta: float, seed: int | None
 ) -> tuple[Examples, np.random.Generator]:
     if isinstance(source, Target):
         # By Hoeffding, this many put all of 2/ε² estimates within ε/2.
         count = math.ceil(8 * math.log(4 / epsilon**2 / delta) / epsilon**2)
         count = min(max(count, 4096), _MOST_EXAMPLES)
         source = Examples.draw(source, count, np.random.default_rng(seed))
-    given = as_examples(source)
-    table = uniformity.as_truth_table(given)
-    if table is None and len(given) < _FEWEST_EXAMPLES:
-        raise InputError(f"{len(given)} examples are too few: give at least {_FEWEST_EXAMPLES}")
-    examples, rng = uniformity.shuffle(table or given)
-    if table is None:
+    examples, rng = uniformity.shuffle(source)
+    if not uniformity.is_truth_table(examples):
+        if len(source) < _FEWEST_EXAMPLES:
+            raise InputError(f"{len(source)} examples are too few: give {_FEWEST_EXAMPLES} or more")
         uniformity.require_uniform_inputs(examples)
     return examples[:_MOST_EXAMPLES], rng
 

@@ -1,10 +1,21 @@
-"""Where samples come from: something that the user holds, or a prover that is yet to be asked."""
+"""Where samples and examples come from: what the user holds, or what is yet to be drawn."""
 
+from pathlib import Path
 from typing import Any
 
 from shared.errors import InputError
-from verifier_client.data import Counts
-from verifier_client.readers import as_counts
+from shared.target_files import as_target
+from shared.targets import Target
+from verifier_client.data import Counts, Examples
+from verifier_client.readers import as_counts, as_examples
+
+
+def examples_or_target(source: Any) -> Examples | Target:
+    if isinstance(source, str | Path):
+        is_target = Path(source).suffix.lower() in (".json", ".qasm")
+    else:
+        is_target = isinstance(source, Target | dict) or hasattr(source, "num_qubits")
+    return as_target(source) if is_target else as_examples(source)
 
 
 def obtain_samples(source: Any, *, n: int, shots: int) -> tuple[Counts, dict[str, Any]]:

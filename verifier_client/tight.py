@@ -29,9 +29,7 @@ class TightProtocol:
             # A negated parity has τ = 1 too, but its best answers are tied.
             self._sizing = replace(needs, tau=min(needs.tau or source.tau, 1 / 2))
             source = _draw_ample(source, self._sizing, np.random.default_rng(seed))
-        table = uniformity.as_truth_table(source)
-        self._is_exact = table is not None
-        source = table or source
+        self._is_exact = uniformity.is_truth_table(source)
         job = planning.plan(source.n, self._sizing)
         if len(source) < job.fewest_examples and not self._is_exact:
             raise InputError(

@@ -34,14 +34,9 @@ def shuffle(examples: Examples) -> tuple[Examples, np.random.Generator]:
     return examples[order], rng
 
 
-def as_truth_table(examples: Examples) -> Examples | None:
-    """Return one row for each input, if every input is there and its labels agree."""
-    if len(examples) < 1 << examples.n:
-        return None
-    _, first, places = np.unique(examples.inputs[:, 0], return_index=True, return_inverse=True)
-    table = examples[first]
-    is_whole = len(table) == 1 << examples.n and (table.labels[places] == examples.labels).all()
-    return table if is_whole else None
+def is_truth_table(examples: Examples) -> bool:
+    """Rows that repeat are random draws, whose labels may be noisy and agree by luck."""
+    return len(examples) == 1 << examples.n == len(np.unique(examples.inputs[:, 0]))
 
 
 def require_uniform_inputs(shuffled: Examples) -> None:

@@ -4,11 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from shared.errors import MalformedReplyError
-from shared.targets import Target
 from verifier_client.paper import PaperProtocol
-from verifier_client.readers import as_examples
 from verifier_client.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
-from verifier_client.sources import obtain_samples
+from verifier_client.sources import examples_or_target, obtain_samples
 from verifier_client.tight import TightProtocol
 from verifier_client.verdict import Verdict
 
@@ -34,7 +32,7 @@ def verify(
         samples: A counts dict, `BitArray`, 0/1 array, file or reply, of n-bit samples or
             (n+1)-bit raw shots. Or `Prover.oracle(...)`, which is asked only once the examples
             have been found fit.
-        examples: A file, an (X, y) pair, an array or DataFrame, or a `Target` to draw them from.
+        examples: A file, an (X, y) pair, an array or DataFrame, or a target to draw them from.
         tau: The smallest nonzero Fourier coefficient. The paper's protocol takes it as a promise.
         min_weight: Also demand this much Fourier weight on the certified strings.
         protocol: "tight", which is sound for every function, or "paper".
@@ -49,7 +47,7 @@ def verify(
     needs = Requirements(
         epsilon=epsilon, delta=delta, tau=tau, min_weight=min_weight, protocol=protocol
     )
-    source = examples if isinstance(examples, Target) else as_examples(examples)
+    source = examples_or_target(examples)
     verifier = (
         PaperProtocol(source, needs, seed=seed)
         if protocol == "paper"

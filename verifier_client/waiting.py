@@ -16,7 +16,7 @@ _WAIT_SECONDS = 5
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 # How long to bear failures: from a prover never reached, and from one that has named no job yet.
 _PATIENCE_UNREACHED, _PATIENCE_REACHED = 0.5, 30.0
-_USER_ERRORS = {400, 401, 403, 404, 413, 422}
+_USER_ERRORS = {400, 401, 403, 404, 412, 413, 422}
 
 
 class JobEndedError(NoVerdictError):
@@ -106,7 +106,7 @@ class Waiter:
 
     def _refusal(self, answer: Answer) -> Exception:
         if answer.status < 400:
-            return MalformedReplyError(f"it has status {answer.status}; redirects are not followed")
+            return MalformedReplyError(f"its status is {answer.status}; only 200 and 202 are taken")
         if answer.status in (409, 410, 424):
             return JobEndedError(f"the job gave no result: {_describe(answer)}")
         if answer.status in _USER_ERRORS and not self._has_job:

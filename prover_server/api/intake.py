@@ -44,13 +44,15 @@ class Intake:
         self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def accept(
-        self, kind: Kind, request: Request, *, key: str | None, width: int | None
+        self, kind: Kind, request: Request, *, key: str | None, width: int | None, must_exist: bool
     ) -> Job:
         body, owner = Body(kind, await _receive(request), self._oracles), request.user
         key = self._engine.scoped_key(owner, key) if key else None
         # A retry finds its job even if the oracle has since gone, or the budget is spent.
         if key and (job := await run_in_threadpool(self._engine.store.with_key, key)):
             request_hash = await self._read(reading.request_hash, body, owner)
+        elif must_exist:
+            raise HTTPException(412, "no job has this key here, so there is nothing to resume")
         else:
             admission, request_hash = await self._read(reading.admit, body, owner)
             if width not in (None, admission.width):

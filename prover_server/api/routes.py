@@ -31,7 +31,7 @@ _KINDS: dict[Kind, tuple[type[BaseModel], str]] = {
     "classifications": (ClassificationReply, "Run a classifier"),
 }
 _OUTCOMES = {202: {"model": JobStatus}, **documented(404, 409, 410, 424)}
-_REFUSALS = documented(404, 408, 413, 429)
+_REFUSALS = documented(404, 408, 412, 413, 429)
 
 Prefer = Annotated[str | None, Header(description="wait=SECONDS, at most 60")]
 
@@ -62,8 +62,11 @@ def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Target])
             prefer: Prefer = None,
             key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=255)] = None,
             width: Annotated[int | None, Header(alias=WIDTH_HEADER)] = None,
+            if_match: Annotated[str | None, Header(description="* to resume, never start")] = None,
         ) -> Response:
-            job = await intake.accept(kind, request, key=key, width=width)
+            job = await intake.accept(
+                kind, request, key=key, width=width, must_exist=bool(if_match)
+            )
             return await answers.result(job.id, request.user, prefer)
 
     for kind, description in _KINDS.items():

@@ -78,6 +78,28 @@ def test_calling_again_resumes_an_unfinished_job_and_only_that(job):
     assert len({first, other, fresh}) == 3
 
 
+def test_repeating_a_series_pays_again_only_for_the_job_that_failed(job):
+    statuses = iter([200, 424, 200, 200, 200])
+    with scripted_server(lambda request: request.answer(next(statuses), job.reply)) as server:
+        prover = Prover(server.url)
+
+        def run_both():
+            with prover.series():
+                return [prover.sample(name, shots=512) for name in "fg"]
+
+        with pytest.raises(NoVerdictError):
+            run_both()
+        run_both()
+        prover.sample("f", shots=512)
+    assert [key.split("-")[1] for key in keys(server)] == ["1", "2", "1", "3", "4"]
+
+
+def test_a_prover_may_describe_itself_in_any_way(ask, job):
+    reply = job.reply | {"job_id": 7, "noise": {"readout": 0.1}, "extra": [1]}
+    with scripted_server(lambda request: request.answer(200, reply)) as server:
+        assert ask(server.url).json["provenance"]["job_id"] == "7"
+
+
 def test_an_unreachable_prover_gives_no_verdict(ask):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tests import brute_force
@@ -23,12 +24,13 @@ def test_the_main_job_over_http_on_aer(qverify, job, tmp_path):
         narrow.write_text('{"n": 9, "expression": "x1"}')
         qverify("examples", "--target", narrow, "--out", tmp_path / "narrow.csv")
         mismatch = qverify("verify", *source, "--examples", tmp_path / "narrow.csv")
+        mistyped = qverify("verify", *source, "--examples", job.examples, "--resume", "0" * 24)
         (listed,) = qverify("jobs", "--prover", prover.url, "--json").json["jobs"]
         qverify("jobs", listed["job_id"], "--prover", prover.url, "--save", tmp_path / "again.json")
     assert (run.status, run.json["provenance"]["backend"]) == (0, "aer")
     assert is_best(run.json["parity"], job.target)
     assert (estimate["qubits"] >= 65, estimate["shots"]) == (True, 512)
-    assert mismatch.status == 2
+    assert (mismatch.status, mistyped.status) == (2, 2)
     assert (listed["job_id"], listed["state"]) == (run.json["provenance"]["job_id"], "done")
     assert json.loads((tmp_path / "again.json").read_text())["shots"] == 512
 
@@ -45,6 +47,14 @@ def test_drawn_examples_are_labelled_by_the_target(job):
     assert (header, len(rows)) == ([*(f"x{index}" for index in range(64)), "y"], 1000)
     for *inputs, label in rows[:50]:
         assert brute_force.evaluate(definition, int("".join(inputs[::-1]), 2)) == int(label)
+
+
+@pytest.mark.parametrize("name", ["examples.tsv", "examples.npy"])
+def test_examples_are_written_as_their_name_says(name, qverify, job, tmp_path):
+    path = tmp_path / name
+    qverify("examples", "--target", job.definition, "--count", 1000, "--seed", 1, "--out", path)
+    cells = np.load(path) if name.endswith("npy") else np.loadtxt(path, delimiter="\t", skiprows=1)
+    assert (cells == np.loadtxt(job.examples, delimiter=",", skiprows=1)).all()
 
 
 def test_plan_flags_what_is_past_a_limit(qverify):

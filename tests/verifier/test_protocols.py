@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 
 from shared import bits
 from shared.errors import InputError
@@ -118,12 +119,29 @@ def test_a_truth_table_gives_exact_bounds(n, rng):
     assert "for certain" in verdict.reason
 
 
-def test_a_truth_table_may_repeat_its_rows(rng):
-    target = dense_target("maj3", 4, rng)
-    inputs = np.tile(brute_force.all_inputs(4), (2, 1))
-    assert (
-        "for certain" in verify(shots_of(target, rng), Examples(4, inputs, target(inputs))).reason
-    )
+def test_a_few_random_rows_that_cover_every_input_are_no_truth_table():
+    with pytest.raises(InputError, match="too few"):
+        verify({"0": 9}, ([[0], [0], [1], [0]], [0, 0, 0, 0]))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 6, 8])
+def test_narrow_functions_are_verified_from_random_examples(n, rng):
+    for _ in range(10):
+        table = "".join(rng.choice(["0", "1"], 1 << min(n, 4)))
+        target = parse_target({"n": n, "forms": [[i] for i in range(min(n, 4))], "table": table})
+        verdict = verify(shots_of(target, rng), Examples.draw(target, 1000, rng))
+        assert verdict, verdict.reason
+        assert regret_of(verdict, target) == 0
+
+
+def test_a_target_may_be_a_dict_a_file_or_a_circuit(job, rng):
+    circuit = QuantumCircuit(4)
+    circuit.cx([0, 2], 3)
+    assert verify({"101": 50}, circuit).parity == [0, 2]
+    assert verify({"101": 50}, {"n": 3, "expression": "x0 ^ x2"}).parity == [0, 2]
+    assert verify(shots_of(job.target, rng), str(job.definition))
+    inputs = rng.integers(0, 2, (500, 3))
+    assert verify({"010": 50}, [inputs, inputs[:, 1]]).parity == [1]
 
 
 def test_a_parity_needs_few_examples_once_tau_says_it_is_one(rng):

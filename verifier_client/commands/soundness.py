@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from typing import TYPE_CHECKING
 
 from shared.errors import InputError
 from shared.strategies import strategy_names
@@ -13,6 +14,9 @@ from verifier_client.campaigns.targets import TARGET_USAGE
 from verifier_client.commands import campaign_options, options
 from verifier_client.commands.campaign_options import positive, protocol
 from verifier_client.output import EXIT_DONE, EXIT_REJECTED, Output, printable
+
+if TYPE_CHECKING:
+    from verifier_client.client import Prover
 
 _TARGETS = ["not-parity", "maj3", "ip4", "nand3", "near-tie", "close-race"]
 
@@ -115,4 +119,10 @@ def _connector(args: argparse.Namespace, progress: Progress) -> Connect:
             f"allow it with --shot-budget {shots}, or lower --runs"
         )
     print(f"Asking the prover for {shots:,} shots in all.", file=sys.stderr)
-    return lambda key: options.open_prover(argparse.Namespace(**vars(args), resume=key))
+
+    def connect(key: str) -> "Prover":
+        prover = options.open_prover(args)
+        prover.key = key  # It may or may not have a job yet, so this is not `resume`.
+        return prover
+
+    return connect

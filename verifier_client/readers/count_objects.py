@@ -127,15 +127,12 @@ def _from_reply(reply: Any) -> Counts:
 def _from_saved_reply(fields: Mapping[str, Any]) -> Counts:
     from pydantic import ValidationError
 
-    from shared.wire import SamplesReply
+    from shared.wire import SamplesReply, first_fault
 
     try:
         reply = SamplesReply.model_validate(fields)
         return _from_reply(reply)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(
-            f"the saved reply's {show(first['loc'][0])} is wrong: {first['msg']}"
-        ) from None
+        raise InputError(f"the saved reply cannot be read: {first_fault(error)}") from None
     except MalformedReplyError as error:
         raise InputError(str(error)) from None

@@ -41,7 +41,7 @@ def as_examples(value: Any, *, minus_one_is: int | None = None) -> Examples:
         return value
     if isinstance(value, str | os.PathLike):
         return read_examples(Path(value), minus_one_is=minus_one_is)
-    if isinstance(value, tuple) and len(value) == 2:
+    if isinstance(value, tuple | list) and len(value) == 2 and as_array(value[0]).ndim == 2:
         return _labelled(_from_pair(value[0], value[1], None, minus_one_is))
     return _labelled(_from_matrix(value, None, minus_one_is))
 

@@ -42,10 +42,11 @@ def fetch_counts(
     paths = _part_paths(destination, len(batches))
     replies: list[ClassificationReply] = []
     try:
-        for index, (batch, path) in enumerate(zip(batches, paths, strict=True)):
-            seeded = {} if seed is None else {"seed": derive_seed(seed, index)}
-            body = common | _amplitudes(batch) | seeded
-            replies.append(_run(prover, body, num_classes=classifier.num_classes, save=path))
+        with prover.series():
+            for index, (batch, path) in enumerate(zip(batches, paths, strict=True)):
+                seeded = {} if seed is None else {"seed": derive_seed(seed, index)}
+                body = common | _amplitudes(batch) | seeded
+                replies.append(_run(prover, body, num_classes=classifier.num_classes, save=path))
     except BaseException as error:
         if replies:
             error.add_note(_where_kept(replies, paths))

@@ -137,13 +137,12 @@ def _from_reply(value: Any) -> ClassCounts:
     from pydantic import ValidationError
 
     from shared.classification import ClassificationReply
+    from shared.wire import first_fault
 
     try:
         reply = ClassificationReply.model_validate(value)
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
-        raise InputError(f"the saved reply is damaged: {cause}") from None
+        raise InputError(f"the saved reply cannot be read: {first_fault(error)}") from None
     return ClassCounts(np.array(reply.counts), Rotation(*reply.angle_range), reply.provenance)
 
 
