@@ -46,18 +46,19 @@ def rectify(
         theta = theta or min(_USUAL_THETA, 1 / (top or 1))
         rows, frequencies = algorithm_s1(samples, theta=theta, rng=rng)
         listed = list(zip(bits.to_ints(rows), frequencies.tolist(), strict=True))
-        has_peak = noise = None
+        has_peak = noise = caveat = None
     else:
         from verifier_client.rectification import auto  # The paper's method starts without it.
 
-        ranked, noise = auto.rank(auto.explain(samples, rng), top or 0)
-        has_peak = noise is not None
+        found = auto.explain(samples, rng)
+        ranked, noise = auto.rank(found, top or 0)
+        has_peak, caveat = noise is not None, auto.caveat(found, noise)
         # Half of θ, as in Theorem 1, so that a string of weight θ is not lost to chance.
         least = (theta or 0) / 2 * (1 - noise.background if noise else 1)
         listed = [(string, weight) for string, weight in ranked.items() if top or weight > least]
     listed = listed[: top or (list_size(theta) if theta else None)]
     strings = _with_counts(listed, samples)
-    return Rectification(method, samples.num_bits, samples.total, strings, has_peak, noise)
+    return Rectification(method, samples.num_bits, samples.total, strings, has_peak, noise, caveat)
 
 
 def _check_request(top: int | None, theta: float | None, method: str) -> None:

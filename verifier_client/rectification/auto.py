@@ -16,6 +16,7 @@ from verifier_client.rectification.paper import MAX_LIST_SIZE
 from verifier_client.rectification.peaks import find_peaks
 from verifier_client.rectification.qubits import USUAL_CAUTION, Caution, doubts
 from verifier_client.rectification.result import FittedNoise
+from verifier_client.rectification.unfolding import HIGH_RATE, MIN_STEADY_QUBITS, Unfolded, unfold
 
 _SEARCH_SHOTS = 1 << 15
 _SEARCH_BITS = 1 << 19
@@ -24,6 +25,7 @@ _WEIGHING_CELLS = 1 << 24
 _NOISE_COST = 10.0  # Nats. On two or three bits, peaks and flips explain the same counts.
 _MIN_SHARE = 0.01
 _MAX_DOUBTFUL_BITS = 5
+_MIN_SEPARATION = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,8 @@ class Explanation:
     mixture: Mixture
     tally: Tally
     kind: Literal["peakless", "noiseless", "noisy"]
+    unfolded: Unfolded | None = None
+    """The close peaks that the mixture takes for flips, if there are any."""
 
 
 def explain(samples: Counts, rng: np.random.Generator) -> Explanation:
@@ -44,14 +48,15 @@ def explain(samples: Counts, rng: np.random.Generator) -> Explanation:
     searched = thin(samples, max(_MIN_SEARCH_ROWS, _SEARCH_BITS // n), rng, max_shots=_SEARCH_SHOTS)
     fit = find_peaks(searched, rng)
     cells = n + fit.tally.shots.size
-    tally = fit.mixture.tally(thin(samples, _WEIGHING_CELLS // cells, rng))
+    weighed = thin(samples, _WEIGHING_CELLS // cells, rng)
+    tally = fit.mixture.tally(weighed)
     found = Explanation(samples, searched, fit.mixture.refit(tally, max_rate=0.5), tally, "noisy")
     peakless = peakless_score(searched)
     if noiseless_score(searched) > max(peakless + 1, fit.score - _NOISE_COST):
         return replace(found, kind="noiseless")
     if not len(fit.mixture.weights) or fit.score <= peakless:
         return replace(found, kind="peakless")
-    return found
+    return replace(found, unfolded=unfold(found.mixture, tally, weighed))
 
 
 def rank(
@@ -67,6 +72,12 @@ def rank(
     if noiseless:
         ranked = dict(zip(seen, (samples.counts[commonest] / samples.total).tolist(), strict=True))
         noise = FittedNoise(0.0, 0.0, [0.0] * n, [0.0] * n, [1.0], [0.0])
+    elif found.unfolded:
+        chances = doubts(found.unfolded.mixture, found.searched, caution)
+        chances[:, found.unfolded.qubits] = 0
+        ranked = _spread_weights(found.unfolded.mixture, chances)
+        tally = _with_held_rates(found.tally, mixture, found.unfolded)
+        noise = _fitted_noise(mixture, tally, np.zeros(mixture.centres.shape))
     elif len(mixture.weights):
         chances = doubts(mixture, found.searched, caution)
         ranked = _spread_weights(mixture, chances)
@@ -107,6 +118,36 @@ def _readings(centre: int, doubt: Floats) -> dict[int, float]:
         return shares
     scale = 0.5 / (1 - shares[likeliest])
     return {string: share * scale for string, share in shares.items()} | {likeliest: 0.5}
+
+
+def _with_held_rates(tally: Tally, mixture: Mixture, unfolded: Unfolded) -> Tally:
+    """Keep, of the unfolded qubits' errors, only as many as are flips."""
+    ones, (up, down) = tally.ones.copy(), unfolded.rates
+    read_one = np.where(mixture.centres[:, unfolded.qubits], 1 - down, up)
+    ones[:, :, unfolded.qubits] = tally.shots[:, :, None] * read_one
+    return replace(tally, ones=ones)
+
+
+def caveat(found: Explanation, noise: FittedNoise | None) -> str | None:
+    """Say why the weights should not be trusted, if the fit is not a plausible device."""
+    n = found.samples.num_bits
+    if found.unfolded and n - len(found.unfolded.qubits) < MIN_STEADY_QUBITS:
+        return (
+            "Too few qubits are steady to tell flips from peaks, so the weights are little more "
+            "than frequencies, and the flip rates are a guess."
+        )
+    if not noise:
+        return None
+    # Background could be many light strings only if the shots are enough to cover every string.
+    lost = noise.background if found.samples.total >> n else 0
+    rate = (1 - lost) * noise.mean_flip_rate + lost / 2
+    # The second test is of the squared distance, in standard deviations, from a peak to noise.
+    if rate > HIGH_RATE and n * (1 - 2 * rate) ** 2 < _MIN_SEPARATION:
+        return (
+            f"This fit puts {rate:.0%} of the bits down to noise. On {n} bits, many close strings "
+            "with less noise would look the same, so compare the weights with the counts."
+        )
+    return None
 
 
 def _fitted_noise(mixture: Mixture, tally: Tally, chances: Floats) -> FittedNoise:

@@ -48,13 +48,15 @@ def _peak_costs(distances: Ints, shots: Floats | Ints, n: int) -> Floats:
     return costs
 
 
-def settle(start: Mixture, samples: Counts) -> Fit:
-    """Run EM with moving centres until nothing changes."""
+def settle(start: Mixture, samples: Counts, *, rival: float = -math.inf) -> Fit:
+    """Run EM with moving centres until nothing changes, or the `rival` score is out of reach."""
     mixture, previous = start.merged(), -math.inf
     tally = mixture.tally(samples)
     for step in range(_MAX_STEPS):
         weak = np.flatnonzero(tally.merits < _costs(mixture, tally, earlier_only=False))
-        still = abs(tally.log_likelihood - previous) < _SETTLED and not len(weak)
+        gain = abs(tally.log_likelihood - previous)
+        hopeless = _score(mixture, tally) + gain * (_MAX_STEPS - step) < rival
+        still = (gain < _SETTLED or hopeless) and not len(weak)
         if not len(mixture.weights) or (still and step > _GRACE_STEPS):
             break
         previous = tally.log_likelihood
@@ -66,8 +68,12 @@ def settle(start: Mixture, samples: Counts) -> Fit:
             )
         mixture = mixture.merged()
         tally = mixture.tally(samples)
+    return Fit(mixture, tally, _score(mixture, tally))
+
+
+def _score(mixture: Mixture, tally: Tally) -> float:
     cost = _costs(mixture, tally, earlier_only=True).sum() + mixture.complexity
-    return Fit(mixture, tally, tally.log_likelihood - float(cost))
+    return tally.log_likelihood - float(cost)
 
 
 def _costs(mixture: Mixture, tally: Tally, *, earlier_only: bool) -> Floats:

@@ -6,6 +6,7 @@ which makes errors come together. Arrays are unpacked here: column i is bit i.
 """
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -100,27 +101,36 @@ class Mixture:
         order = np.argsort(-weights, kind="stable")
         return replace(self, centres=self.centres[firsts[order]], weights=weights[order])
 
-    def tally(self, samples: Counts) -> Tally:
+    def apportion(self, samples: Counts) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
+        """Share out the samples, a block at a time.
+
+        Yield the bits read, the shots owed to each level and centre, log Pr[x], and the
+        log-likelihood that would be lost without each centre.
+        """
         n = samples.num_bits
         slopes, offsets = self._log_linear_form()
         shape = len(self.level_shares), len(self.weights)
         # Half a shot of background is always left, so that a stray sample needs no centre.
         floor = np.log(self.background + 0.5 / samples.total) - n * np.log(2)
-        shots, ones = np.zeros(shape), np.zeros(slopes.shape)
-        log_chances = np.empty(len(samples.rows))
-        merits = samples.total * np.log1p(_TINY - self.weights.clip(max=1))
         for block in bits.blocks(len(samples.rows), max(len(slopes), n)):
             read, counts = bits.unpack(samples.rows[block], n).astype(float), samples.counts[block]
             logs = (slopes @ read.T + offsets[:, None]).reshape(*shape, len(read))
-            owed, log_chances[block], losses = _posterior(logs, floor)
+            owed, log_chances, losses = _posterior(logs, floor)
             owed *= counts
+            yield read, owed, log_chances, losses @ counts
+
+    def tally(self, samples: Counts) -> Tally:
+        shots = np.zeros((len(self.level_shares), len(self.weights)))
+        ones, blocks = np.zeros((*shots.shape, samples.num_bits)), []
+        merits = samples.total * np.log1p(_TINY - self.weights.clip(max=1))
+        for read, owed, log_chances, losses in self.apportion(samples):
             shots += owed.sum(axis=2)
-            ones += owed.reshape(-1, len(read)) @ read
-            merits += losses @ counts
+            ones += (owed.reshape(-1, len(read)) @ read).reshape(ones.shape)
+            merits += losses
+            blocks.append(log_chances)
+        log_chances = np.concatenate(blocks)
         log_likelihood = float(samples.counts @ log_chances)
-        return Tally(
-            samples.total, shots, ones.reshape(*shape, n), log_chances, log_likelihood, merits
-        )
+        return Tally(samples.total, shots, ones, log_chances, log_likelihood, merits)
 
     def _log_linear_form(self) -> tuple[Floats, Floats]:
         """log Pr[level, centre, x] = slope·x + offset, a row for each level and centre."""

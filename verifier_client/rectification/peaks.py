@@ -1,4 +1,4 @@
-"""Search for the mixture with the best score: start several ways, then grow, join and unfold."""
+"""Search for the mixture with the best score: start several ways, then grow and join."""
 
 import math
 from dataclasses import replace
@@ -10,13 +10,11 @@ from shared.bits import Bits, Floats, Ints, Rows
 from verifier_client.data import Counts
 from verifier_client.rectification.fitting import MAX_PEAKS, Fit, best, gaps, settle
 from verifier_client.rectification.mixture import Mixture, thin
-from verifier_client.rectification.qubits import coherent_bits, outlier_costs, typical_rate
 
 _START_ROWS = 2048
 _MAX_ROUNDS = 8
 _WORTHWHILE_GAIN = 3.0
 _JOIN_RADII = (1, 2, 4)
-_WORTH_UNFOLDING = 12.0  # About the cost of one peak beside another.
 # Where EM starts the noise levels: quiet, noisy, decayed and nearly lost shots.
 _LEVEL_FLIPS = np.array([[0, 0], [0.1, 0.1], [0.02, 0.35], [0.3, 0.3]])
 _LEVEL_SHARES = np.array([0.6, 0.2, 0.1, 0.1])
@@ -31,7 +29,7 @@ def find_peaks(samples: Counts, rng: np.random.Generator) -> Fit:
         apart = gaps(fit.mixture.centres, earlier_only=True) > min(radius, samples.num_bits)
         if not apart.all():
             fit = best(fit, _develop(fit.mixture.select(np.flatnonzero(apart)), samples, rng))
-    return _unfold(fit, samples, rng) if len(fit.mixture.weights) else fit
+    return fit
 
 
 def _starts(samples: Counts, rng: np.random.Generator) -> list[Mixture]:
@@ -69,11 +67,12 @@ def _develop(start: Mixture, samples: Counts, rng: np.random.Generator) -> Fit:
             level_flips=_LEVEL_FLIPS,
             level_shares=_LEVEL_SHARES,
         )
-        fit = best(fit, settle(levelled, samples))
+        fit = best(fit, settle(levelled, samples, rival=fit.score))
     for _ in range(_MAX_ROUNDS):
         if not 0 < len(fit.mixture.weights) <= MAX_PEAKS:
             break
-        fit, before = best(fit, settle(_grown(fit, samples, rng), samples)), fit
+        grown = settle(_grown(fit, samples, rng), samples, rival=fit.score)
+        fit, before = best(fit, grown), fit
         if fit.score < before.score + _WORTHWHILE_GAIN:
             break
     return fit
@@ -116,21 +115,3 @@ def _neighbours(fit: Fit, count: int) -> tuple[Bits, Floats]:
     proposed = centres[owners]
     proposed[np.arange(len(owners)), columns] ^= 1
     return proposed, 1.5 * excess[owners, columns] / tally.total
-
-
-def _unfold(fit: Fit, samples: Counts, rng: np.random.Generator) -> Fit:
-    """Try reading each outlying qubit as pairs of peaks one bit apart, which look the same."""
-    centres, weights, rates = fit.mixture.centres, fit.mixture.weights, fit.mixture.mean_rates
-    plausible = ~coherent_bits(fit.mixture, samples).any(axis=0)
-    costs, typical = outlier_costs(rates) * plausible, typical_rate(rates)
-    for qubit in np.argsort(-costs)[: (costs > _WORTH_UNFOLDING).sum()]:
-        if 2 * len(weights) <= MAX_PEAKS:
-            share = (rates[qubit] - typical) / (1 - 2 * typical)
-            centres = np.vstack([centres, centres ^ (np.arange(len(rates)) == qubit)])
-            weights = np.outer([1 - share, share], weights).ravel()
-    if len(weights) == len(fit.mixture.weights):
-        return fit
-    start = replace(Mixture.around(centres, flip_rate=typical), weights=weights)
-    unfolded = _develop(start, samples, rng)
-    remaining = outlier_costs(unfolded.mixture.mean_rates) @ plausible
-    return unfolded if unfolded.score - remaining > fit.score - costs.sum() else fit

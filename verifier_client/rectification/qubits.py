@@ -1,7 +1,7 @@
-"""Judge each qubit by the others: is it too noisy to be noise, or wrong in most shots?
+"""Judge each qubit by the others: is it wrong in most shots?
 
 No likelihood can tell a bit that is misread 45% of the time from its opposite misread 55% of the
-time, or from two peaks one bit apart. The other qubits show which of these is ordinary.
+time. The other qubits show which of these is ordinary.
 """
 
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
 from verifier_client.rectification.mixture import Mixture
 
-_LIKE_A_COIN = 0.42
+_LEAST_DOUBTED = 0.2  # Nor is a bit doubted unless it is noisier than its peers.
 _HEAVY = 0.2
 _MIN_SHOTS = 20
-_MIN_PEERS = 3
+MIN_PEERS = 3
 _MIN_EVIDENCE = 1.0  # Nats.
 
 
@@ -34,21 +34,6 @@ class Caution:
 USUAL_CAUTION = Caution(tail=1, coherent_odds=3)
 
 
-def typical_rate(rates: Floats, quantile: float = 0.5) -> float:
-    """Leave out the qubits that look like fair coins: they may be what the peaks differ in."""
-    usable = rates[rates < _LIKE_A_COIN]
-    return float(np.quantile(usable if len(usable) else rates, quantile, method="lower"))
-
-
-def outlier_costs(rates: Floats) -> Floats:
-    """Return nats against rates far above the rest, steeply more as they near a fair coin's."""
-    typical = typical_rate(rates)
-    fence = typical + 4 * (typical - typical_rate(rates, 0.25)) + 0.03
-    ratios = (rates + 1e-9) / (typical + 1e-9)
-    costs = 12 * rates / (0.505 - rates).clip(0.005) + 2 * np.log(ratios)
-    return np.where(rates > max(fence, 1.5 * typical), costs, 0)
-
-
 def doubts(mixture: Mixture, samples: Counts, caution: Caution) -> Floats:
     """Return the chance that each bit of each centre is the wrong way round; shape (centres, n)."""
     rates = np.where(mixture.centres, mixture.flips[1], mixture.flips[0])
@@ -59,6 +44,7 @@ def doubts(mixture: Mixture, samples: Counts, caution: Caution) -> Floats:
     ratios = (spread + (rates - middle) ** 2) / (spread + (1 - rates - middle) ** 2)
     odds: Floats = ratios ** ((caution.tail + 1) / 2)
     odds[coherent_bits(mixture, samples)] *= caution.coherent_odds
+    odds[rates <= middle.clip(_LEAST_DOUBTED)] = 0
     # A qubit that tells heavy centres apart has shown both of its values.
     varies = np.ptp(mixture.centres[heavy], axis=0) > 0
     odds[:, varies & (mixture.flips.sum(axis=0) < 0.75)] = 0
@@ -66,7 +52,7 @@ def doubts(mixture: Mixture, samples: Counts, caution: Caution) -> Floats:
 
 
 def _quartiles(rates: Floats, peers: NDArray[np.bool_]) -> Floats:
-    enough = peers.any(axis=0).sum() >= _MIN_PEERS
+    enough = peers.any(axis=0).sum() >= MIN_PEERS
     return np.quantile(rates[peers] if enough else rates, [0.25, 0.5, 0.75])
 
 
@@ -81,7 +67,7 @@ def coherent_bits(mixture: Mixture, samples: Counts) -> NDArray[np.bool_]:
     owners = heavy[bits.distances(samples.rows, bits.pack(mixture.centres[heavy])).argmin(axis=1)]
     for owner in heavy:
         centre, counts = mixture.centres[owner], samples.counts[owners == owner]
-        if counts.sum() >= _MIN_SHOTS and _MIN_PEERS <= centre.sum() <= len(centre) - _MIN_PEERS:
+        if counts.sum() >= _MIN_SHOTS and MIN_PEERS <= centre.sum() <= len(centre) - MIN_PEERS:
             read = bits.unpack(samples.rows[owners == owner], len(centre))
             evidence = _evidence_for_zero(centre, read, counts)
             marked[owner] = (centre == 1) & (evidence > _MIN_EVIDENCE)

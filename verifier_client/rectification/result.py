@@ -61,6 +61,8 @@ class Rectification:
     """False if the counts look like pure noise. The paper's method does not judge this."""
     noise: FittedNoise | None
     """None without a peak, and for the paper's method."""
+    caveat: str | None = None
+    """Why the weights should not be trusted, if the fit is implausible."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -85,4 +87,5 @@ class Rectification:
             lines.append(f"... and {len(self.strings) - len(shown):,} lighter ones.")
         if self.has_peak is not None and not all(each.weight for each in shown):
             lines.append("Strings of weight 0 are only the best guesses: noise explains them.")
-        return "\n".join(lines + (self.noise.summary() if self.noise else []))
+        lines += self.noise.summary() if self.noise else []
+        return "\n".join(lines + ([f"Caution: {self.caveat}"] if self.caveat else []))
