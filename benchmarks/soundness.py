@@ -44,7 +44,7 @@ BATCHES = [
     Batch("tight", TIGHT, 800, QUICK),
     Batch("tight, δ = 0.25", EDGE, 500, QUICK | {"delta": 0.25}),
     Batch("tight, 10% flipped labels", ["parity", *EDGE], 200, QUICK | NOISY),
-    Batch("tight, falsely told τ = 1", ["nand3"], 300, QUICK | {"tau": 1.0}),
+    Batch("tight, falsely told τ = 1", ["nand3"], 300, QUICK | {"tau": 1.0, "examples": 1000}),
     Batch("tight, defaults, n = 64", ["maj3", "ip4", "nand3", *EDGE], 6, {"n": 64}),
     Batch("paper, τ = 1", ["parity", "not-parity"], 800, {"n": 24, "protocol": "paper"}),
     Batch("paper, τ = 1/2", ["maj3"], 600, {"n": 24, "protocol": "paper"}),

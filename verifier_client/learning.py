@@ -24,6 +24,7 @@ from verifier_client.sources import examples_or_target, obtain_samples
 
 _LOWEST_EPSILON = 0.01
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 40, 250_000
+_EXAMPLES_PER_CELL = 16
 _MOST_S1_UPDATES = 1 << 30
 
 
@@ -103,7 +104,11 @@ def _fit(
     """
     p = propose(samples, examples, rng=rng)
     proposed = p.heaviest(smallest=epsilon / 4).strings
-    if not samples.total:
+    span = gf2.Basis(bits.to_ints(p.strings))
+    # A table that fits many examples a cell this well leaves no coefficient to be found.
+    is_filled = len(examples) >= _EXAMPLES_PER_CELL << len(span)
+    fits = is_filled and np.mean(p(examples.inputs) != examples.signs) <= epsilon / 8
+    if fits or not samples.total:
         return p, proposed
     affordable = _MOST_S1_UPDATES // (list_size(epsilon**2) * examples.n)
     listed, _ = algorithm_s1(thin(samples, affordable, rng), theta=epsilon**2, rng=rng)
@@ -111,7 +116,6 @@ def _fit(
     measured = Polynomial(p.n, strings, correlations(strings, examples.inputs, examples.signs))
     significant = _chance_level(100 * len(strings), 1 / len(examples))
     sparse = measured.heaviest(smallest=significant)
-    span = gf2.Basis(bits.to_ints(p.strings))
     if len(p) and all(string in span for string in bits.to_ints(sparse.strings)):
         return p, np.unique(np.concatenate([proposed, sparse.strings]), axis=0)
     return sparse, sparse.strings

@@ -1,7 +1,7 @@
 """How many shots and examples each protocol needs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shared import bits
 from shared.errors import InputError
@@ -76,7 +76,9 @@ def plan(n: int, needs: Requirements) -> Plan:
     check = fewest_check_examples(needs)
     search = _search_size(_FEWEST_SEARCH_EXAMPLES_PER_STRING, needs.tau or 1)
     ample = _search_size(_AMPLE_SEARCH_EXAMPLES_PER_STRING, tau)
-    return Plan("tight", n, shots_for(tau), max(ample + check, ample * 5 // 4), search + check)
+    # Even at τ = 1, a negated parity has tied answers.
+    recommended = max(ample + fewest_check_examples(replace(needs, tau=None)), ample * 5 // 4)
+    return Plan("tight", n, shots_for(tau), recommended, search + check)
 
 
 def shots_for(tau: float) -> int:
