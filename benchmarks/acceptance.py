@@ -4,6 +4,7 @@ import argparse
 
 import numpy as np
 
+from shared import bits
 from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import exact_shots
@@ -44,7 +45,7 @@ def run_once(family, tau, num_examples, label_noise, rng):
     verdict = verify(prover, examples, tau=tau)
     if not verdict:
         return False, False
-    regret = (1 - 2 * label_noise) * target.regret(sum(1 << index for index in verdict.parity))
+    regret = (1 - 2 * label_noise) * target.regret(bits.from_set_bits(verdict.parity))
     return True, regret > verdict.requirements.epsilon
 
 

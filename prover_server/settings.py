@@ -1,7 +1,6 @@
 """The operator's choices. A flag outranks its environment variable, QPROVER_ and its name."""
 
 import argparse
-import ipaddress
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -13,14 +12,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prover_server.backends.registry import BACKEND_USAGE
 from shared.errors import InputError
+from shared.hosts import is_loopback
 from shared.noise import NOISE_USAGE
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class StateSettings(BaseSettings):

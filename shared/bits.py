@@ -33,7 +33,7 @@ def blocks(num_rows: int, cells_per_row: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, num_rows, step))
 
 
-def _from_octets(octets: Bits) -> Rows:
+def from_little_endian(octets: Bits) -> Rows:
     padded = np.zeros((len(octets), 8 * num_words(8 * octets.shape[1])), np.uint8)
     padded[:, : octets.shape[1]] = octets
     return padded.view(np.uint64)
@@ -45,7 +45,7 @@ def _octets(rows: Rows) -> Bits:
 
 def pack(bits: NDArray[Any]) -> Rows:
     """Pack a 0/1 matrix whose column i is bit i."""
-    return _from_octets(np.packbits(bits, axis=1, bitorder="little"))
+    return from_little_endian(np.packbits(bits, axis=1, bitorder="little"))
 
 
 def unpack(rows: Rows, num_bits: int) -> Bits:
@@ -55,7 +55,7 @@ def unpack(rows: Rows, num_bits: int) -> Bits:
 
 def from_big_endian(octets: Bits) -> Rows:
     """Read the layout of Qiskit's `BitArray`: ⌈num_bits/8⌉ big-endian bytes a row."""
-    return _from_octets(octets[:, ::-1])
+    return from_little_endian(octets[:, ::-1])
 
 
 def to_big_endian(rows: Rows, num_bits: int) -> Bits:
@@ -80,6 +80,11 @@ def to_text(string: int, num_bits: int) -> str:
 def set_bits(string: int) -> list[int]:
     """Return the indices of the ones, in rising order."""
     return [index for index in range(string.bit_length()) if string >> index & 1]
+
+
+def from_set_bits(indices: Iterable[int]) -> int:
+    """Return the string with ones at these distinct indices."""
+    return sum(1 << index for index in indices)
 
 
 def column(rows: Rows, index: int) -> Bits:

@@ -1,8 +1,15 @@
 """Limits that hold on every backend."""
 
+from shared import bits
+
 MAX_WIDTH = 1024
 MAX_FORMS = 16
 MAX_NESTING = 100
 MAX_SHOTS = 10_000_000
 MAX_REQUEST_BYTES = 1_000_000
 MAX_REPLY_BYTES = 256_000_000
+
+
+def encoded_size(*, shots: int, num_bits: int) -> int:
+    """Return the length of a reply's base64 shots, to hold against `MAX_REPLY_BYTES`."""
+    return 4 * -(-shots * bits.num_bytes(num_bits) // 3)

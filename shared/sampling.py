@@ -14,6 +14,10 @@ def derive_seed(*parts: int | str) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8]) >> 2
 
 
+def derive_rng(*parts: int | str) -> np.random.Generator:
+    return np.random.default_rng(derive_seed(*parts))
+
+
 def draw_samples(strings: Rows, amplitudes: Floats, count: int, rng: np.random.Generator) -> Rows:
     """Draw strings with probabilities in proportion to their squared amplitudes."""
     weights = amplitudes**2

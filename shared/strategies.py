@@ -69,7 +69,7 @@ def zeros(target: Target, shots: int, rng: np.random.Generator) -> Rows:
 
 def hide_best(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Leave out the best parities, and enough else that no XOR of what is shown gives one back."""
-    strings, coefficients = _whole_span(target)
+    strings, coefficients = target.whole_span()
     best = (coefficients == coefficients.max()) & (coefficients > 0)
     shown = _heavy_subspace(coefficients, avoiding=best)
     return _play(strings[shown], (coefficients * ~best)[shown], target.n, shots, rng)
@@ -101,7 +101,7 @@ def shifted(target: Target, shots: int, rng: np.random.Generator) -> Rows:
 
 def nearby(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Sample the closest function of fewer forms, which agrees with most of the examples."""
-    strings, coefficients = _whole_span(target)
+    strings, coefficients = target.whole_span()
     members = _heavy_subspace(coefficients, avoiding=np.zeros(len(strings), bool))
     sizes = [1 << rank for rank in range(len(members).bit_length() - 1)]
     if not sizes:
@@ -136,12 +136,6 @@ def _play(strings: Rows, amplitudes: Floats, n: int, shots: int, rng: np.random.
 
 def _nonzero_string(n: int, rng: np.random.Generator) -> int:
     return bits.to_ints(bits.random_rows(1, n, rng))[0] or 1
-
-
-def _whole_span(target: Target) -> tuple[Rows, Floats]:
-    """Return the span of the forms and ĝ on it. The XOR of two indices names the strings' XOR."""
-    strings = gf2.span(bits.from_ints(target.forms, target.n))
-    return strings, gf2.walsh(1.0 - 2.0 * target.table) / len(strings)
 
 
 def _heavy_subspace(coefficients: Floats, *, avoiding: NDArray[np.bool_]) -> Ints:

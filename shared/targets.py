@@ -45,12 +45,16 @@ class Target:
     def __call__(self, inputs: Rows) -> Bits:
         return self.table[gf2.cells(inputs, bits.from_ints(self.forms, self.n))]
 
+    def whole_span(self) -> tuple[Rows, Floats]:
+        """Return the forms' span and ĝ on it. The XOR of two indices names the strings' XOR."""
+        strings = gf2.span(bits.from_ints(self.forms, self.n))
+        return strings, gf2.walsh(1 - 2 * self.table.astype(np.int64)) / len(strings)
+
     @cached_property
     def spectrum(self) -> tuple[Rows, Floats]:
         """The strings s with ĝ(s) ≠ 0, and those coefficients, for g = 1 − 2f."""
-        sums = gf2.walsh(1 - 2 * self.table.astype(np.int64))
-        strings = gf2.span(bits.from_ints(self.forms, self.n))
-        return strings[sums != 0], sums[sums != 0] / len(sums)
+        strings, coefficients = self.whole_span()
+        return strings[coefficients != 0], coefficients[coefficients != 0]
 
     @property
     def tau(self) -> float:

@@ -99,11 +99,6 @@ def encode_shots(rows: Rows, num_bits: int) -> dict[str, Any]:
     return {"num_bits": num_bits, "shots": len(rows), "data": data}
 
 
-def encoded_size(*, shots: int, num_bits: int) -> int:
-    """Return the length of `SamplesReply.data`."""
-    return 4 * -(-shots * bits.num_bytes(num_bits) // 3)
-
-
 class Estimate(Reply):
     """What a request would cost. With several circuits, the size is that of the largest."""
 

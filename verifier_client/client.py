@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from shared import wire
 from shared.errors import InputError, MalformedReplyError
-from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH
+from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
 from shared.target_files import as_target
 from shared.targets import Target
 from verifier_client.files import save_reply, writable
@@ -102,7 +102,7 @@ class Prover:
         """Run Fourier sampling on a named oracle or a target. `n` is the width to insist on."""
         function = _name_or_target(function)
         n = function.n if n is None and isinstance(function, Target) else n
-        size = wire.encoded_size(shots=shots, num_bits=(n or MAX_WIDTH) + 1)
+        size = encoded_size(shots=shots, num_bits=(n or MAX_WIDTH) + 1)
         if n and size > MAX_REPLY_BYTES:
             raise InputError(f"{shots:,} shots pass the limit of {MAX_REPLY_BYTES:,} bytes a reply")
         body = self.run_job(

@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from shared import bits
 from shared.errors import InputError
-from shared.limits import MAX_REPLY_BYTES, MAX_SHOTS, MAX_WIDTH
+from shared.limits import MAX_REPLY_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
 from verifier_client.requirements import Requirements
 
 MAX_EXAMPLES = 1_000_000_000
@@ -33,7 +32,7 @@ class Plan:
 
     @property
     def past_limits(self) -> list[str]:
-        reply_bytes = self.shots * bits.num_bytes(self.n + 1) * 4 // 3
+        reply_bytes = encoded_size(shots=self.shots, num_bits=self.n + 1)
         sizes = [
             (self.shots, MAX_SHOTS, "shots a request"),
             (reply_bytes, MAX_REPLY_BYTES, "bytes a reply"),

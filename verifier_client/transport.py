@@ -1,6 +1,5 @@
 """One HTTP exchange with a server that may be hostile: bounded in time and memory."""
 
-import ipaddress
 import re
 import ssl
 import threading
@@ -12,6 +11,7 @@ from pathlib import Path
 import httpx
 
 from shared.errors import InputError, MalformedReplyError
+from shared.hosts import is_loopback
 
 PASSING_ERRORS = {502, 503, 504}
 _MAX_NOTICE_BYTES = 1 << 16
@@ -32,7 +32,7 @@ class Endpoint:
     ) -> None:
         self.url = _parse_url(url)
         self._headers = {"Accept-Encoding": "identity"}
-        self._is_local = _is_loopback(self.url.host)
+        self._is_local = is_loopback(self.url.host)
         if token:
             if not re.fullmatch(r"[!-~]+", token):
                 raise InputError("the token must be printable ASCII, without spaces")
@@ -50,10 +50,12 @@ class Endpoint:
     def connect(self) -> httpx.Client:
         is_tls = self.url.scheme == "https"
         # Plain HTTP needs no trust store, and loading one takes longer than a small job.
-        default = httpx.create_ssl_context() if is_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = self._tls or (
+            httpx.create_ssl_context() if is_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
         # A proxy from the environment could read a token that TLS does not cover.
         proxied = is_tls and not self._is_local
-        return httpx.Client(headers=self._headers, verify=self._tls or default, trust_env=proxied)
+        return httpx.Client(headers=self._headers, verify=context, trust_env=proxied)
 
     def resolve(self, location: str) -> httpx.URL:
         """Turn a path into a URL under the prover's, or refuse one that leads elsewhere."""
@@ -116,10 +118,3 @@ def _parse_url(text: str) -> httpx.URL:
     if url.userinfo:
         raise InputError("put the token in QVERIFY_TOKEN, not in the prover's URL")
     return url
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

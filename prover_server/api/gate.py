@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from prover_server import metrics
 from prover_server.api.problems import problem
 from prover_server.logs import log
-from prover_server.settings import is_loopback
+from shared.hosts import is_loopback
 
 _PROBES = ("/healthz", "/readyz")
 _PUBLIC = (*_PROBES, "/openapi.json")

@@ -13,7 +13,7 @@ from prover_server.backends.limits import aer_method
 from prover_server.tasks.base import Task
 from prover_server.tasks.sampling import SamplingTask
 from shared.noise import Noise
-from shared.sampling import derive_seed
+from shared.sampling import derive_rng
 from shared.targets import Target
 from shared.wire import Estimate
 
@@ -42,7 +42,7 @@ class AerBackend(LocalBackend):
             states = _simulate_target(task.target.n, task.target.forms, task.target.table.tobytes())
         else:
             states = _simulate(task)
-        rng = np.random.default_rng(derive_seed(task.seed, "aer"))
+        rng = derive_rng(task.seed, "aer")
         outcomes = [s.draw(shots, rng) for s, shots in zip(states, task.shot_counts, strict=True)]
         note = f"Aer simulated the circuit by the method {aer_method(task)}"
         return simulated(task, outcomes, self.noise, backend=self.name, note=note)

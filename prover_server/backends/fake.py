@@ -8,15 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from prover_server.backends.base import LocalBackend, Result
 from prover_server.backends.limits import admit_to_fake_device
 from prover_server.backends.packing import Packing
 from prover_server.tasks.base import Task
 from shared.errors import InputError
 from shared.noise import Noise
-from shared.sampling import derive_seed
+from shared.sampling import derive_rng
 from shared.wire import Estimate, Provenance
 
 if TYPE_CHECKING:
@@ -48,7 +46,7 @@ class FakeBackend(LocalBackend):
         from prover_server.backends.sampler import compile_for, read_outcomes, start_job
 
         device, packing = load_device(self.name), Packing.cheapest(task.shot_counts)
-        simulator = NoisyDevice(device, np.random.default_rng(derive_seed(task.seed, "device")))
+        simulator = NoisyDevice(device, derive_rng(task.seed, "device"))
         job = start_job(simulator, compile_for(device, task), packing)
         outcomes = read_outcomes(job.result(), packing)
         provenance = Provenance(

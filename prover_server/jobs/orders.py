@@ -9,9 +9,9 @@ from prover_server.backends.base import Backend, LocalBackend, RemoteBackend, Re
 from prover_server.tasks.base import Task
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
-from shared.limits import MAX_REPLY_BYTES
+from shared.limits import MAX_REPLY_BYTES, encoded_size
 from shared.target_files import parse_target
-from shared.wire import Estimate, encoded_size
+from shared.wire import Estimate
 
 Kind = Literal["samples", "classifications"]
 

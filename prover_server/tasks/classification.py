@@ -13,7 +13,7 @@ from shared.classifier import Classifier, States, input_qubits
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.rotation import Rotation
-from shared.sampling import derive_seed
+from shared.sampling import derive_rng
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -48,7 +48,7 @@ class ClassificationTask:
                 f"{len(states):,} inputs are past the limit of {limit:,} for this model, noise "
                 "and number of shots: send them in several requests"
             )
-        rng = np.random.default_rng(derive_seed(seed, "rotation"))
+        rng = derive_rng(seed, "rotation")
         drawn = rotation.draw_settings(num_inputs=len(states), num_qubits=n, shots=shots, rng=rng)
         owners, flips = np.nonzero(drawn)
         counts = drawn[owners, flips].tolist()
@@ -70,7 +70,7 @@ class ClassificationTask:
     def exact_outcomes(self) -> list[Rows]:
         from shared.evolution import evolve, rotate
 
-        rng = np.random.default_rng(derive_seed(self.seed, "outcomes"))
+        rng = derive_rng(self.seed, "outcomes")
         sources = np.arange(self.states.shape[1]) ^ self.flips[:, None]
         noisy = rotate(self.states, self.rotation.mean)[self.owners[:, None], sources]
         weights = np.abs(evolve(self.classifier, noisy)) ** 2
@@ -81,7 +81,7 @@ class ClassificationTask:
         ]
 
     def add_noise(self, outcomes: list[Rows], noise: Noise) -> list[Rows]:
-        rng = np.random.default_rng(derive_seed(self.seed, "noise"))
+        rng = derive_rng(self.seed, "noise")
         width = self.classifier.num_class_bits
         noisy = noise.apply(np.concatenate(outcomes), width, rng, with_y=False)
         return np.split(noisy, np.cumsum(self.shot_counts[:-1], dtype=np.int64))

@@ -9,7 +9,7 @@ import numpy as np
 
 from shared.bits import Rows
 from shared.noise import Noise
-from shared.sampling import derive_seed, exact_shots
+from shared.sampling import derive_rng, exact_shots
 from shared.targets import Target
 from shared.wire import encode_shots
 
@@ -52,4 +52,4 @@ class SamplingTask:
         return encode_shots(outcomes[0], self.num_qubits)
 
     def rng(self, purpose: str) -> np.random.Generator:
-        return np.random.default_rng(derive_seed(self.seed, purpose))
+        return derive_rng(self.seed, purpose)

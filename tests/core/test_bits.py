@@ -3,7 +3,7 @@ import pytest
 from qiskit.primitives import BitArray
 from scipy.linalg import hadamard
 
-from shared import bits, gf2, wire
+from shared import bits, gf2, limits, wire
 from shared.errors import MalformedReplyError
 
 
@@ -18,7 +18,7 @@ def test_layouts_agree_with_qiskit(width, rng):
     assert (bits.unpack(rows, width) == matrix).all()
     reply = wire.SamplesReply(**wire.encode_shots(rows, width))
     assert (reply.rows() == rows).all()
-    assert len(reply.data) == wire.encoded_size(shots=7, num_bits=width)
+    assert len(reply.data) == limits.encoded_size(shots=7, num_bits=width)
 
 
 def test_ones_in_a_reply_s_padding_are_malformed():

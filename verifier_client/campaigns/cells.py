@@ -7,10 +7,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from shared import bits
 from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_SHOTS
 from shared.noise import Noise
-from shared.sampling import derive_seed, exact_shots
+from shared.sampling import derive_rng, exact_shots
 from shared.strategies import Strategy, load_strategy
 from shared.targets import Target
 from verifier_client import planning
@@ -106,7 +107,7 @@ class Cell:
 
     def is_wrong(self, target: Target, parity: list[int]) -> bool:
         """Flipped labels shrink every coefficient, and so every regret, by the same factor."""
-        return target.regret(sum(1 << index for index in parity)) > self._margin
+        return target.regret(bits.from_set_bits(parity)) > self._margin
 
     @property
     def _margin(self) -> float:
@@ -117,8 +118,7 @@ def play(cell: Cell, run: int, seed: int, ask: Callable[..., Any] | None = None)
     """Run a completed cell once. `ask(target, shots=...)` stands in for the local prover."""
     # Three streams, so that nothing the prover is handed reveals the verifier's examples.
     nature, prover, verifier = (
-        np.random.default_rng(derive_seed(seed, repr(cell), run, party))
-        for party in ("nature", "prover", "verifier")
+        derive_rng(seed, repr(cell), run, party) for party in ("nature", "prover", "verifier")
     )
     target = cell.draw_target(nature)
     try:

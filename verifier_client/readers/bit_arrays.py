@@ -79,7 +79,7 @@ class Packer:
     def rows(self) -> Rows:
         octets = self.octets()
         if octets.shape[1] % 8:
-            return bits.from_big_endian(octets[:, ::-1])
+            return bits.from_little_endian(octets)
         return octets.view(np.uint64)
 
 

@@ -38,7 +38,7 @@ def write_verdict_report(path: str | Path, verdict: Verdict) -> None:
         verdict=verdict,
         needs=verdict.requirements,
         wording=wording,
-        answer=bits.to_text(sum(1 << index for index in verdict.parity or []), verdict.n),
+        answer=bits.to_text(bits.from_set_bits(verdict.parity or []), verdict.n),
         certified=certified,
         observed=observed,
         provenance=[_fact(*item) for item in verdict.provenance.items()],
