@@ -5,11 +5,11 @@ import argparse
 import numpy as np
 
 from shared import bits
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import exact_shots
+from shared.targets.families import dense_target
 from verifier_client.data import Counts, Examples
-from verifier_client.verification import verify
+from verifier_client.verification.api import verify
 
 WIDTH = 64
 NOISE = Noise.parse("depolarizing:0.05")

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from shared import bits
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import draw_samples
+from shared.targets.families import dense_target
 from verifier_client.data import Counts
 
 N, SAMPLES, THETA = 64, 540_458, 1 / 16

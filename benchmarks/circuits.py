@@ -14,9 +14,9 @@ from prover_server.backends.fake import FakeBackend
 from prover_server.circuits.hardware import device_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
-from shared.families import dense_target
 from shared.noise import Noise
-from shared.targets import Target
+from shared.targets.families import dense_target
+from shared.targets.table import Target
 
 CASES = [("maj3", 10), ("maj3", 32), ("ip4", 10), ("ip4", 32), ("ip6", 32), ("ip4", 128)]
 TOFFOLIS = {

@@ -11,8 +11,8 @@ import numpy as np
 from qiskit import QuantumCircuit, qasm3
 from qiskit.circuit.library import efficient_su2
 
-from shared.classifier import Classifier, States
-from shared.rotation import Rotation
+from shared.classifiers.model import Classifier, States
+from shared.classifiers.rotation import Rotation
 from verifier_client.robustness.certification import certify_exact
 from verifier_client.robustness.exact import exact_certificates
 from verifier_client.robustness.operators import measurement_operators, smooth

@@ -12,13 +12,13 @@ from collections import Counter
 import numpy as np
 
 from prover_server.backends.base import BackendUnavailableError, RemoteBackend
-from prover_server.backends.ibm import IbmBackend
+from prover_server.backends.ibm.backend import IbmBackend
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.errors import QverifyError
-from shared.families import dense_target
+from shared.targets.families import dense_target
 from verifier_client.data import Examples
-from verifier_client.verification import verify
+from verifier_client.verification.api import verify
 
 WIDTH, SHOTS, NUM_EXAMPLES = 10, 2_048, 1_000
 POLL_SECONDS = 10

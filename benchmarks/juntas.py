@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from shared import bits
-from shared.expressions import parse_expression
-from shared.families import FAMILIES
 from shared.noise import Noise
 from shared.sampling import draw_samples
-from shared.targets import Target
+from shared.targets.expressions import parse_expression
+from shared.targets.families import FAMILIES
+from shared.targets.table import Target
 from verifier_client import rectify
 from verifier_client.data import Counts
 

@@ -12,9 +12,9 @@ import pandas as pd
 from qiskit.primitives import BitArray
 
 from shared import bits
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import draw_samples
+from shared.targets.families import dense_target
 from verifier_client.data import Counts
 from verifier_client.readers import read_counts, read_examples
 

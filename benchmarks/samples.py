@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shared import bits
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import draw_samples
-from shared.targets import Target
+from shared.targets.families import dense_target
+from shared.targets.table import Target
 from verifier_client.data import Counts, Examples
-from verifier_client.rectification.paper import algorithm_s1, list_size
-from verifier_client.verification import verify
+from verifier_client.rectification.algorithm_s1 import algorithm_s1, list_size
+from verifier_client.verification.api import verify
 
 LADDER = sorted(base << power for base in (2, 3) for power in range(1, 13))
 PEER_LADDER = [1 << power for power in range(4, 15)]

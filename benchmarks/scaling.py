@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from shared import wire
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import exact_shots
+from shared.targets.families import dense_target
+from shared.wire import bodies
 
 QVERIFY = str(Path(sys.executable).with_name("qverify"))
 NOISE = Noise.parse("depolarizing:0.05")
@@ -45,7 +45,7 @@ def write_job(folder, n, shots, examples, rng):
     definition, reply, table = folder / "f.json", folder / "shots.json", folder / "examples.csv"
     definition.write_text(json.dumps(target.to_json()))
     rows = NOISE.apply(exact_shots(target, shots, rng), n, rng, with_y=True)
-    reply.write_text(json.dumps(wire.encode_shots(rows, n + 1)))
+    reply.write_text(json.dumps(bodies.encode_shots(rows, n + 1)))
     cost(QVERIFY, "examples", "--target", definition, "--count", examples, "--out", table)
     sources = ["--samples", reply, "--examples", table]
     return {

@@ -16,9 +16,9 @@ from qiskit_aer.noise import depolarizing_error
 from prover_server.backends.aer import AerBackend
 from prover_server.circuits.fourier import simulator_circuit
 from prover_server.tasks.sampling import SamplingTask
-from shared.families import dense_target
 from shared.noise import Noise
-from shared.targets import Target
+from shared.targets.families import dense_target
+from shared.targets.table import Target
 
 STRENGTH = 0.02
 SHOTS = [512, 1_024, 4_096, 100_000, 1_000_000]

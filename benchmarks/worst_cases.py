@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.soundness import markdown
 from shared import bits, gf2
 from shared.bits import Floats
-from shared.targets import Target
+from shared.targets.table import Target
 from verifier_client import check
 from verifier_client.data import Examples
 from verifier_client.polynomial import Polynomial

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from shared.errors import InputError
-from shared.target_files import load_target
-from shared.targets import Target
+from shared.targets.loading import load_target
+from shared.targets.table import Target
 
 
 def load_oracles(folder: Path) -> dict[str, Target]:

@@ -12,8 +12,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from prover_server.backends.registry import BACKEND_USAGE
 from shared.errors import InputError
-from shared.hosts import is_loopback
 from shared.noise import NOISE_USAGE
+from shared.wire.hosts import is_loopback
 
 
 class StateSettings(BaseSettings):

@@ -6,7 +6,7 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats, Rows
-from shared.targets import Target
+from shared.targets.table import Target
 
 
 def derive_seed(*parts: int | str) -> int:

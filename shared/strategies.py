@@ -15,7 +15,7 @@ from shared.bits import Floats, Ints, Rows
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.sampling import draw_samples, exact_shots, to_shots
-from shared.targets import Target
+from shared.targets.table import Target
 
 Strategy = Callable[[Target, int, np.random.Generator], Rows]
 

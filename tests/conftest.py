@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from verifier_client.cli import main
+from verifier_client.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 GUARD = ROOT / "tests" / "guard"

@@ -36,8 +36,8 @@ from ibm_quantum_schemas.common import CompressedTensorModel
 from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
-from prover_server.backends.device_noise import run_on_device
 from prover_server.backends.fake import load_device
+from prover_server.backends.simulation.device_noise import run_on_device
 from shared import bits
 
 API_KEY = "stand-in-api-key-0123456789"

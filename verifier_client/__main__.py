@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from verifier_client import cli
+from verifier_client.cli.main import main as run_command
 
 
 def main() -> int:
@@ -13,7 +13,7 @@ def main() -> int:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Collecting during imports and again at exit takes a tenth of a small job, and frees nothing.
     gc.set_threshold(200_000)
-    status = cli.main()
+    status = run_command()
     gc.freeze()
     return status
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shared import bits
 from shared.bits import Bits, Floats, Ints, Rows
 from shared.errors import InputError
-from shared.targets import Target
+from shared.targets.table import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +71,11 @@ class Examples:
     def signs(self) -> Floats:
         """g = 1 − 2f."""
         return 1.0 - 2.0 * self.labels
+
+    @property
+    def is_truth_table(self) -> bool:
+        """Rows that repeat are random draws, whose labels may be noisy and agree by luck."""
+        return len(self) == 1 << self.n == len(np.unique(self.inputs[:, 0]))
 
     def with_flipped_labels(self, rate: float, rng: np.random.Generator) -> Self:
         return type(self)(self.n, self.inputs, self.labels ^ (rng.random(len(self)) < rate))

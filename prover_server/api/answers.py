@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from prover_server.api.problems import problem
 from prover_server.jobs.engine import Engine
 from prover_server.jobs.store import PIECE_BYTES, Job
-from shared.wire import JobStatus
+from shared.wire.bodies import JobStatus
 
 _JSON = "application/json"
 _DEFAULT_WAIT = 30

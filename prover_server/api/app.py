@@ -11,11 +11,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prover_server import metrics
 from prover_server.api import problems, routes
 from prover_server.api.answers import Answers
-from prover_server.api.gate import Gate, Observer
+from prover_server.api.gate import Gatekeeper, Observer
 from prover_server.api.intake import Intake
 from prover_server.jobs.engine import Engine
 from prover_server.workers import Pool
-from shared.targets import Target
+from shared.targets.table import Target
 
 
 def make_app(
@@ -40,7 +40,7 @@ def make_app(
         bearer = Depends(HTTPBearer(auto_error=False))
         app.include_router(router, dependencies=[bearer], responses=problems.documented(401))
     problems.add_handlers(app)
-    app.add_middleware(Gate, tokens=engine.settings.tokens)
+    app.add_middleware(Gatekeeper, tokens=engine.settings.tokens)
     app.add_middleware(Observer)
     return app
 

@@ -13,14 +13,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from prover_server import metrics
 from prover_server.api.problems import problem
 from prover_server.logs import log
-from shared.hosts import is_loopback
+from shared.wire.hosts import is_loopback
 
 _PROBES = ("/healthz", "/readyz")
 _PUBLIC = (*_PROBES, "/openapi.json")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
-class Gate:
+class Gatekeeper:
     """Turns away web pages and strangers, and notes whose request it is as `scope["user"]`."""
 
     def __init__(self, app: ASGIApp, tokens: Sequence[str]) -> None:

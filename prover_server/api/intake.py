@@ -21,8 +21,8 @@ from prover_server.jobs.store import Job
 from prover_server.workers import Pool
 from shared.errors import InputError
 from shared.limits import MAX_REQUEST_BYTES
-from shared.targets import Target
-from shared.wire import Estimate
+from shared.targets.table import Target
+from shared.wire.bodies import Estimate
 
 T = TypeVar("T")
 A = TypeVar("A")

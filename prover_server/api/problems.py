@@ -14,7 +14,7 @@ from prover_server.backends.base import BackendError, BackendUnavailableError
 from prover_server.jobs.store import BudgetError, QueueFullError
 from prover_server.logs import log_exception
 from shared.errors import InputError
-from shared.wire import Problem
+from shared.wire.bodies import Problem
 
 MEDIA_TYPE = "application/problem+json"
 _MAX_DETAIL = 1000

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from prover_server.backends.base import Backend
 from prover_server.jobs import orders
 from prover_server.jobs.orders import Admission, Kind, Order, digest
-from shared.classification import ClassificationRequest
 from shared.errors import InputError, QverifyError
-from shared.wire import JobRequest, SamplesRequest
+from shared.wire.bodies import JobRequest, SamplesRequest
+from shared.wire.classification import ClassificationRequest
 
 MODELS: dict[Kind, type[JobRequest]] = {
     "samples": SamplesRequest,

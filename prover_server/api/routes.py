@@ -13,9 +13,8 @@ from prover_server.api.problems import documented
 from prover_server.api.reading import MODELS
 from prover_server.jobs.engine import Engine
 from prover_server.jobs.orders import Kind
-from shared.classification import ClassificationReply
-from shared.targets import Target
-from shared.wire import (
+from shared.targets.table import Target
+from shared.wire.bodies import (
     WIDTH_HEADER,
     Estimate,
     JobList,
@@ -24,6 +23,7 @@ from shared.wire import (
     OracleList,
     SamplesReply,
 )
+from shared.wire.classification import ClassificationReply
 
 _CANCEL_WAIT = 5
 _KINDS: dict[Kind, tuple[type[BaseModel], str]] = {

@@ -14,11 +14,11 @@ from prover_server.tasks.base import Task
 from prover_server.tasks.sampling import SamplingTask
 from shared.noise import Noise
 from shared.sampling import derive_rng
-from shared.targets import Target
-from shared.wire import Estimate
+from shared.targets.table import Target
+from shared.wire.bodies import Estimate
 
 if TYPE_CHECKING:
-    from prover_server.backends.states import Distribution
+    from prover_server.backends.simulation.states import Distribution
 
 
 class AerBackend(LocalBackend):
@@ -49,7 +49,7 @@ class AerBackend(LocalBackend):
 
 
 def _simulate(task: Task) -> Iterable[Distribution]:
-    from prover_server.backends.states import distributions
+    from prover_server.backends.simulation.states import distributions
 
     return distributions(task.circuits(None), aer_method(task))
 

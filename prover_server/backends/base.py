@@ -15,7 +15,7 @@ from prover_server.tasks.base import Task
 from shared.bits import Rows
 from shared.errors import QverifyError
 from shared.noise import Noise
-from shared.wire import Estimate, Provenance
+from shared.wire.bodies import Estimate, Provenance
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit

@@ -6,7 +6,7 @@ from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.strategies import load_strategy
-from shared.wire import Estimate
+from shared.wire.bodies import Estimate
 
 
 class ExactBackend(LocalBackend):

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prover_server.backends.base import LocalBackend, Result
+from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.limits import admit_to_fake_device
-from prover_server.backends.packing import Packing
 from prover_server.tasks.base import Task
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.sampling import derive_rng
-from shared.wire import Estimate, Provenance
+from shared.wire.bodies import Estimate, Provenance
 
 if TYPE_CHECKING:
     from qiskit.providers import BackendV2
@@ -37,13 +37,13 @@ class FakeBackend(LocalBackend):
         admit_to_fake_device(task, name=self.name, num_qubits=self.num_qubits)
 
     def estimate(self, task: Task) -> Estimate:
-        from prover_server.backends.sampler import estimate_on
+        from prover_server.backends.ibm.sampler import estimate_on
 
         return estimate_on(load_device(self.name), task)
 
     def run(self, task: Task) -> Result:
-        from prover_server.backends.device_noise import NoisyDevice
-        from prover_server.backends.sampler import compile_for, read_outcomes, start_job
+        from prover_server.backends.ibm.sampler import compile_for, read_outcomes, start_job
+        from prover_server.backends.simulation.device_noise import NoisyDevice
 
         device, packing = load_device(self.name), Packing.cheapest(task.shot_counts)
         simulator = NoisyDevice(device, derive_rng(task.seed, "device"))

@@ -12,7 +12,7 @@ from prover_server.tasks.base import Task
 from prover_server.tasks.classification import ClassificationTask
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
-from shared.targets import Target
+from shared.targets.table import Target
 
 Method = Literal["statevector", "matrix_product_state"]
 

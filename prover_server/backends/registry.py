@@ -6,7 +6,7 @@ from prover_server.backends.aer import AerBackend
 from prover_server.backends.base import Backend, LocalBackend
 from prover_server.backends.exact import DishonestBackend, ExactBackend
 from prover_server.backends.fake import FakeBackend
-from prover_server.backends.ibm import IbmBackend
+from prover_server.backends.ibm.backend import IbmBackend
 from shared.errors import InputError
 from shared.noise import Noise
 

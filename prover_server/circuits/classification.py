@@ -8,7 +8,7 @@ from qiskit.circuit import ParameterVector
 from qiskit.providers import BackendV2
 
 from shared.bits import Floats
-from shared.classifier import Classifier, States, input_qubits
+from shared.classifiers.model import Classifier, States, input_qubits
 from shared.gf2 import walsh
 from shared.qasm.circuits import append_gates
 

@@ -14,7 +14,7 @@ from qiskit.circuit.library import DiagonalGate
 from prover_server.circuits.network import Network, build_network, columns_of
 from prover_server.circuits.tree import Tree
 from shared import bits, gf2
-from shared.targets import Target
+from shared.targets.table import Target
 
 
 def simulator_circuit(target: Target) -> QuantumCircuit:

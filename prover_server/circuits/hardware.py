@@ -13,10 +13,10 @@ from prover_server.circuits.network import Network, build_network, columns_of
 from prover_server.circuits.phases import Phase, shortest_phase
 from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
-from prover_server.circuits.walk import Gate, visit_parities
+from prover_server.circuits.walk import Operation, visit_parities
 from shared import gf2
 from shared.errors import InputError
-from shared.targets import Target
+from shared.targets.table import Target
 
 _TREES_TRIED = 24
 # Effort is counted and not timed, so that an estimate describes the circuit that will run.
@@ -30,7 +30,7 @@ _MAX_BEAM = 8
 class _Plan(NamedTuple):
     tree: Tree
     network: Network
-    gates: list[Gate]
+    gates: list[Operation]
 
 
 def device_circuit(target: Target, device: BackendV2) -> QuantumCircuit:

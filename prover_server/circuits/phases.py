@@ -6,7 +6,7 @@ import numpy as np
 
 from shared import bits, gf2
 from shared.bits import Ints
-from shared.targets import Target
+from shared.targets.table import Target
 
 
 @dataclass(frozen=True)

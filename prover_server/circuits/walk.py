@@ -14,7 +14,7 @@ from typing import NamedTuple
 from prover_server.circuits.tree import Tree, members
 
 # A circuit method's name, its qubits and its angles.
-Gate = tuple[str, tuple[int, ...], tuple[float, ...]]
+Operation = tuple[str, tuple[int, ...], tuple[float, ...]]
 
 # Neighbouring parities share CNOTs, so only part of their summed distances is still to be paid.
 _SHARE_AHEAD = 0.25
@@ -22,7 +22,7 @@ _SHARE_AHEAD = 0.25
 
 class _Walk(NamedTuple):
     num_cnots: int
-    gates: tuple[Gate, ...]
+    gates: tuple[Operation, ...]
     unvisited: dict[int, float]
 
     def rotate(self) -> "_Walk":
@@ -37,7 +37,7 @@ class _Walk(NamedTuple):
         return _Walk(self.num_cnots + 1, (*self.gates, ("cx", (control, target), ())), moved)
 
 
-def visit_parities(rotations: dict[int, float], tree: Tree, *, beam: int) -> list[Gate]:
+def visit_parities(rotations: dict[int, float], tree: Tree, *, beam: int) -> list[Operation]:
     """Return gates that rotate about each set of qubits, as those qubits stand after the gates.
 
     This is a beam search: among walks with equally many parities left, the best `beam` go on.

@@ -10,8 +10,8 @@ from prover_server.tasks.base import Task
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.limits import MAX_REPLY_BYTES, encoded_size
-from shared.target_files import parse_target
-from shared.wire import Estimate
+from shared.targets.loading import parse_target
+from shared.wire.bodies import Estimate
 
 Kind = Literal["samples", "classifications"]
 
@@ -31,7 +31,7 @@ class Order:
             target = parse_target(self.request["target"])
             return SamplingTask(target, self.request["shots"], self.request["seed"])
         from prover_server.tasks.classification import ClassificationTask
-        from shared.classification import ClassificationRequest
+        from shared.wire.classification import ClassificationRequest
 
         request = ClassificationRequest.model_validate_json(json.dumps(self.request))
         return ClassificationTask.from_request(request, self.request["seed"])

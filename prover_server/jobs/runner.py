@@ -17,7 +17,7 @@ from prover_server.logs import log, log_exception
 from prover_server.settings import Settings
 from prover_server.workers import AbandonedError, Pool
 from shared.errors import QverifyError
-from shared.wire import JobState
+from shared.wire.bodies import JobState
 
 _RETRY_SECONDS = 2
 

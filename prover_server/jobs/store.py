@@ -12,7 +12,7 @@ from prover_server.jobs.database import Database
 from prover_server.jobs.orders import Kind, Order
 from prover_server.jobs.schema import jobs, ledger, replies, requests
 from shared.errors import QverifyError
-from shared.wire import JobState
+from shared.wire.bodies import JobState
 
 PIECE_BYTES = 1 << 21
 _EXPIRY_BATCH = 200

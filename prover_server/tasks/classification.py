@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from shared.bits import Ints, Rows
-from shared.classification import ClassificationRequest
-from shared.classifier import Classifier, States, input_qubits
+from shared.classifiers.model import Classifier, States, input_qubits
+from shared.classifiers.rotation import Rotation
 from shared.errors import InputError
 from shared.noise import Noise
-from shared.rotation import Rotation
 from shared.sampling import derive_rng
+from shared.wire.classification import ClassificationRequest
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -68,7 +68,7 @@ class ClassificationTask:
         return device_circuits(self.classifier, self.states[self.owners], angles, device)
 
     def exact_outcomes(self) -> list[Rows]:
-        from shared.evolution import evolve, rotate
+        from shared.classifiers.evolution import evolve, rotate
 
         rng = derive_rng(self.seed, "outcomes")
         sources = np.arange(self.states.shape[1]) ^ self.flips[:, None]

@@ -10,8 +10,8 @@ import numpy as np
 from shared.bits import Rows
 from shared.noise import Noise
 from shared.sampling import derive_rng, exact_shots
-from shared.targets import Target
-from shared.wire import encode_shots
+from shared.targets.table import Target
+from shared.wire.bodies import encode_shots
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit

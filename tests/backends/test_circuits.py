@@ -14,9 +14,9 @@ from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
-from shared.expressions import parse_expression
-from shared.families import dense_target
-from shared.targets import Target
+from shared.targets.expressions import parse_expression
+from shared.targets.families import dense_target
+from shared.targets.table import Target
 from tests.backends.helpers import backend, example_state
 
 

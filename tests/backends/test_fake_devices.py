@@ -10,16 +10,16 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import depolarizing_error, thermal_relaxation_error
 
 from benchmarks.circuits import possible_shots
-from prover_server.backends.device_noise import NoisyDevice, run_on_device
 from prover_server.backends.fake import load_device
-from prover_server.backends.packing import Packing
-from prover_server.backends.sampler import read_outcomes, start_job
+from prover_server.backends.ibm.packing import Packing
+from prover_server.backends.ibm.sampler import read_outcomes, start_job
+from prover_server.backends.simulation.device_noise import NoisyDevice, run_on_device
 from prover_server.circuits.hardware import device_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.errors import InputError
-from shared.expressions import parse_expression
-from shared.families import dense_target
+from shared.targets.expressions import parse_expression
+from shared.targets.families import dense_target
 from tests.backends.helpers import backend, fit, histogram, sample
 
 
@@ -133,7 +133,7 @@ def test_a_noise_setting_adds_to_the_devices_own():
 
 
 def test_repeated_pubs_and_passes_share_no_shots(rng, monkeypatch):
-    monkeypatch.setattr("prover_server.backends.device_noise._SHOTS_PER_PASS", 500)
+    monkeypatch.setattr("prover_server.backends.simulation.device_noise._SHOTS_PER_PASS", 500)
     device, packing = load_device("fake_nairobi"), Packing([2_000], shots_per_pub=1_000)
     circuit = device_circuit(dense_target("ip4", 5, rng), device)
     result = start_job(NoisyDevice(device, rng), [circuit], packing).result()

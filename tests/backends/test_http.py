@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.circuits import possible_shots
 from shared import bits
-from shared.families import dense_target
-from shared.wire import SamplesReply
+from shared.targets.families import dense_target
+from shared.wire.bodies import SamplesReply
 from tests.ibm_stand_in import IbmStandIn
 from tests.server.calls import (
     ALICE,
@@ -18,7 +18,7 @@ from tests.server.calls import (
     status,
 )
 from tests.servers import eventually, running_prover
-from verifier_client.verification import verify
+from verifier_client.verification.api import verify
 
 
 @pytest.fixture(scope="module")

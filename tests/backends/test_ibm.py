@@ -9,18 +9,18 @@ import pytest
 
 from benchmarks.circuits import possible_shots
 from benchmarks.ibm_device import confirm
-from prover_server.backends import ibm_jobs
 from prover_server.backends.base import (
     BackendError,
     BackendUnavailableError,
     UncertainSubmissionError,
 )
+from prover_server.backends.ibm import jobs
 from prover_server.tasks.classification import ClassificationTask
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
-from shared.classification import ClassificationRequest
-from shared.expressions import parse_expression
-from shared.families import dense_target
+from shared.targets.expressions import parse_expression
+from shared.targets.families import dense_target
+from shared.wire.classification import ClassificationRequest
 from tests.backends.helpers import backend, sample
 from tests.ibm_stand_in import API_KEY, CRN, USAGE_SECONDS, IbmStandIn
 
@@ -33,7 +33,7 @@ def ibm(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(saved, str(tmp_path / "saved.json"))
     monkeypatch.setattr(logging.getLogger("qiskit_ibm_runtime"), "propagate", True)
     caplog.set_level(logging.INFO)
-    ibm_jobs._shared_service.cache_clear()
+    jobs._shared_service.cache_clear()
     with IbmStandIn() as stand_in:
         for name, value in stand_in.env.items():
             monkeypatch.setenv(name, value)
@@ -93,7 +93,7 @@ def test_a_submission_has_its_time_cap_tag_and_decoupling(ibm, remote):
     submit(remote)
     [job] = ibm.jobs
     assert (job.request["cost"], job.tags, job.program().shots) == (77, ["tag"], 200)
-    [compiled] = TASK.circuits(ibm_jobs.Jobs(30)._choose_device("ibm", TASK))
+    [compiled] = TASK.circuits(jobs.Jobs(30)._choose_device("ibm", TASK))
     sent = job.program().items[0].circuit.count_ops()
     assert sent["x"] > compiled.count_ops().get("x", 0)
     assert sent["delay"]

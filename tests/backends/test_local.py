@@ -14,14 +14,14 @@ from scipy.stats import chi2_contingency
 from benchmarks.circuits import possible_shots
 from benchmarks.simulation import with_channels
 from prover_server.backends.base import BackendError
-from prover_server.backends.states import distributions
+from prover_server.backends.simulation.states import distributions
 from prover_server.circuits.fourier import simulator_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.errors import InputError
-from shared.expressions import parse_expression
-from shared.families import dense_target
-from shared.targets import Target
+from shared.targets.expressions import parse_expression
+from shared.targets.families import dense_target
+from shared.targets.table import Target
 from tests.backends.helpers import (
     backend,
     fit,
@@ -162,7 +162,7 @@ import pickle, sys
 from prover_server.backends.registry import make_backend
 from prover_server.tasks.sampling import SamplingTask
 from shared.noise import Noise
-from shared.target_files import parse_target
+from shared.targets.loading import parse_target
 task = SamplingTask(parse_target({"n": 2, "qasm": "qubit[3] q; ccx q[0], q[1], q[2];"}), 9, 0)
 for name in "aer", "exact", "fake_fez", "ibm", "ibm_fez":
     pickle.loads(pickle.dumps(make_backend(name, noise=Noise()))).admit(task)

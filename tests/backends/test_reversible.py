@@ -7,9 +7,9 @@ from qiskit.quantum_info import Statevector
 
 from shared import bits
 from shared.errors import InputError
-from shared.expressions import parse_expression
-from shared.reversible import parse_reversible
-from shared.target_files import load_target
+from shared.targets.expressions import parse_expression
+from shared.targets.loading import load_target
+from shared.targets.reversible import parse_reversible
 
 
 def table(target):

@@ -8,12 +8,12 @@ import pytest
 
 from shared import bits
 from shared.errors import InputError
-from shared.families import dense_target
 from shared.strategies import load_strategy
+from shared.targets.families import dense_target
 from tests.conftest import ROOT
 from tests.servers import running_prover
-from verifier_client.client import Prover
 from verifier_client.data import Counts
+from verifier_client.remote.client import Prover
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from tests.servers import eventually, running_prover
 from verifier_client.campaigns import cells, runner
 from verifier_client.campaigns.progress import Progress
 from verifier_client.campaigns.tallies import Tally
-from verifier_client.client import Prover
-from verifier_client.waiting import JobEndedError
+from verifier_client.remote.client import Prover
+from verifier_client.remote.waiting import JobEndedError
 
 # So few shots that chance decides many runs, and a wrong seed would show.
 CAMPAIGN = "soundness --protocols tight --targets maj3 --strategies decoys hide-lightest --shots 12"

@@ -3,8 +3,8 @@ import pytest
 
 from shared import bits, gf2
 from shared.errors import InputError
-from shared.families import dense_target
 from shared.strategies import load_strategy, strategy_names
+from shared.targets.families import dense_target
 from verifier_client.data import Counts
 
 SHIPPED = "decoys hide-best hide-lightest nearby replay shifted too-noisy uniform zeros"

@@ -3,8 +3,9 @@ import pytest
 from qiskit.primitives import BitArray
 from scipy.linalg import hadamard
 
-from shared import bits, gf2, limits, wire
+from shared import bits, gf2, limits
 from shared.errors import MalformedReplyError
+from shared.wire import bodies
 
 
 @pytest.mark.parametrize("width", [2, 8, 9, 63, 64, 65, 128, 129, 1025])
@@ -16,14 +17,14 @@ def test_layouts_agree_with_qiskit(width, rng):
     assert (bits.from_big_endian(theirs.array) == rows).all()
     assert [bits.to_text(s, width) for s in bits.to_ints(rows)] == theirs.get_bitstrings()
     assert (bits.unpack(rows, width) == matrix).all()
-    reply = wire.SamplesReply(**wire.encode_shots(rows, width))
+    reply = bodies.SamplesReply(**bodies.encode_shots(rows, width))
     assert (reply.rows() == rows).all()
     assert len(reply.data) == limits.encoded_size(shots=7, num_bits=width)
 
 
 def test_ones_in_a_reply_s_padding_are_malformed():
     with pytest.raises(MalformedReplyError, match="beyond"):
-        wire.SamplesReply(num_bits=3, shots=1, data="CA==").rows()
+        bodies.SamplesReply(num_bits=3, shots=1, data="CA==").rows()
 
 
 @pytest.mark.parametrize("width", [5, 64, 200])

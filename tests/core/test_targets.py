@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from shared import bits
 from shared.errors import InputError
-from shared.families import dense_target
-from shared.target_files import load_target, parse_target
+from shared.targets.families import dense_target
+from shared.targets.loading import load_target, parse_target
 from tests import brute_force
 
 N = 5

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from shared.target_files import load_target
+from shared.targets.loading import load_target
 from tests.servers import running_prover
 
 ORACLES = Path(__file__).parents[2] / "examples" / "oracles"

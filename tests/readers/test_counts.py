@@ -7,7 +7,7 @@ import pytest
 
 from shared import bits
 from shared.errors import InputError, MalformedReplyError
-from shared.wire import SamplesReply, encode_shots
+from shared.wire.bodies import SamplesReply, encode_shots
 from tests.readers.plain import histogram
 from verifier_client.readers import as_counts, read_counts
 

@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from qiskit.primitives.containers import BitArray, DataBin, PrimitiveResult, SamplerPubResult
 
 from shared.errors import InputError, MalformedReplyError
-from shared.target_files import load_target
-from shared.wire import SamplesReply
+from shared.targets.loading import load_target
+from shared.wire.bodies import SamplesReply
 from tests.readers import test_counts, test_examples, test_ibm
 from tests.readers.plain import histogram, matrix
 from verifier_client.readers import as_counts, bit_cells, counts, read_counts, read_examples

@@ -3,10 +3,10 @@
 import numpy as np
 
 from shared import bits
-from shared.families import FAMILIES, dense_target
 from shared.noise import Noise
 from shared.sampling import draw_samples
-from shared.target_files import parse_target
+from shared.targets.families import FAMILIES, dense_target
+from shared.targets.loading import parse_target
 from verifier_client.data import Counts
 
 

@@ -6,7 +6,7 @@ from shared import bits
 from shared.errors import InputError
 from tests.rectification.samples import noisy_counts, spectrum_of
 from verifier_client.data import Counts
-from verifier_client.rectification.paper import algorithm_s1, list_size
+from verifier_client.rectification.algorithm_s1 import algorithm_s1, list_size
 
 
 def transcription(samples, n, size, choose):

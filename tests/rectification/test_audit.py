@@ -7,9 +7,9 @@ from shared import bits
 from shared.noise import Noise
 from shared.sampling import draw_samples, to_shots
 from tests.rectification.samples import noisy_counts, spectrum_of, texts
-from verifier_client.audit import audit
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
+from verifier_client.verification.audit import audit
 
 
 def audit_of(strings, amplitudes, drawn, n, noise, rng, shots=4000):

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.juntas import MUCH_WORSE, draw_case
 from shared import bits
-from shared.families import FAMILIES
-from shared.target_files import parse_target
+from shared.targets.families import FAMILIES
+from shared.targets.loading import parse_target
 from tests.rectification.samples import noisy_counts, spectrum_of, texts
 from verifier_client import rectify
 from verifier_client.rectification.prior import chances_of_varying

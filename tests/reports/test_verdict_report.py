@@ -7,17 +7,17 @@ import pytest
 
 from shared import bits
 from shared.errors import InputError
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import draw_samples
-from shared.wire import SamplesReply, encode_shots
+from shared.targets.families import dense_target
+from shared.wire.bodies import SamplesReply, encode_shots
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
 from verifier_client.reports import write_verdict_report
 from verifier_client.reports.charts import chart, inline_svg, literal, save_chart
-from verifier_client.requirements import Requirements
-from verifier_client.verdict import Verdict
-from verifier_client.verification import verify
+from verifier_client.verification.api import verify
+from verifier_client.verification.requirements import Requirements
+from verifier_client.verification.verdict import Verdict
 
 HOSTILE = '</dd><script>alert("x")</script><img src=x onerror=alert(1)> {{ 7*7 }} $\\frac$'
 

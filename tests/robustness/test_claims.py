@@ -7,9 +7,9 @@ import pytest
 from qiskit.circuit.library import RXGate
 from scipy.stats import binom
 
-from shared.classifier import Classifier
-from shared.evolution import rotate
-from shared.rotation import NO_ROTATION, Rotation
+from shared.classifiers.evolution import rotate
+from shared.classifiers.model import Classifier
+from shared.classifiers.rotation import NO_ROTATION, Rotation
 from tests.robustness.references import (
     HEADER,
     MEASURE_X,
@@ -26,7 +26,7 @@ from verifier_client.robustness.certificates import (
 from verifier_client.robustness.certification import certify_counts, certify_exact
 from verifier_client.robustness.exact import exact_certificates
 from verifier_client.robustness.operators import measurement_operators
-from verifier_client.robustness.planning import (
+from verifier_client.robustness.shots import (
     harmless_angle,
     shots_for_certificate,
     shots_for_label,

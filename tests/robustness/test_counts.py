@@ -152,7 +152,7 @@ def test_counts_are_certified_without_qiskit(tmp_path):
     script = (
         "import sys; sys.modules['qiskit'] = None\n"
         "import verifier_client.robustness.remote\n"
-        "from verifier_client.cli import main\n"
+        "from verifier_client.cli.main import main\n"
         "sys.exit(main(['certify', '--counts', 'counts.json']))"
     )
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)

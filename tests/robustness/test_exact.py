@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from qiskit import qasm3
 
-from shared.classifier import Classifier
+from shared.classifiers.model import Classifier
+from shared.classifiers.rotation import Rotation
 from shared.errors import NoVerdictError
-from shared.rotation import Rotation
 from tests.robustness.references import (
     density,
     random_model,

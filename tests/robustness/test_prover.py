@@ -9,12 +9,12 @@ from qiskit import qasm2, qasm3
 from qiskit.providers.fake_provider import GenericBackendV2
 from scipy.stats import binom, chi2, chisquare
 
-from prover_server.backends.packing import Packing
+from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.registry import make_backend
 from prover_server.tasks.classification import ClassificationTask
-from shared.classification import ClassificationRequest
+from shared.classifiers.rotation import Rotation
 from shared.noise import Noise
-from shared.rotation import Rotation
+from shared.wire.classification import ClassificationRequest
 from tests.robustness.references import (
     MEASURE_Z,
     density,
@@ -24,7 +24,7 @@ from tests.robustness.references import (
 )
 from tests.scripted_server import scripted_server
 from tests.servers import running_prover
-from verifier_client.client import Prover
+from verifier_client.remote.client import Prover
 from verifier_client.robustness.certification import certify, certify_counts, certify_exact
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from shared import bits
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import draw_samples
-from shared.targets import Target
+from shared.targets.families import dense_target
+from shared.targets.table import Target
 from verifier_client.data import Counts
 
 

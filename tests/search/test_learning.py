@@ -6,12 +6,12 @@ import pytest
 
 from shared import bits
 from shared.errors import InputError
-from shared.families import dense_target
+from shared.targets.families import dense_target
 from tests.search.cases import noisy_samples, terms, uniform_samples
 from tests.servers import running_prover
 from verifier_client.data import Counts, Examples
-from verifier_client.learning import learn
-from verifier_client.predictor import Predictor
+from verifier_client.learning.api import learn
+from verifier_client.learning.predictor import Predictor
 
 
 def brute_force_spectrum(target):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shared import bits, gf2
-from shared.families import dense_target
+from shared.targets.families import dense_target
 from tests.search.cases import noisy_samples
 from verifier_client.data import Examples
 from verifier_client.search.candidates import to_signs

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shared import bits
-from shared.families import dense_target
-from shared.targets import Target
+from shared.targets.families import dense_target
+from shared.targets.table import Target
 from tests.search.cases import (
     disagreement,
     is_exact,
@@ -18,7 +18,7 @@ from tests.search.cases import (
 )
 from verifier_client.data import Counts, Examples
 from verifier_client.search import propose
-from verifier_client.verification import verify
+from verifier_client.verification.api import verify
 
 ONE_WRONG_BIT = "per-bit:0.9" + ",0.05" * 63
 

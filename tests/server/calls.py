@@ -3,7 +3,7 @@
 import re
 
 from shared import bits
-from shared.wire import SamplesReply
+from shared.wire.bodies import SamplesReply
 from tests.servers import eventually
 
 ALICE, BOB = "alice-token-0123456789", "bob-token-9876543210"

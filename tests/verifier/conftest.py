@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from shared import wire
-from shared.families import dense_target
 from shared.sampling import exact_shots
-from verifier_client.cli import main
+from shared.targets.families import dense_target
+from shared.wire import bodies
+from verifier_client.cli.main import main
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +19,7 @@ def job(tmp_path_factory):
     definition, examples = folder / "ip4.json", folder / "examples.csv"
     definition.write_text(json.dumps(target.to_json()))
     main(f"examples --target {definition} --count 1000 --seed 1 --out {examples}".split())
-    reply = wire.encode_shots(exact_shots(target, 512, rng), 65)
+    reply = bodies.encode_shots(exact_shots(target, 512, rng), 65)
     return SimpleNamespace(target=target, definition=definition, examples=examples, reply=reply)
 
 

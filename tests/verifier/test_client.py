@@ -11,7 +11,7 @@ import trustme
 
 from shared.errors import InputError, NoVerdictError
 from tests.scripted_server import scripted_server
-from verifier_client.client import Prover
+from verifier_client.remote.client import Prover
 
 PENDING = {"Location": "/v1/jobs/1/result"}
 

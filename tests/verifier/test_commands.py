@@ -103,7 +103,7 @@ def test_a_closed_pipe_is_no_failure(verb, job):
 def test_verifying_saved_shots_imports_nothing_heavy(job, tmp_path):
     (tmp_path / "shots.json").write_text(json.dumps(job.reply))
     program = (
-        "import sys; from verifier_client.cli import main; status = main(sys.argv[1:]); "
+        "import sys; from verifier_client.cli.main import main; status = main(sys.argv[1:]); "
         "sys.exit(status or ' '.join({'qiskit', 'httpx', 'matplotlib'} & set(sys.modules)) or 0)"
     )
     flags = ["verify", "--samples", tmp_path / "shots.json", "--examples", job.examples]

@@ -8,15 +8,16 @@ from qiskit import QuantumCircuit
 
 from shared import bits
 from shared.errors import InputError
-from shared.families import dense_target
 from shared.noise import Noise
 from shared.sampling import exact_shots
-from shared.target_files import parse_target
+from shared.targets.families import dense_target
+from shared.targets.loading import parse_target
 from tests import brute_force
-from verifier_client import check, planning, wording
+from verifier_client import check, text
 from verifier_client.data import Counts, Examples
-from verifier_client.requirements import Requirements
-from verifier_client.verification import verify
+from verifier_client.verification import planning
+from verifier_client.verification.api import verify
+from verifier_client.verification.requirements import Requirements
 
 
 def shots_of(target, rng, count=512, noise="depolarizing:0.05"):
@@ -75,7 +76,7 @@ def test_a_retry_draws_nothing_again(rng):
 
 
 def test_the_check_sees_only_examples_that_the_search_did_not(rng, monkeypatch):
-    from verifier_client import tight
+    from verifier_client.verification import tight
 
     searched, measured = [], []
     propose, measure = tight.propose, check.measure
@@ -216,7 +217,7 @@ def test_raw_shots_keep_only_those_with_y():
 
 
 def test_printed_figures_never_claim_more():
-    assert wording.at_most(0.045526) == "0.046"
-    assert wording.at_least(0.9999) == "0.999"
-    assert [wording.confidence(risk) for risk in (0.01, 0.001, 0.1)] == ["99%", "99.9%", "90%"]
-    assert wording.confidence(1e-30) != "100%"
+    assert text.at_most(0.045526) == "0.046"
+    assert text.at_least(0.9999) == "0.999"
+    assert [text.confidence(risk) for risk in (0.01, 0.001, 0.1)] == ["99%", "99.9%", "90%"]
+    assert text.confidence(1e-30) != "100%"

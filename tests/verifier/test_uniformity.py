@@ -3,11 +3,11 @@ import pytest
 
 from shared import bits
 from shared.errors import InputError
-from shared.families import dense_target
 from shared.sampling import exact_shots
-from verifier_client import uniformity
+from shared.targets.families import dense_target
 from verifier_client.data import Counts, Examples
-from verifier_client.verification import verify
+from verifier_client.verification import uniformity
+from verifier_client.verification.api import verify
 
 
 def labelled(matrix):

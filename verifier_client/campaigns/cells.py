@@ -13,13 +13,13 @@ from shared.limits import MAX_SHOTS
 from shared.noise import Noise
 from shared.sampling import derive_rng, exact_shots
 from shared.strategies import Strategy, load_strategy
-from shared.targets import Target
-from verifier_client import planning
+from shared.targets.table import Target
 from verifier_client.campaigns.targets import draw_target
 from verifier_client.data import Counts, Examples
-from verifier_client.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
-from verifier_client.verdict import Verdict
-from verifier_client.verification import verify
+from verifier_client.verification import planning
+from verifier_client.verification.api import verify
+from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
+from verifier_client.verification.verdict import Verdict
 
 HONEST, REMOTE = "honest", "remote"
 _MAX_HELD_EXAMPLES = 10_000_000

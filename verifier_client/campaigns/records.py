@@ -7,7 +7,7 @@ from typing import Any
 
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.tallies import CONFIDENCE, Results, Tally, interval
-from verifier_client.output import printable
+from verifier_client.text import printable
 
 _VERSION = 1
 

@@ -20,7 +20,7 @@ from verifier_client.campaigns.progress import Progress, new_key
 from verifier_client.campaigns.tallies import Results, Tally
 
 if TYPE_CHECKING:
-    from verifier_client.client import Prover
+    from verifier_client.remote.client import Prover
 
 _MAX_RUNS = 100_000_000
 _MAX_WORKERS = 256
@@ -93,7 +93,7 @@ def _saving(progress: Progress) -> Iterator[None]:
 
 
 def _play_remotely(pending: _Runs, progress: Progress, connect: Connect) -> _Outcomes:
-    from verifier_client.waiting import JobEndedError
+    from verifier_client.remote.waiting import JobEndedError
 
     for cell, run in pending:
         key = hashlib.sha256(repr((progress.key, cell, run)).encode()).hexdigest()[:24]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from verifier_client.campaigns.cells import HONEST, Cell
 from verifier_client.campaigns.tallies import CONFIDENCE, Results, Tally, above_delta, interval
-from verifier_client.output import printable, table
+from verifier_client.text import printable, table
 
 COUNTS = ["runs", "rejected", "right", "wrong", f"wrong rate ({CONFIDENCE:.0%} interval)"]
 

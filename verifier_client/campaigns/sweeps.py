@@ -11,7 +11,7 @@ from shared.errors import InputError
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.summary import rate
 from verifier_client.campaigns.tallies import CONFIDENCE, Results
-from verifier_client.output import table
+from verifier_client.text import table
 
 # Each kind's share of θ = τ² that is proven: independent flips by Theorem 1, any by Theorem S2.
 NOISE_KINDS = {

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from shared.errors import InputError
-from shared.families import FAMILIES, dense_target
-from shared.target_files import load_target
-from shared.targets import Target
+from shared.targets.families import FAMILIES, dense_target
+from shared.targets.loading import load_target
+from shared.targets.table import Target
 
 _COUNTER_BITS = 8
 _read = cache(load_target)

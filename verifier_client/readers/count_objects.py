@@ -127,7 +127,7 @@ def _from_reply(reply: Any) -> Counts:
 def _from_saved_reply(fields: Mapping[str, Any]) -> Counts:
     from pydantic import ValidationError
 
-    from shared.wire import SamplesReply, first_fault
+    from shared.wire.bodies import SamplesReply, first_fault
 
     try:
         reply = SamplesReply.model_validate(fields)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from shared.errors import InputError
-from shared.target_files import unique_fields
+from shared.targets.loading import unique_fields
 from verifier_client.data import Counts
 from verifier_client.readers import ibm
 from verifier_client.readers.bitstrings import check_width

@@ -9,7 +9,7 @@ from shared import bits
 from shared.errors import InputError
 from verifier_client.data import Counts
 from verifier_client.readers import as_counts
-from verifier_client.rectification.paper import MAX_LIST_SIZE, algorithm_s1, list_size
+from verifier_client.rectification.algorithm_s1 import MAX_LIST_SIZE, algorithm_s1, list_size
 from verifier_client.rectification.result import HeavyString, Rectification
 
 METHODS = ("auto", "paper")

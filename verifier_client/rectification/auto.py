@@ -10,9 +10,9 @@ import numpy as np
 from shared import bits
 from shared.bits import Floats
 from verifier_client.data import Counts
+from verifier_client.rectification.algorithm_s1 import MAX_LIST_SIZE
 from verifier_client.rectification.fitting import noiseless_score, peakless_score
-from verifier_client.rectification.mixture import Mixture, Tally, thin
-from verifier_client.rectification.paper import MAX_LIST_SIZE
+from verifier_client.rectification.mixture import Mixture, SufficientStatistics, thin
 from verifier_client.rectification.peaks import find_peaks
 from verifier_client.rectification.qubits import USUAL_CAUTION, Caution, doubts
 from verifier_client.rectification.result import FittedNoise
@@ -36,7 +36,7 @@ class Explanation:
     searched: Counts
     """The part of the samples that the search saw."""
     mixture: Mixture
-    tally: Tally
+    tally: SufficientStatistics
     kind: Literal["peakless", "noiseless", "noisy"]
     unfolded: Unfolded | None = None
     """The close peaks that the mixture takes for flips, if there are any."""
@@ -120,7 +120,9 @@ def _readings(centre: int, doubt: Floats) -> dict[int, float]:
     return {string: share * scale for string, share in shares.items()} | {likeliest: 0.5}
 
 
-def _with_held_rates(tally: Tally, mixture: Mixture, unfolded: Unfolded) -> Tally:
+def _with_held_rates(
+    tally: SufficientStatistics, mixture: Mixture, unfolded: Unfolded
+) -> SufficientStatistics:
     """Keep, of the unfolded qubits' errors, only as many as are flips."""
     ones, (up, down) = tally.ones.copy(), unfolded.rates
     read_one = np.where(mixture.centres[:, unfolded.qubits], 1 - down, up)
@@ -150,7 +152,7 @@ def caveat(found: Explanation, noise: FittedNoise | None) -> str | None:
     return None
 
 
-def _fitted_noise(mixture: Mixture, tally: Tally, chances: Floats) -> FittedNoise:
+def _fitted_noise(mixture: Mixture, tally: SufficientStatistics, chances: Floats) -> FittedNoise:
     """Measure the flips from the likeliest reading of each centre, over all levels and by level."""
     centres = mixture.centres ^ (chances > 0.5)
     shots = tally.shots[:, :, None]

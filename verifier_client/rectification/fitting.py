@@ -11,7 +11,7 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
-from verifier_client.rectification.mixture import Mixture, Tally
+from verifier_client.rectification.mixture import Mixture, SufficientStatistics
 
 MAX_PEAKS = 256
 _SCEPTICISM = 4.0  # Nats asked of each peak beyond its description, against false ones.
@@ -25,7 +25,7 @@ _MAX_BIAS = 0.1
 class Fit:
     mixture: Mixture
     """Its centres are distinct, heaviest first."""
-    tally: Tally
+    tally: SufficientStatistics
     score: float
 
 
@@ -71,12 +71,12 @@ def settle(start: Mixture, samples: Counts, *, rival: float = -math.inf) -> Fit:
     return Fit(mixture, tally, _score(mixture, tally))
 
 
-def _score(mixture: Mixture, tally: Tally) -> float:
+def _score(mixture: Mixture, tally: SufficientStatistics) -> float:
     cost = _costs(mixture, tally, earlier_only=True).sum() + mixture.complexity
     return tally.log_likelihood - float(cost)
 
 
-def _costs(mixture: Mixture, tally: Tally, *, earlier_only: bool) -> Floats:
+def _costs(mixture: Mixture, tally: SufficientStatistics, *, earlier_only: bool) -> Floats:
     distances = gaps(mixture.centres, earlier_only=earlier_only)
     return _peak_costs(distances, mixture.weights * tally.total, mixture.centres.shape[1])
 

@@ -36,7 +36,7 @@ def thin(
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class SufficientStatistics:
     """What a mixture makes of the samples: the E step of EM."""
 
     total: int
@@ -119,7 +119,7 @@ class Mixture:
             owed *= counts
             yield read, owed, log_chances, losses @ counts
 
-    def tally(self, samples: Counts) -> Tally:
+    def tally(self, samples: Counts) -> SufficientStatistics:
         shots = np.zeros((len(self.level_shares), len(self.weights)))
         ones, blocks = np.zeros((*shots.shape, samples.num_bits)), []
         merits = samples.total * np.log1p(_TINY - self.weights.clip(max=1))
@@ -130,7 +130,7 @@ class Mixture:
             blocks.append(log_chances)
         log_chances = np.concatenate(blocks)
         log_likelihood = float(samples.counts @ log_chances)
-        return Tally(samples.total, shots, ones, log_chances, log_likelihood, merits)
+        return SufficientStatistics(samples.total, shots, ones, log_chances, log_likelihood, merits)
 
     def _log_linear_form(self) -> tuple[Floats, Floats]:
         """log Pr[level, centre, x] = slope·x + offset, a row for each level and centre."""
@@ -142,7 +142,7 @@ class Mixture:
         offsets += np.log(np.outer(self.level_shares, self.weights) + _TINY**2)
         return slopes.reshape(-1, is_one.shape[1]), offsets.ravel()
 
-    def moved(self, tally: Tally) -> Self:
+    def moved(self, tally: SufficientStatistics) -> Self:
         """Move each centre to its samples' majority, in which quieter levels count for more.
 
         That 1→0 is likelier than 0→1 sways only a centre with few samples: with many, the
@@ -156,7 +156,7 @@ class Mixture:
         votes = for_one * tally.ones - for_zero * (tally.shots[:, :, None] - tally.ones)
         return replace(self, centres=(votes.sum(axis=0) > 0).astype(np.uint8))
 
-    def refit(self, tally: Tally, *, max_rate: float = 1 - 1e-9) -> Self:
+    def refit(self, tally: SufficientStatistics, *, max_rate: float = 1 - 1e-9) -> Self:
         """The M step for weights and rates; `moved` is the one for centres."""
         sides = np.stack([1.0 - self.centres, self.centres])
         trials = (tally.shots @ sides).transpose(1, 0, 2)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from verifier_client.output import table
+from verifier_client.text import table
 
 _USUAL_LINES = 20
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from shared import bits
 from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
-from verifier_client.rectification.mixture import Mixture, Tally
+from verifier_client.rectification.mixture import Mixture, SufficientStatistics
 from verifier_client.rectification.prior import chances_of_varying
 from verifier_client.rectification.qubits import MIN_PEERS, coherent_bits
 
@@ -47,7 +47,7 @@ class Unfolded:
     """The 0→1 and 1→0 rates that they are held at."""
 
 
-def unfold(mixture: Mixture, tally: Tally, samples: Counts) -> Unfolded | None:
+def unfold(mixture: Mixture, tally: SufficientStatistics, samples: Counts) -> Unfolded | None:
     """Spell out the peaks that the mixture takes for flips, if there are any."""
     varying, rates = _varying_qubits(mixture, tally, samples)
     qubits, stems = np.flatnonzero(varying), mixture.centres * ~varying
@@ -70,7 +70,9 @@ def unfold(mixture: Mixture, tally: Tally, samples: Counts) -> Unfolded | None:
     return Unfolded(replace(mixture, centres=centres, weights=weights, flips=flips), qubits, rates)
 
 
-def _varying_qubits(mixture: Mixture, tally: Tally, samples: Counts) -> tuple[Mask, Floats]:
+def _varying_qubits(
+    mixture: Mixture, tally: SufficientStatistics, samples: Counts
+) -> tuple[Mask, Floats]:
     """Mark the qubits that vary within clusters, and return the others' two flip rates."""
     blurred = _within(mixture.centres * (mixture.flips.max(axis=0) < _BLURRED), 0)
     clusters = _clusters(blurred | _within(mixture.centres, _CLOSE))
@@ -120,14 +122,14 @@ def _clusters(links: Mask) -> Mask:
     return np.asarray(reach[np.unique(reach.argmax(axis=1))] > 0)
 
 
-def _folded_errors(clusters: Mask, tally: Tally) -> tuple[Floats, Floats]:
+def _folded_errors(clusters: Mask, tally: SufficientStatistics) -> tuple[Floats, Floats]:
     """Count the shots that differ from their cluster's majority, by direction and qubit."""
     shots, ones = (clusters @ tally.shots.sum(axis=0))[:, None], clusters @ tally.ones.sum(axis=0)
     sides = np.stack([2 * ones <= shots, 2 * ones > shots])
     return (sides * np.minimum(ones, shots - ones).clip(0)).sum(axis=1), (sides * shots).sum(axis=1)
 
 
-def _is_ordinary(mixture: Mixture, tally: Tally, qubits: Ints, held: Floats) -> bool:
+def _is_ordinary(mixture: Mixture, tally: SufficientStatistics, qubits: Ints, held: Floats) -> bool:
     """Has the search already explained these qubits, with no more flips than others have?"""
     shots, ones = tally.shots.sum(axis=0)[:, None], tally.ones.sum(axis=0)[:, qubits]
     centres = mixture.centres[:, qubits]

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from shared.errors import InputError
-from verifier_client.output import printable
+from verifier_client.text import printable
 
 # The colours of templates/page.css. The series stay distinct for colour-blind readers.
 INK, MUTED, RULE = "#1b2430", "#5b6675", "#dde2e8"

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from verifier_client.output import printable
+from verifier_client.text import printable
 
 
 def write_page(path: str | Path, template: str, **values: Any) -> None:

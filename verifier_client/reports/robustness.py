@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.ticker import PercentFormatter
 
-from verifier_client import wording
+from verifier_client import text
 from verifier_client.reports.charts import BLUE, MUTED, ORANGE, chart, inline_svg
 from verifier_client.reports.pages import write_page
 from verifier_client.robustness.results import Certification
@@ -24,7 +24,7 @@ def write_robustness_report(path: str | Path, certification: Certification) -> N
         certification=certification,
         measure=measure,
         share=certification.certified_accuracy()[0]["accuracy"],
-        median_radius=wording.at_least(median(series[0])),
+        median_radius=text.at_least(median(series[0])),
         abstentions=sum(each.label is None for each in certification.results),
         curve=_curve(series, measure),
         comparison=_comparison(*series) if len(series) > 1 else None,

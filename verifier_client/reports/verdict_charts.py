@@ -10,10 +10,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from shared import bits
 from shared.bits import Floats, Rows
-from verifier_client.audit import Audit, StringShare
 from verifier_client.data import Counts
 from verifier_client.rectification.mixture import thin
 from verifier_client.reports.charts import BLUE, INK, MUTED, ORANGE, RED, chart, inline_svg
+from verifier_client.verification.audit import Audit, StringShare
 
 _MOST_SHOTS = 1000  # A histogram's shape needs no more.
 _MOST_STRINGS = 32

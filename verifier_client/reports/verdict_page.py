@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from shared import bits
-from verifier_client import wording
-from verifier_client.audit import Audit
+from verifier_client import text
 from verifier_client.data import Counts
-from verifier_client.output import printable
 from verifier_client.polynomial import Polynomial
 from verifier_client.reports import verdict_charts as charts
 from verifier_client.reports.pages import write_page
-from verifier_client.verdict import Verdict
+from verifier_client.text import printable
+from verifier_client.verification.audit import Audit
+from verifier_client.verification.verdict import Verdict
 
 _MOST_TABLE_ROWS = 32
 _MOST_FREQUENT = 8
@@ -37,7 +37,7 @@ def write_verdict_report(path: str | Path, verdict: Verdict) -> None:
         "verdict.html",
         verdict=verdict,
         needs=verdict.requirements,
-        wording=wording,
+        wording=text,
         answer=bits.to_text(bits.from_set_bits(verdict.parity or []), verdict.n),
         certified=certified,
         observed=observed,

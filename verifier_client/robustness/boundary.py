@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from shared.bits import Floats
-from shared.classifier import States
+from shared.classifiers.model import States
 
 _HALVINGS = 44
 _LOG_SHIFTS = (-28.0, 42.0)

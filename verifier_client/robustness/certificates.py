@@ -11,7 +11,7 @@ from verifier_client.robustness.witnesses import Witness
 
 
 @dataclass(frozen=True, eq=False)
-class Certificate:
+class RadiusCertificate:
     """Every state nearer to the input than either radius gets `label`. None is an abstention.
 
     `trace_radius` bounds the trace distance, and `fidelity_radius` bounds 1 − F, F being the
@@ -26,7 +26,7 @@ class Certificate:
     fidelity_radius: float | None = None
     trace_witness: Witness | None = None
     fidelity_witness: Witness | None = None
-    without_noise: "Certificate | None" = None
+    without_noise: "RadiusCertificate | None" = None
 
 
 def radii_from_probabilities(top: float, rival: float) -> tuple[float, float]:
@@ -34,7 +34,7 @@ def radii_from_probabilities(top: float, rival: float) -> tuple[float, float]:
     return (top - rival) / 2, (math.sqrt(top) - math.sqrt(rival)) ** 2 / 2
 
 
-def certificate_from_counts(counts: Ints, *, alpha: float) -> Certificate:
+def certificate_from_counts(counts: Ints, *, alpha: float) -> RadiusCertificate:
     """Certify from independent shots. The result is false with probability at most `alpha`.
 
     `counts` has an entry for every class, seen or not.
@@ -46,5 +46,7 @@ def certificate_from_counts(counts: Ints, *, alpha: float) -> Certificate:
     top = lower_rate(first, shots, risk=risk)
     rival = min(1 - top, upper_rate(second, shots, risk=risk))
     if not top > rival:
-        return Certificate(top, rival)
-    return Certificate(top, rival, int(counts.argmax()), *radii_from_probabilities(top, rival))
+        return RadiusCertificate(top, rival)
+    return RadiusCertificate(
+        top, rival, int(counts.argmax()), *radii_from_probabilities(top, rival)
+    )

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shared.classifier import Classifier, States, input_qubits
+from shared.classifiers.model import Classifier, States, input_qubits
+from shared.classifiers.rotation import DEFAULT_ROTATION, NO_ROTATION, Rotation
 from shared.errors import InputError
-from shared.rotation import DEFAULT_ROTATION, NO_ROTATION, Rotation
+from verifier_client.readers.classifiers import load_counts, load_labels, load_model, load_states
 from verifier_client.robustness.certificates import certificate_from_counts
-from verifier_client.robustness.planning import DEFAULT_ALPHA, DEFAULT_SHOTS, require_between
 from verifier_client.robustness.results import Certification, Privacy
-from verifier_client.robustness.sources import load_counts, load_labels, load_model, load_states
+from verifier_client.robustness.shots import DEFAULT_ALPHA, DEFAULT_SHOTS, require_between
 
 if TYPE_CHECKING:
-    from verifier_client.client import Prover
+    from verifier_client.remote.client import Prover
 
 DEFAULT_PRIVACY_DISTANCE = 0.1
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats, Ints
-from shared.classifier import States
+from shared.classifiers.model import States
 from verifier_client.robustness.boundary import Nearest, nearest_ties
-from verifier_client.robustness.certificates import Certificate, radii_from_probabilities
+from verifier_client.robustness.certificates import RadiusCertificate, radii_from_probabilities
 from verifier_client.robustness.operators import ROUNDING
 from verifier_client.robustness.witnesses import Metric, Witness, examine, expectations
 
@@ -67,12 +67,12 @@ class _Search:
             self._update(contest, forward)
             self._update(contest.reversed(first), backward)
 
-    def certificate(self, row: int) -> Certificate:
+    def certificate(self, row: int) -> RadiusCertificate:
         top, second = float(self.tops[row]), float(self.seconds[row])
         if self.labels[row] < 0:
-            return Certificate(top, second)
+            return RadiusCertificate(top, second)
         label, (trace, fidelity) = int(self.labels[row]), self.radii[row].tolist()
-        return Certificate(top, second, label, trace, fidelity, *self.witnesses[row])
+        return RadiusCertificate(top, second, label, trace, fidelity, *self.witnesses[row])
 
     def _threatened(self, label: int, rival: int) -> list[int]:
         """Return the inputs whose probabilities leave this rival room for a nearer tie."""
@@ -99,7 +99,7 @@ class _Search:
                     self.witnesses[row, column] = witness
 
 
-def exact_certificates(operators: States, states: States) -> list[Certificate]:
+def exact_certificates(operators: States, states: States) -> list[RadiusCertificate]:
     """Certify pure inputs. A certificate has no witness when no state at all changes its label."""
     search = _Search(operators, states)
     for pair in search.pairs():

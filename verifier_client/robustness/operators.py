@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from shared.classifier import Classifier, States, input_qubits
+from shared.classifiers.evolution import evolve, rotate
+from shared.classifiers.model import Classifier, States, input_qubits
+from shared.classifiers.rotation import Rotation
 from shared.errors import InputError
-from shared.evolution import evolve, rotate
-from shared.rotation import Rotation
 
 MAX_ENTRIES = 1 << 24
 # Above the rounding error of an operator's eigenvalues, and far below anything measurable.

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from shared.classification import ClassificationReply
-from shared.classifier import Classifier, States, input_qubits
+from shared.classifiers.model import Classifier, States, input_qubits
+from shared.classifiers.rotation import Rotation
 from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_REQUEST_BYTES
-from shared.rotation import Rotation
 from shared.sampling import derive_seed
-from verifier_client.client import Prover, parse_reply
-from verifier_client.files import save_reply, writable
-from verifier_client.output import printable
+from shared.wire.classification import ClassificationReply
+from verifier_client.remote.client import Prover, parse_reply
+from verifier_client.remote.saving import save_reply, writable
+from verifier_client.text import printable
 
 _BYTES_PER_COUNT = 32  # Room for a prover that indents its JSON.
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from shared.rotation import NO_ROTATION, Rotation
-from verifier_client import wording
-from verifier_client.output import describe_provenance, table
-from verifier_client.robustness.certificates import Certificate
+from shared.classifiers.rotation import NO_ROTATION, Rotation
+from verifier_client import text
+from verifier_client.robustness.certificates import RadiusCertificate
 from verifier_client.robustness.witnesses import Witness
+from verifier_client.text import describe_provenance, table
 
 _TABLE_RADII = (0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 _MAX_PRINTED_ROWS = 20
@@ -42,7 +42,7 @@ class Privacy:
 class Certification:
     """One certificate for each input. `alpha` is each one's risk, and None when they are exact."""
 
-    results: Sequence[Certificate]
+    results: Sequence[RadiusCertificate]
     num_classes: int
     alpha: float | None
     rotation: Rotation | None = None
@@ -53,12 +53,12 @@ class Certification:
     provenance: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def series(self) -> dict[str, Sequence[Certificate]]:
+    def series(self) -> dict[str, Sequence[RadiusCertificate]]:
         """The results, and beside exact ones those without noise, under their names in JSON."""
         plain = [each.without_noise for each in self.results if each.without_noise]
         return {"accuracy": self.results} | ({"accuracy_without_noise": plain} if plain else {})
 
-    def credited_radii(self, results: Sequence[Certificate]) -> list[float]:
+    def credited_radii(self, results: Sequence[RadiusCertificate]) -> list[float]:
         """Return each trace radius, or 0 for an abstention or a wrong label."""
         labels: Sequence[int | None] = self.labels or [each.label for each in results]
         return [
@@ -87,9 +87,7 @@ class Certification:
 
     def headline(self) -> str:
         certified = sum(each.label is not None for each in self.results)
-        basis = (
-            f"each with {wording.confidence(self.alpha)} confidence" if self.alpha else "exactly"
-        )
+        basis = f"each with {text.confidence(self.alpha)} confidence" if self.alpha else "exactly"
         return f"Certified {certified:,} of {len(self.results):,} inputs, {basis}."
 
     def setting(self) -> str:
@@ -173,15 +171,15 @@ class Certification:
         )
 
 
-def _label(certificate: Certificate) -> str:
+def _label(certificate: RadiusCertificate) -> str:
     return "abstain" if certificate.label is None else str(certificate.label)
 
 
 def _radius(radius: float | None) -> str:
-    return "-" if radius is None else wording.at_least(radius)
+    return "-" if radius is None else text.at_least(radius)
 
 
-def _result_json(certificate: Certificate) -> dict[str, Any]:
+def _result_json(certificate: RadiusCertificate) -> dict[str, Any]:
     data: dict[str, Any] = {
         "label": certificate.label,
         "trace_radius": certificate.trace_radius,

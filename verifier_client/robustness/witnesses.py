@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from shared.bits import Floats
-from shared.classifier import States
+from shared.classifiers.model import States
 from shared.errors import NoVerdictError
 
 Metric = Literal["trace_distance", "infidelity"]

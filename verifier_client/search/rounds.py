@@ -15,7 +15,6 @@ from verifier_client.search.labels import Matrix
 from verifier_client.search.origins import Origins, bear_out
 from verifier_client.search.screen import Screen
 from verifier_client.search.table import boolean_polynomial
-from verifier_client.uniformity import is_truth_table
 
 # Work is counted, never timed, so that a seed fixes the result. A unit is about a microsecond.
 _WORK = 1_100_000
@@ -38,7 +37,7 @@ def propose(
     if not samples.total or not len(examples):
         return nothing
     search = _Search(samples, Screen(examples), rng)
-    if is_truth_table(examples):
+    if examples.is_truth_table:
         # Nothing needs confirming: a string that f does not use gets exactly zero.
         forms = Forms.tally(gf2.Basis(bits.to_ints(samples.rows)).strings, examples)
     else:

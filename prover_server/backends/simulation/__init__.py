@@ -1,0 +1,1 @@
+"""The simulation behind the `aer` backend and the fake devices."""

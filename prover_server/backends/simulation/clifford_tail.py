@@ -1,0 +1,88 @@
+"""Simulation of a wide circuit whose non-Clifford rotations come early, on a few qubits.
+
+Measuring after Clifford gates is the same as measuring certain Pauli operators before them. So Aer
+needs a statevector only for the *head*: the rotations, and the gates that they depend on.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+from qiskit.quantum_info import Clifford, PauliList
+from qiskit.synthesis import synth_circuit_from_stabilizers
+
+from prover_server.backends.base import BackendError
+from prover_server.backends.limits import MAX_STATEVECTOR_QUBITS
+from prover_server.backends.simulation.states import Distribution, bound_distributions
+from prover_server.circuits.walk import Operation
+from shared import bits, gf2
+from shared.bits import Floats
+
+# Stands for an RZ that is not Clifford. It takes its angle from the values given with the gates.
+ROTATION = "rotation"
+
+
+def outcome_distributions(
+    gates: Sequence[Operation], measured: Sequence[int], values: Floats
+) -> Iterator[Distribution]:
+    """Yield a distribution for each row of `values`, with bit i read from qubit `measured[i]`."""
+    head, tail = _split(gates)
+    qubits = sorted({*measured, *(qubit for _, wires, _ in gates for qubit in wires)})
+    reads = np.array(measured)[:, None] == qubits
+    paulis = PauliList.from_symplectic(reads, np.zeros_like(reads))
+    paulis = paulis.evolve(Clifford(_circuit(tail, qubits)), frame="h")
+
+    # Every other qubit is still |0⟩ and meets only Z, which has no effect on it.
+    kept = paulis.x.any(axis=0) | np.isin(qubits, [q for _, wires, _ in head for q in wires])
+    kept[0] |= not kept.any()
+    if kept.sum() > MAX_STATEVECTOR_QUBITS:
+        raise BackendError(f"the simulation needs over {MAX_STATEVECTOR_QUBITS} qubits, the limit")
+    paulis = PauliList.from_symplectic(paulis.z[:, kept], paulis.x[:, kept], paulis.phase)
+    change = _diagonalise(paulis)
+    paulis = paulis.evolve(Clifford(change), frame="s")
+
+    circuit = _circuit(head, np.array(qubits)[kept].tolist()).compose(change)
+    circuit.measure_all()
+    parities, signs = bits.pack(paulis.z), paulis.phase // 2
+    for each in bound_distributions(circuit, values):
+        outcomes = bits.pack(bits.parities(each.outcomes, parities) ^ signs)
+        yield Distribution(outcomes, each.probabilities)
+
+
+def _split(gates: Sequence[Operation]) -> tuple[list[Operation], list[Operation]]:
+    head, tail = [], []
+    awaited: set[int] = set()
+    for gate in reversed(gates):
+        name, qubits, _ = gate
+        if name == ROTATION or not awaited.isdisjoint(qubits):
+            head.append(gate)
+            awaited.update(qubits)
+        else:
+            tail.append(gate)
+    return head[::-1], tail[::-1]
+
+
+def _circuit(gates: Sequence[Operation], qubits: Sequence[int]) -> QuantumCircuit:
+    circuit = QuantumCircuit(len(qubits))
+    wires = dict(zip(qubits, circuit.qubits, strict=True))
+    angles = iter(ParameterVector("angle", sum(name == ROTATION for name, _, _ in gates)))
+    for name, operands, _ in gates:
+        if name == ROTATION:
+            circuit.rz(next(angles), wires[operands[0]])
+        else:
+            getattr(circuit, name)(*(wires[qubit] for qubit in operands))
+    return circuit
+
+
+def _diagonalise(paulis: PauliList) -> QuantumCircuit:
+    """Return Clifford gates that turn these commuting operators into products of Z."""
+    if not paulis.x.any():
+        return QuantumCircuit(paulis.num_qubits)
+    basis, generators = gf2.Basis(), []
+    vectors = bits.to_ints(bits.pack(np.hstack([paulis.x, paulis.z])))
+    for vector, label in zip(vectors, paulis.to_labels(), strict=True):
+        if vector not in basis:
+            basis.include(vector)
+            generators.append(label)
+    return synth_circuit_from_stabilizers(generators, allow_underconstrained=True).inverse()

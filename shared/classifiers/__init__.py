@@ -1,0 +1,1 @@
+"""Quantum classifiers, and the noise that they run under."""

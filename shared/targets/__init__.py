@@ -1,0 +1,1 @@
+"""The function f, and the ways to write it."""

@@ -1,0 +1,1 @@
+"""The `qverify` command, with one module for each verb, imported on demand."""

@@ -1,0 +1,34 @@
+"""`qverify jobs`."""
+
+import argparse
+
+from shared.errors import InputError
+from verifier_client.cli import options
+from verifier_client.cli.output import Output
+from verifier_client.text import printable, table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("job", nargs="?", help="a job's id; without it, list your jobs")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--cancel", action="store_true", help="stop the job")
+    add("--save", type=options.output_path, metavar="FILE", help="wait, and save the job's reply")
+    options.add_prover_arguments(parser, resumable=False)
+
+
+def run(args: argparse.Namespace) -> Output:
+    prover = options.open_prover(args)
+    if args.job is None and (args.cancel or args.save):
+        raise InputError("--cancel and --save need a job's id")
+    if args.save:
+        prover.download(args.job, args.save)
+        return Output(f"Saved the reply to {args.save}.", {"path": str(args.save)})
+    if args.job is None:
+        jobs = prover.jobs()
+    else:
+        jobs = [prover.cancel(args.job) if args.cancel else prover.job(args.job)]
+    records = [job.model_dump() for job in jobs]
+    if not records:
+        return Output("No jobs.", {"jobs": []})
+    rows = [[printable(str(value or ""), 300) for value in record.values()] for record in records]
+    return Output(table([list(records[0]), *rows]), {"jobs": records})

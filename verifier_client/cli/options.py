@@ -1,0 +1,137 @@
+"""Flags that several verbs share, and the objects that they name."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shared.errors import InputError
+from shared.targets.loading import load_target
+from shared.targets.table import Target
+from verifier_client.data import Examples
+from verifier_client.readers import read_counts, read_examples
+from verifier_client.remote.saving import writable
+from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON
+
+if TYPE_CHECKING:
+    from verifier_client.remote.client import Prover
+
+
+def number(text: str) -> float:
+    """Read 0.125, 1e-3 or 1/8."""
+    try:
+        return float(Fraction(text) if "/" in text else text)
+    except (ValueError, ArithmeticError):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 0.25 or 1/4") from None
+
+
+def natural(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 1 << 63:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2^63")
+    return int(text)
+
+
+def output_path(text: str) -> Path:
+    try:
+        return writable(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def require_distinct(output: Path | None, *others: str | Path | None) -> None:
+    """Keep an output from overwriting one of the run's other files."""
+    if output and any(other and Path(other).resolve() == output.resolve() for other in others):
+        raise InputError(f"writing {output} would overwrite another of this run's files")
+
+
+def add_accuracy_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--epsilon", type=number, default=DEFAULT_EPSILON, help="regret allowed (%(default)s)")
+    add("--delta", type=number, default=DEFAULT_DELTA, help="risk of being wrong (%(default)s)")
+
+
+def add_prover_arguments(parser: argparse.ArgumentParser, *, resumable: bool = True) -> None:
+    add = parser.add_argument_group("prover (its token comes from QVERIFY_TOKEN)").add_argument
+    add("--prover", metavar="URL", help="the prover's address")
+    add("--timeout", type=number, default=600, metavar="SECONDS", help="for a job (%(default)s)")
+    add("--allow-http", action="store_true", help="send the token unencrypted beyond loopback")
+    add("--ca-file", metavar="FILE", help="trust these PEM certificates")
+    if resumable:
+        add("--resume", metavar="KEY", help="collect the job of an interrupted run")
+
+
+def open_prover(args: argparse.Namespace) -> Prover:
+    from verifier_client.remote.client import Prover
+
+    if args.prover is None:
+        raise InputError("give the prover's address with --prover URL")
+    return Prover(
+        args.prover,
+        timeout=args.timeout,
+        allow_http=args.allow_http,
+        ca_file=args.ca_file,
+        resume=getattr(args, "resume", None),
+        progress=True,
+    )
+
+
+def add_function_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--oracle", metavar="NAME", help="a function that the prover holds")
+    add("--target", metavar="FILE", help="a function of your own, as .json or .qasm")
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `open_sources` reads."""
+    add_function_arguments(parser)
+    add = parser.add_argument
+    add("--samples", metavar="FILE", help="shots that you already have, instead of a prover")
+    add("--bits", type=natural, metavar="WIDTH", help="their width, if their keys are hex")
+    add("--examples", metavar="FILE", help="random examples; without it, drawn from --target")
+    add("--minus-one-is", type=int, choices=(0, 1), help="the bit that −1 means in the examples")
+    add("--shots", type=natural, metavar="K", help="shots to ask for (default: see `plan`)")
+    add("--seed", type=natural, metavar="S", help="seeds drawn examples; it is never sent")
+    add("--prover-seed", type=natural, metavar="S", help="is sent, to seed a simulator")
+    add("--save", type=output_path, metavar="FILE", help="keep the prover's reply, for --samples")
+    add_prover_arguments(parser)
+
+
+@contextmanager
+def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Target]]:
+    """Yield the samples, or the oracle to ask for them, and the examples, or their target."""
+    _require_consistent(args)
+    target = load_target(args.target) if args.target else None
+    examples = (
+        read_examples(args.examples, minus_one_is=args.minus_one_is) if args.examples else target
+    )
+    if examples is None:
+        raise InputError("give --examples FILE, or --target FILE to draw them from")
+    if target and target.n != examples.n:
+        raise InputError(f"the target has {target.n} variables, but the examples have {examples.n}")
+    if args.samples:
+        yield read_counts(args.samples, num_bits=args.bits), examples
+        return
+    prover = open_prover(args)
+    try:
+        yield prover.oracle(target or args.oracle, seed=args.prover_seed, save=args.save), examples
+    except BaseException as error:
+        if prover.num_replies:
+            error.add_note(f"The shots are in {args.save}" if args.save else prover.resume_hint)
+        raise
+
+
+def _require_consistent(args: argparse.Namespace) -> None:
+    if (args.prover is None) == (args.samples is None):
+        raise InputError("give exactly one of --prover URL and --samples FILE")
+    if args.prover and not (args.oracle or args.target):
+        raise InputError("--prover needs --oracle NAME or --target FILE")
+    for flag in ("oracle", "shots", "save", "resume"):
+        if args.samples and getattr(args, flag) is not None:
+            raise InputError(f"--{flag} goes with --prover, not with --samples")
+    if args.seed is not None and args.seed == args.prover_seed:
+        raise InputError("--prover-seed must differ from --seed, or the prover knows the examples")
+    require_distinct(args.save, args.examples, args.target)

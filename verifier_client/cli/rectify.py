@@ -1,0 +1,31 @@
+"""`qverify rectify`."""
+
+import argparse
+
+from verifier_client.cli import options
+from verifier_client.cli.output import Output
+from verifier_client.rectification.api import METHODS, rectify
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="counts or shots: JSON, CSV, one a line, or a job's result")
+    add_size = parser.add_mutually_exclusive_group().add_argument
+    add_size("--top", type=options.natural, metavar="K", help="list the K best strings")
+    add_size("--theta", type=options.number, metavar="T", help="list all of weight T or more")
+    add("--method", choices=METHODS, default="auto", help="fit the noise, or run Algorithm S1")
+    add("--bits", type=options.natural, metavar="WIDTH", help="the width of hex keys")
+    add("--seed", type=options.natural, default=0, metavar="S", help="for starts and ties (0)")
+
+
+def run(args: argparse.Namespace) -> Output:
+    result = rectify(
+        args.file,
+        top=args.top,
+        theta=args.theta,
+        method=args.method,
+        num_bits=args.bits,
+        seed=args.seed,
+    )
+    sized = args.top or args.theta or args.method == "paper"
+    return Output(result.describe(None) if sized else str(result), result.to_json())

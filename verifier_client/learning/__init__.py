@@ -1,0 +1,1 @@
+"""Learning from a trusted prover, and the predictors that it gives."""

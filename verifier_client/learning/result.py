@@ -1,0 +1,73 @@
+"""What `learn` returns, as a record, as text and as JSON."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from shared import bits
+from verifier_client import text
+from verifier_client.learning.predictor import Predictor
+from verifier_client.polynomial import Polynomial
+from verifier_client.text import table
+
+_SHOWN_STRINGS, _SHOWN_VARIABLES = 10, 8
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learned:
+    """What `learn` found. It holds only if the samples are honest.
+
+    Attributes:
+        spectrum: Estimates of ĝ, heaviest first. Those below `resolution` are left out.
+        parity: The variables of the parity with the largest estimate.
+        error_bound: The predictor errs at most this often, except with probability `delta`.
+    """
+
+    spectrum: Polynomial
+    resolution: float
+    parity: list[int]
+    parity_error: float
+    predictor: Predictor
+    held_out_error: float
+    error_bound: float
+    num_held_out: int
+    delta: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "verified": False,
+            "n": self.spectrum.n,
+            "parity": self.parity,
+            "parity_error": self.parity_error,
+            "spectrum": self.spectrum.to_json(),
+            "resolution": self.resolution,
+            "held_out_error": self.held_out_error,
+            "error_bound": self.error_bound,
+            "num_held_out": self.num_held_out,
+        }
+
+    def __str__(self) -> str:
+        lines = [
+            "Not verified: this trusts the prover. For a certified parity, use `qverify verify`.",
+            f"Best parity found: {text.parity_name(self.parity)}. "
+            f"It errs on about {self.parity_error:.1%} of inputs.",
+            f"Predictor: wrong on {self.held_out_error:.1%} of {self.num_held_out:,} held-out "
+            f"examples (a rate of at most {text.at_most(self.error_bound)}, with "
+            f"{text.confidence(self.delta)} confidence).",
+        ]
+        if not len(self.spectrum):
+            advice = "Check that both are of the same function, or try more shots or examples."
+            return "\n".join([*lines, f"No string from the samples fits the examples. {advice}"])
+        weight = min(1.0, float((self.spectrum.coefficients**2).sum()))
+        lines.append(
+            f"Coefficients of size {self.resolution:.2g} or more: {len(self.spectrum):,}, with "
+            f"about {weight:.0%} of the Fourier weight. The heaviest:"
+        )
+        rows = [[f"{c:+.4f}", _brief_name(s)] for s, c in self.spectrum.terms()[:_SHOWN_STRINGS]]
+        return "\n".join([*lines, table([["coefficient", "parity"], *rows])])
+
+
+def _brief_name(string: int) -> str:
+    variables = bits.set_bits(string)
+    if len(variables) <= _SHOWN_VARIABLES:
+        return text.parity_name(variables)
+    return f"{text.parity_name(variables[:_SHOWN_VARIABLES])} ⊕ … ({len(variables)} variables)"

@@ -1,0 +1,27 @@
+"""Where samples and examples come from: what the user holds, or what is yet to be drawn."""
+
+from pathlib import Path
+from typing import Any
+
+from shared.errors import InputError
+from shared.targets.loading import as_target
+from shared.targets.table import Target
+from verifier_client.data import Counts, Examples
+from verifier_client.readers import as_counts, as_examples
+
+
+def examples_or_target(source: Any) -> Examples | Target:
+    if isinstance(source, str | Path):
+        is_target = Path(source).suffix.lower() in (".json", ".qasm")
+    else:
+        is_target = isinstance(source, Target | dict) or hasattr(source, "num_qubits")
+    return as_target(source) if is_target else as_examples(source)
+
+
+def obtain_samples(source: Any, *, n: int, shots: int) -> tuple[Counts, dict[str, Any]]:
+    """Return n-bit samples and their provenance. Only a prover's oracle is asked for `shots`."""
+    held = source(n=n, shots=shots) if callable(source) else source
+    samples = as_counts(held).to_samples(n)
+    if not samples.total and not callable(source):
+        raise InputError(f"no shot has y = 1 (the leftmost of {n + 1} bits), so none is a sample")
+    return samples, getattr(held, "provenance", {})

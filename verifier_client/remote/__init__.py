@@ -1,0 +1,1 @@
+"""The verifier's side of the HTTP API, which treats the prover as hostile."""

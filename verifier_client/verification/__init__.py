@@ -1,0 +1,1 @@
+"""The main job: from untrusted samples and trusted examples to a verdict."""

@@ -1,0 +1,198 @@
+"""How the samples fit a certified spectrum. It describes the prover; no verdict rests on it.
+
+Two mixtures are fitted around the spectrum's strings. The honest one keeps the spectrum's
+proportions and explains all it can by noise; the free one lets each string take any share. A
+string is flagged when its count is too far out for chance, and its free share is far out too.
+"""
+
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shared import bits
+from shared.bits import Floats, Ints, Rows
+from verifier_client.data import Counts
+from verifier_client.polynomial import Polynomial
+from verifier_client.rectification.mixture import Mixture, SufficientStatistics, thin
+
+_FALSE_ALARM_RATE = 1e-3
+_TOLERATED_FACTOR = 2.0
+_MAX_ZERO_EXCESS = 0.5  # What a y that is pure noise would give.
+_MAX_LISTED = 256
+_LIKE_COINS = 0.05
+_STEPS = 25
+_MAX_CELLS = 1 << 21
+_MAX_COMPARISONS = 1 << 27
+
+
+@dataclass(frozen=True)
+class StringShare:
+    """One string's share of the samples, leaving aside the background and the excess near zero."""
+
+    bits: str
+    expected: float
+    observed: float
+    flag: str | None
+    """`missing`, `over-represented` or None."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    num_samples: int
+    num_examined: int
+    """Large inputs are audited on a random part."""
+    fit: float
+    """The share of samples that are noisy copies of the spectrum, in its proportions."""
+    background: float
+    zero_excess: float
+    """The share of the samples that flips of y explain."""
+    mean_flip_rate: float
+    flips_0_to_1: tuple[float, ...]
+    flips_1_to_0: tuple[float, ...]
+    """By qubit. Where no string has the bit to flip, the rate is the mean."""
+    strings: tuple[StringShare, ...]
+    """At most 256: the flagged ones first, then the heaviest."""
+    num_missing: int
+    num_over_represented: int
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {**vars(self), "strings": tuple(map(asdict, self.strings))}
+        return {key: list(each) if type(each) is tuple else each for key, each in fields.items()}
+
+    def summary(self) -> list[str]:
+        if not self.strings:
+            return ["No samples resemble the spectrum."]
+        worst = np.maximum(self.flips_0_to_1, self.flips_1_to_0)
+        return [
+            f"{self.fit:.0%} of the samples fit the spectrum; {self.background:.0%} are background "
+            f"and {self.zero_excess:.0%} an excess near zero, as flips of y give.",
+            f"Bits flip at {self.mean_flip_rate:.1%} on average, and at worst at "
+            f"{worst.max():.1%} (qubit {worst.argmax()}).",
+            f"Strings that noise does not explain: {self.num_missing} missing, "
+            f"{self.num_over_represented} over-represented."
+            if self.num_missing or self.num_over_represented
+            else "No string is significantly missing or over-represented.",
+        ]
+
+
+def audit(samples: Counts, spectrum: Polynomial) -> Audit:
+    """Compare n-bit samples with the distribution c²/Σc² that an honest prover draws from."""
+    n, squares = spectrum.n, spectrum.coefficients**2
+    unrelated = Audit(samples.total, 0, 0.0, 1.0, 0.0, 0.0, (0.0,) * n, (0.0,) * n, (), 0, 0)
+    if not samples.total or not squares.any():
+        return unrelated
+    strings, ideal = spectrum.strings[squares > 0], squares[squares > 0] / squares.sum()
+    examined = thin(samples, _affordable_rows(strings, n), np.random.default_rng(0))
+    kept, flip_rate = _survey(examined, strings, ideal)
+    strings, expected = strings[kept], ideal[kept]
+    free, departures = _compare(examined, strings, expected, flip_rate, num_tests=2 * len(ideal))
+    if abs(free.flips - 0.5).mean() < _LIKE_COINS:
+        return replace(unrelated, num_examined=examined.total)
+
+    shares, zero_excess = _split_zero(free.weights, expected, ~strings.any(axis=1))
+    observed = shares / max(shares.sum(), 1 / examined.total)
+    # Errors inside the oracle move weight between strings, towards equal shares.
+    missing = (departures < 0) & (observed < expected / _TOLERATED_FACTOR)
+    over = (departures > 0) & (observed > _TOLERATED_FACTOR * expected.clip(1 / len(ideal)))
+    flags = np.select([missing, over], ["missing", "over-represented"], "").tolist()
+    listed = np.lexsort((-expected, ~(missing | over)))[:_MAX_LISTED]
+    misplaced = (observed - expected).clip(0).sum()
+    misplaced -= _misplaced_by_chance(ideal, shares.sum() * examined.total)
+    return Audit(
+        num_samples=samples.total,
+        num_examined=examined.total,
+        fit=float(shares.sum() * np.clip(1 - misplaced, 0, 1)),
+        background=free.background,
+        zero_excess=zero_excess,
+        mean_flip_rate=float(free.mean_rates.mean()),
+        flips_0_to_1=tuple(free.flips[0].tolist()),
+        flips_1_to_0=tuple(free.flips[1].tolist()),
+        strings=tuple(
+            StringShare(
+                bits.to_text(string, n), float(expected[k]), float(observed[k]), flags[k] or None
+            )
+            for k, string in zip(listed, bits.to_ints(strings[listed]), strict=True)
+        ),
+        num_missing=int(missing.sum()),
+        num_over_represented=int(over.sum()),
+    )
+
+
+def _affordable_rows(strings: Rows, n: int) -> int:
+    by_centres = max(_MAX_CELLS // len(strings), math.isqrt(_MAX_CELLS // 4))
+    return min(_MAX_CELLS // max(n, 128), _MAX_COMPARISONS // strings.size, by_centres)
+
+
+def _survey(samples: Counts, strings: Rows, expected: Floats) -> tuple[Ints, float]:
+    """Pick the strings that are heavy or nearest to a sample, and guess the flip rate."""
+    distances = bits.distances(samples.rows, strings)
+    heaviest = np.argsort(-expected, kind="stable")[:_MAX_LISTED]
+    mean_distance = np.average(distances.min(axis=1), weights=samples.counts)
+    flip_rate = float(np.clip(mean_distance / samples.num_bits, 0.01, 0.35))
+    return np.union1d(heaviest, distances.argmin(axis=1)), flip_rate
+
+
+def _compare(
+    samples: Counts, strings: Rows, expected: Floats, flip_rate: float, *, num_tests: int
+) -> tuple[Mixture, Floats]:
+    """Return the free mixture, and the sign of each departure that is not chance."""
+    # The last centre is the y = 0 branch, which a flip of y turns into samples.
+    centres = np.pad(bits.unpack(strings, samples.num_bits), ((0, 1), (0, 0)))
+    start = Mixture.around(centres, flip_rate=flip_rate)
+    start = replace(start, weights=np.append(0.85 * expected, 0.05))
+    honest, honest_tally = _fit(start, samples, expected, _STEPS)
+    free, free_tally = _fit(start, samples, None, _STEPS)
+    limit = math.log(num_tests / _FALSE_ALARM_RATE)
+    # Twice the gain is χ² with a degree of freedom for each string; this is far in its tail.
+    if free_tally.log_likelihood - honest_tally.log_likelihood < len(strings) + 1.5 * limit:
+        tally = honest_tally
+        free, _ = _fit(honest, samples, None, _STEPS)
+    else:
+        free, tally = _fit(free, samples, None, 4 * _STEPS)  # EM is slow among close strings.
+    seen, due = tally.shots[0, :-1], expected * _due_samples(tally)
+    surprise = seen * np.log((seen + 1e-30) / (due + 1e-30)) - seen + due  # Chernoff's exponent.
+    return free, np.sign(seen - due) * (surprise > limit)
+
+
+def _due_samples(tally: SufficientStatistics) -> float:
+    """Count the samples that are neither background nor as near zero as flips of y allow."""
+    return float(tally.shots.sum() - min(tally.shots[0, -1], _MAX_ZERO_EXCESS * tally.total))
+
+
+def _fit(
+    mixture: Mixture, samples: Counts, proportions: Floats | None, steps: int
+) -> tuple[Mixture, SufficientStatistics]:
+    """Run EM until it settles, keeping all but the last centre in `proportions` if given."""
+    previous = -math.inf
+    for _ in range(steps):
+        tally = mixture.tally(samples)
+        mixture = mixture.refit(tally)
+        if proportions is not None:
+            share = _due_samples(tally) / tally.total
+            weights = np.append(share * proportions, (mixture.weights.sum() - share).clip(0))
+            mixture = replace(mixture, weights=weights)
+        if abs(tally.log_likelihood - previous) < 0.1:
+            break
+        previous = tally.log_likelihood
+    return mixture, tally
+
+
+def _split_zero(
+    weights: Floats, expected: Floats, is_zero: NDArray[np.bool_] | np.bool_
+) -> tuple[Floats, float]:
+    """Give the zero string its due from the samples near zero; the rest are flips of y."""
+    shares, near_zero = weights[:-1].copy(), weights[-1] + weights[:-1][is_zero].sum()
+    zero_share = expected[is_zero].sum()
+    due = shares[~is_zero].sum() * zero_share / (1 - zero_share) if zero_share < 1 else 1.0
+    excess = float(np.clip(near_zero - due, 0, _MAX_ZERO_EXCESS))
+    shares[is_zero] = near_zero - excess
+    return shares, excess
+
+
+def _misplaced_by_chance(ideal: Floats, num_samples: float) -> float:
+    """About the total variation distance that sampling leaves, from Poisson's mean deviation."""
+    due = ideal * num_samples
+    return float(ideal @ np.maximum(np.exp(-due), 1 / np.sqrt(1 + 2 * np.pi * due)))

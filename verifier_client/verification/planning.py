@@ -1,0 +1,111 @@
+"""How many shots and examples each protocol needs."""
+
+import math
+from dataclasses import dataclass, replace
+
+from shared.errors import InputError
+from shared.limits import MAX_REPLY_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
+from verifier_client.verification.requirements import Requirements
+
+MAX_EXAMPLES = 1_000_000_000
+MAX_SEARCH_EXAMPLES = 50_000
+
+# Sizes in units of 1/τ², the most strings that a spectrum with that τ can have.
+_SAMPLES_PER_STRING = 16
+_FEWEST_SEARCH_EXAMPLES_PER_STRING = 8
+_AMPLE_SEARCH_EXAMPLES_PER_STRING = 48
+_FEWEST_SEARCH_EXAMPLES = 64
+_FEWEST_SHOTS = 256
+# Lighter strings than this are found as XORs of heavier ones, not by sampling each.
+_FINEST_SAMPLED_TAU = 1 / 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`examples` is the recommended number; below `fewest_examples` a job is refused."""
+
+    protocol: str
+    n: int
+    shots: int
+    examples: int
+    fewest_examples: int
+
+    @property
+    def past_limits(self) -> list[str]:
+        reply_bytes = encoded_size(shots=self.shots, num_bits=self.n + 1)
+        sizes = [
+            (self.shots, MAX_SHOTS, "shots a request"),
+            (reply_bytes, MAX_REPLY_BYTES, "bytes a reply"),
+            (self.examples, MAX_EXAMPLES, "examples"),
+        ]
+        return [f"the limit of {limit:,} {unit}" for size, limit, unit in sizes if size > limit]
+
+
+@dataclass(frozen=True)
+class PaperSizes:
+    """The counts of Theorem 3's three steps."""
+
+    samples: int
+    weight_examples: int
+    selection_examples: int
+
+
+def paper_sizes(n: int, needs: Requirements) -> PaperSizes:
+    tau = needs.promised_tau
+    logarithm = math.log(6 * math.floor(round(2 / tau**2, 9)) / needs.delta)
+    return PaperSizes(
+        samples=math.ceil(200 * math.log(6 * n / needs.delta) / tau**4),
+        weight_examples=math.ceil(2 * logarithm / (tau**3 / 8) ** 2),
+        selection_examples=math.ceil(2 * logarithm / needs.epsilon**2),
+    )
+
+
+def plan(n: int, needs: Requirements) -> Plan:
+    """Size a job. Without τ, the tight protocol is sized for τ = 1/4."""
+    if not 1 <= n <= MAX_WIDTH:
+        raise InputError(f"n must be from 1 to {MAX_WIDTH}, not {n}")
+    if needs.protocol == "paper":
+        sizes = paper_sizes(n, needs)
+        # Half of the shots have y = 1. By Hoeffding, this margin falls short once in 100/δ.
+        margin = math.sqrt(2 * math.log(100 / needs.delta))
+        shots = math.ceil((margin / 2 + math.sqrt(2 * sizes.samples + margin**2 / 4)) ** 2)
+        examples = sizes.weight_examples + sizes.selection_examples
+        return Plan("paper", n, shots, examples, examples)
+    tau = needs.tau or 1 / 4
+    check = fewest_check_examples(needs)
+    search = _search_size(_FEWEST_SEARCH_EXAMPLES_PER_STRING, needs.tau or 1)
+    ample = _search_size(_AMPLE_SEARCH_EXAMPLES_PER_STRING, tau)
+    # Even at τ = 1, a negated parity has tied answers.
+    recommended = max(ample + fewest_check_examples(replace(needs, tau=None)), ample * 5 // 4)
+    return Plan("tight", n, shots_for(tau), recommended, search + check)
+
+
+def shots_for(tau: float) -> int:
+    samples = _SAMPLES_PER_STRING / max(tau, _FINEST_SAMPLED_TAU) ** 2
+    return max(_FEWEST_SHOTS, 2 * math.ceil(samples))
+
+
+def resolvable_tau(num_examples: int) -> float:
+    """Stand in for a missing τ. Shots for strings that the examples cannot confirm are wasted."""
+    return 1 / 8 if num_examples >= 3000 else 1 / 4
+
+
+def fewest_check_examples(needs: Requirements) -> int:
+    """Return the fresh examples that certify a perfect polynomial.
+
+    Its coefficients may be tied, unless τ = 1 says that it is one parity, which leads by 1.
+    """
+    lead = 1 if needs.tau == 1 else 0
+    disagreement = min(needs.epsilon + lead / 2, 1 - math.sqrt(needs.min_weight or 0)) / 2
+    return math.ceil(math.log(needs.delta) / math.log1p(-disagreement))
+
+
+def search_share(num_examples: int, needs: Requirements) -> int:
+    """Return how many examples the search gets. Past its fill, more go to the check."""
+    ample = _search_size(_AMPLE_SEARCH_EXAMPLES_PER_STRING, needs.tau or 1 / 8)
+    spare = num_examples - fewest_check_examples(needs)
+    return min(num_examples * 2 // 3, spare, max(ample, num_examples // 4), MAX_SEARCH_EXAMPLES)
+
+
+def _search_size(per_string: int, tau: float) -> int:
+    return min(max(_FEWEST_SEARCH_EXAMPLES, math.ceil(per_string / tau**2)), MAX_SEARCH_EXAMPLES)

@@ -1,0 +1,95 @@
+"""The outcome of a verification."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from verifier_client.data import Counts
+from verifier_client.polynomial import Polynomial
+from verifier_client.text import describe_provenance
+from verifier_client.verification.audit import Audit, audit
+from verifier_client.verification.requirements import Requirements
+
+_MOST_LISTED_STRINGS = 256
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Verdict:
+    """An acceptance, with the certified parity, or a rejection. It is true only if accepted.
+
+    Attributes:
+        reason: What was certified, or why not and what to try, in plain words.
+        parity: The sorted indices of the answer's variables; None on a rejection.
+        regret_bound: How much more often the answer can err than the best parity.
+        weight_bound: The least Fourier weight that lies on the strings of `spectrum`.
+        coefficient_error: How far any Fourier coefficient can be from `spectrum`'s.
+        spectrum: The polynomial that was checked. It is certified only if accepted.
+        assumption: What the guarantee takes on trust.
+        provenance: The job, by the prover's own account. It is untrusted text.
+    """
+
+    requirements: Requirements
+    n: int
+    reason: str
+    parity: list[int] | None = None
+    regret_bound: float | None = None
+    weight_bound: float | None = None
+    coefficient_error: float | None = None
+    spectrum: Polynomial | None = field(default=None, repr=False)
+    samples: Counts | None = field(default=None, repr=False)
+    num_examples: int = 0
+    num_check_examples: int = 0
+    assumption: str = "The guarantee assumes that the examples' inputs are independent and uniform."
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def accepted(self) -> bool:
+        return self.parity is not None
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    @property
+    def num_samples(self) -> int:
+        return self.samples.total if self.samples else 0
+
+    @cached_property
+    def audit(self) -> Audit | None:
+        """How the samples fit the certified spectrum. It has no bearing on the verdict."""
+        if not (self.accepted and self.spectrum and self.samples and self.num_samples):
+            return None
+        return audit(self.samples, self.spectrum)
+
+    def __str__(self) -> str:
+        lines = [f"{'ACCEPTED' if self.accepted else 'REJECTED'}: {self.reason}"]
+        if self.accepted:
+            lines.append(self.assumption)
+        if self.num_examples:
+            lines.append(f"Used {self.num_samples:,} samples and {self.num_examples:,} examples.")
+        if self.audit:
+            lines += self.audit.summary()
+        if self.provenance:
+            lines.append(describe_provenance(self.provenance))
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        certified = self.spectrum if self.accepted else None
+        return {
+            "verdict": "accepted" if self.accepted else "rejected",
+            "parity": self.parity,
+            "reason": self.reason,
+            "regret_bound": self.regret_bound,
+            "weight_bound": self.weight_bound,
+            "coefficient_error": self.coefficient_error,
+            "assumption": self.assumption,
+            "n": self.n,
+            **vars(self.requirements),
+            "num_samples": self.num_samples,
+            "num_examples": self.num_examples,
+            "num_check_examples": self.num_check_examples,
+            "spectrum": certified.heaviest(_MOST_LISTED_STRINGS).to_json() if certified else None,
+            "audit": self.audit.to_json() if self.audit else None,
+            "provenance": self.provenance,
+        }
