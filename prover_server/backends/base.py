@@ -90,6 +90,21 @@ class RemoteStatus:
 class RemoteBackend(Backend):
     """A paid service. Every call ends in bounded time, and any may find it unavailable."""
 
+    @property
+    def payer(self) -> str | None:
+        """The account that is billed, if the name does not settle it. Each has its own queue."""
+        return None
+
+    @property
+    def secrets(self) -> list[str]:
+        """The credentials that must never reach a log."""
+        return []
+
+    @property
+    def has_tags(self) -> bool:
+        """Whether `find` can work. Without it, a submission whose id was lost stays lost."""
+        return True
+
     @abstractmethod
     def billed_shots(self, task: Task) -> int:
         """Return the shots that the service will run for this task. It is quick."""
