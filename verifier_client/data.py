@@ -35,6 +35,13 @@ class Counts:
     def total(self) -> int:
         return int(self.counts.sum())
 
+    def reversed(self) -> Self:
+        """Return the same shots with bit i and bit num_bits − 1 − i exchanged."""
+        rows = np.empty_like(self.rows)
+        for block in bits.blocks(len(rows), self.num_bits):
+            rows[block] = bits.pack(bits.unpack(self.rows[block], self.num_bits)[:, ::-1])
+        return self.from_rows(rows, self.num_bits, self.counts)
+
     def to_samples(self, n: int) -> Self:
         """Take n-bit strings as samples, and of (n+1)-bit raw shots keep those with y = 1."""
         if self.num_bits == n:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from shared.errors import InputError
+from shared.outputs import write_output
 from shared.sampling import derive_seed
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.tallies import Results, Tally
@@ -62,9 +63,7 @@ class Progress:
             "settings": self.settings,
             "tallies": [astuple(tally) for tally in self.results.values()],
         }
-        draft = self.path.with_name(f"{self.path.name}.tmp")
-        draft.write_text(json.dumps(content))
-        draft.replace(self.path)
+        write_output(self.path, json.dumps(content), backup=False)
 
     def _resume(self, path: Path, seed: int | None) -> None:
         try:

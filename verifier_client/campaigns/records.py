@@ -1,10 +1,12 @@
 """A campaign's results as JSON and CSV: one flat record for each cell."""
 
 import csv
+import io
 import json
 from pathlib import Path
 from typing import Any
 
+from shared.outputs import write_output
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.tallies import CONFIDENCE, Results, Tally, interval
 from verifier_client.text import printable
@@ -20,14 +22,15 @@ def to_json(results: Results, *, seed: int) -> dict[str, Any]:
 def write(path: Path, document: dict[str, Any]) -> None:
     """Write what `to_json` returned, in the format that the path's suffix names."""
     if path.suffix.lower() == ".json":
-        path.write_text(json.dumps(document, indent=1) + "\n")
+        write_output(path, json.dumps(document, indent=1) + "\n")
         return
     common = {name: document[name] for name in ("seed", "version")}
     rows = [record | common for record in document["cells"]]
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(rows[0])
-        writer.writerows(map(_inert, row.values()) for row in rows)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows(map(_inert, row.values()) for row in rows)
+    write_output(path, text.getvalue())
 
 
 def _record(cell: Cell, tally: Tally) -> dict[str, Any]:

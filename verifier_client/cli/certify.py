@@ -9,6 +9,7 @@ import numpy as np
 
 from shared.classifiers.rotation import DEFAULT_ROTATION, NO_ROTATION, Rotation
 from shared.errors import InputError, NoVerdictError
+from shared.outputs import open_output
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
 from verifier_client.robustness import certification
@@ -125,7 +126,7 @@ def _from_counts(args: argparse.Namespace) -> Certification:
 
 def _finish(result: Certification, args: argparse.Namespace) -> Output:
     if args.witnesses:
-        with args.witnesses.open("wb") as file:
+        with open_output(args.witnesses) as file:
             np.savez(file, format_version=1, **result.witness_arrays())
     if args.report:
         from verifier_client.reports.robustness import write_robustness_report

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shared.errors import InputError
+from shared.outputs import writable
 from shared.targets.loading import load_target
 from shared.targets.table import Target
 from verifier_client.data import Examples
 from verifier_client.readers import read_counts, read_examples
-from verifier_client.remote.saving import writable
+from verifier_client.readers.bit_order import BIT_ORDERS
+from verifier_client.readers.files import split_part
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON
 
 if TYPE_CHECKING:
@@ -44,8 +46,19 @@ def output_path(text: str) -> Path:
 
 def require_distinct(output: Path | None, *others: str | Path | None) -> None:
     """Keep an output from overwriting one of the run's other files."""
-    if output and any(other and Path(other).resolve() == output.resolve() for other in others):
+    if output and any(
+        other and split_part(other)[0].resolve() == output.resolve() for other in others
+    ):
         raise InputError(f"writing {output} would overwrite another of this run's files")
+
+
+def add_bit_order_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--bit-order",
+        choices=BIT_ORDERS,
+        help="where a file does not say: qubit 0 is rightmost (qiskit, the default for strings) "
+        "or leftmost (q0-first: Braket, Cirq, IQM, PennyLane)",
+    )
 
 
 def add_accuracy_arguments(parser: argparse.ArgumentParser) -> None:
@@ -91,6 +104,7 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--samples", metavar="FILE", help="shots that you already have, instead of a prover")
     add("--bits", type=natural, metavar="WIDTH", help="their width, if their keys are hex")
+    add_bit_order_argument(parser)
     add("--examples", metavar="FILE", help="random examples; without it, drawn from --target")
     add("--minus-one-is", type=int, choices=(0, 1), help="the bit that −1 means in the examples")
     add("--shots", type=natural, metavar="K", help="shots to ask for (default: see `plan`)")
@@ -113,7 +127,7 @@ def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Tar
     if target and target.n != examples.n:
         raise InputError(f"the target has {target.n} variables, but the examples have {examples.n}")
     if args.samples:
-        yield read_counts(args.samples, num_bits=args.bits), examples
+        yield read_counts(args.samples, num_bits=args.bits, bit_order=args.bit_order), examples
         return
     prover = open_prover(args)
     try:

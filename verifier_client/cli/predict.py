@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from shared.outputs import write_output
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
 from verifier_client.learning.predictor import Predictor
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> Output:
     column = "\n".join(["y", *map(str, predictions.tolist())])
     score = "" if error is None else f"They differ from the file's labels on {error:.2%} of rows."
     if args.out:
-        args.out.write_text(column + "\n", encoding="utf-8")
+        write_output(args.out, column + "\n")
         return Output(f"Wrote {len(inputs):,} predictions to {args.out}. {score}".strip(), data)
     if score and not args.json:
         print(f"{len(inputs):,} predictions. {score}", file=sys.stderr)

@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_size("--theta", type=options.number, metavar="T", help="list all of weight T or more")
     add("--method", choices=METHODS, default="auto", help="fit the noise, or run Algorithm S1")
     add("--bits", type=options.natural, metavar="WIDTH", help="the width of hex keys")
+    options.add_bit_order_argument(parser)
     add("--seed", type=options.natural, default=0, metavar="S", help="for starts and ties (0)")
 
 
@@ -25,6 +26,7 @@ def run(args: argparse.Namespace) -> Output:
         theta=args.theta,
         method=args.method,
         num_bits=args.bits,
+        bit_order=args.bit_order,
         seed=args.seed,
     )
     sized = args.top or args.theta or args.method == "paper"

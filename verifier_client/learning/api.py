@@ -36,10 +36,11 @@ def learn(
     delta: float = DEFAULT_DELTA,
     shots: int | None = None,
     seed: int | None = None,
+    bit_order: str | None = None,
 ) -> Learned:
     """Estimate any Boolean function's spectrum to within `epsilon`, trusting the samples.
 
-    `samples`, `examples`, `shots` and `seed` are as in `verify`. The estimate has at most
+    The other arguments are as in `verify`. The estimate has at most
     2/ε² terms. A quarter of the examples is held out from the predictor, to measure its error.
     """
     Requirements(epsilon=epsilon, delta=delta)
@@ -49,7 +50,10 @@ def learn(
         examples_or_target(examples), epsilon=epsilon, delta=delta, seed=seed
     )
     counts, _ = obtain_samples(
-        samples, n=known.n, shots=planning.shots_for(epsilon) if shots is None else shots
+        samples,
+        n=known.n,
+        shots=planning.shots_for(epsilon) if shots is None else shots,
+        bit_order=bit_order,
     )
     is_exact = known.is_truth_table
     cut = len(known) * 3 // 4

@@ -12,6 +12,7 @@ from shared import bits
 from shared.bits import Bits, Rows
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
+from shared.outputs import write_output
 from verifier_client.polynomial import Polynomial
 from verifier_client.readers import as_examples
 
@@ -40,7 +41,7 @@ class Predictor:
         p = self.polynomial
         terms = {bits.to_text(string, p.n): coefficient for string, coefficient in p.terms()}
         document = {"format": _FORMAT, "version": _VERSION, "n": p.n, "coefficients": terms}
-        Path(path).write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+        write_output(path, json.dumps(document, indent=1) + "\n")
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -10,6 +10,7 @@ from shared.errors import InputError, MalformedReplyError
 from verifier_client.data import Counts
 from verifier_client.readers import ibm
 from verifier_client.readers.bit_arrays import array_cells, pack_shots
+from verifier_client.readers.bit_order import Reading
 from verifier_client.readers.bitstrings import check_width, tally
 from verifier_client.readers.cells import show
 from verifier_client.readers.files import as_array
@@ -34,33 +35,33 @@ class ReplyCounts(Counts):
     provenance: dict[str, Any] = field(default_factory=dict)
 
 
-def object_counts(value: Any, num_bits: int | None, depth: int = 0) -> Counts:
+def object_counts(value: Any, reading: Reading, depth: int = 0) -> Counts:
     if depth > 8:
         raise InputError("the counts are nested too deeply")
     if isinstance(value, Counts):
         return value
     if isinstance(value, Histogram):
-        return tally(value.keys, value.values, num_bits)
+        return reading.of_keys(tally(value.keys, value.values, reading.num_bits))
     if isinstance(value, Mapping):
-        return _from_mapping(value, num_bits, depth)
+        return _from_mapping(value, reading, depth)
     if isinstance(value, np.ndarray) and value.ndim != 1:
-        return _from_matrix(value)
+        return reading.of_columns(_from_matrix(value))
     if isinstance(value, Sequence | np.ndarray) and not isinstance(value, str | bytes):
-        return _from_list(value, num_bits, depth)
+        return _from_list(value, reading, depth)
     if hasattr(value, "num_bits") and hasattr(value, "rows"):  # A SamplesReply.
         return _from_reply(value)
     if _is_bit_array(value):
-        return _from_mapping({"": value}, num_bits, depth)
+        return _from_mapping({"": value}, reading, depth)
     if hasattr(value, "quasi_dists"):
         raise InputError(_NOT_SHOTS)
     if hasattr(value, "join_data"):  # One circuit's result from a sampler.
-        return object_counts(value.data, num_bits, depth + 1)
+        return object_counts(value.data, reading, depth + 1)
     if hasattr(value, "get_counts"):  # The result of backend.run.
-        return object_counts(value.get_counts(), num_bits, depth + 1)
+        return object_counts(value.get_counts(), reading, depth + 1)
     if hasattr(value, "items"):  # A DataBin, or a pandas Series.
-        return _from_mapping(dict(value.items()), num_bits, depth)
+        return _from_mapping(dict(value.items()), reading, depth)
     if hasattr(value, "metadata") and hasattr(value, "__iter__"):  # A PrimitiveResult.
-        return _from_list(list(value), num_bits, depth)
+        return _from_list(list(value), reading, depth)
     raise InputError(f"expected counts or shots, but found {show(value)}")
 
 
@@ -68,7 +69,7 @@ def _is_bit_array(value: Any) -> bool:
     return hasattr(value, "num_bits") and hasattr(value, "array")
 
 
-def _from_mapping(fields: Mapping[Any, Any], num_bits: int | None, depth: int) -> Counts:
+def _from_mapping(fields: Mapping[Any, Any], reading: Reading, depth: int) -> Counts:
     if any(name in fields for name in _BRAKET_FIELDS):
         return _from_braket(fields)
     if "quasi_dists" in fields:
@@ -77,28 +78,28 @@ def _from_mapping(fields: Mapping[Any, Any], num_bits: int | None, depth: int) -
     if "num_bits" in fields and isinstance(inner, str | None):
         return _from_saved_reply(fields)
     if inner is not None:
-        if num_bits is None and type(fields.get("num_bits")) is int:
-            num_bits = check_width(fields["num_bits"])
-        return object_counts(inner, num_bits, depth + 1)
+        if reading.num_bits is None and type(fields.get("num_bits")) is int:
+            reading = replace(reading, num_bits=fields["num_bits"])
+        return object_counts(inner, reading, depth + 1)
     values = list(fields.values())
     if values and all(map(_is_bit_array, values)):
         return ibm.join_registers([ibm.bit_array_register(v.array, v.num_bits) for v in values])
     if len(values) == 1 and isinstance(values[0], Mapping | Histogram | list):
-        return object_counts(values[0], num_bits, depth + 1)
+        return object_counts(values[0], reading, depth + 1)
     if values and isinstance(values[0], Mapping | Histogram | list):
         raise InputError(f'found no key "counts" among {show(list(fields))}')
-    return tally(list(fields), values, num_bits)
+    return reading.of_keys(tally(list(fields), values, reading.num_bits))
 
 
-def _from_list(items: Any, num_bits: int | None, depth: int) -> Counts:
+def _from_list(items: Any, reading: Reading, depth: int) -> Counts:
     if not len(items) or isinstance(items[0], str | int | np.integer):
         keys = items.tolist() if isinstance(items, np.ndarray) else items
-        return tally(keys, None, num_bits, lambda at: f"at index {at}, ")
+        return reading.of_keys(tally(keys, None, reading.num_bits, lambda at: f"at index {at}, "))
     if isinstance(items[0], list | tuple | np.ndarray):
-        return _from_matrix(items)
+        return reading.of_columns(_from_matrix(items))
     if len(items) > 1:
         raise InputError(f"found {len(items)} results where one was expected: choose one")
-    return object_counts(items[0], num_bits, depth + 1)
+    return object_counts(items[0], reading, depth + 1)
 
 
 def _from_matrix(value: Any, qubits: list[int] | None = None) -> Counts:

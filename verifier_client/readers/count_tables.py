@@ -6,6 +6,7 @@ from shared.errors import InputError
 from verifier_client.data import Counts
 from verifier_client.readers.bit_arrays import pack_shots
 from verifier_client.readers.bit_cells import read_bit_cells
+from verifier_client.readers.bit_order import Reading
 from verifier_client.readers.bitstrings import check_width, tally
 from verifier_client.readers.cells import NOT_A_BIT, NUMBERED_NAME, parse_bit, show
 from verifier_client.readers.columns import choose_columns
@@ -16,9 +17,9 @@ _COUNT_NAME = re.compile(r"count|freq|shots|occurr|hits|times|^n$|^num", re.IGNO
 _PROBABILITY_NAME = re.compile(r"prob|quasi|percent|%", re.IGNORECASE)
 
 
-def table_counts(table: Table, num_bits: int | None) -> Counts:
+def table_counts(table: Table, reading: Reading) -> Counts:
     if _has_a_column_a_bit(table):
-        return _from_bit_columns(table)
+        return reading.of_stated(_from_bit_columns(table), None)
     lines, cells = [], []
     for line, row in table:
         lines.append(line)
@@ -30,7 +31,7 @@ def table_counts(table: Table, num_bits: int | None) -> Counts:
     else:
         key, count = _choose(table, columns)
         keys, values = columns[key], None if count is None else columns[count]
-    return tally(keys, values, num_bits, lambda at: f"line {lines[at]}: ")
+    return reading.of_keys(tally(keys, values, reading.num_bits, lambda at: f"line {lines[at]}: "))
 
 
 def _has_a_column_a_bit(table: Table) -> bool:

@@ -27,6 +27,15 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
 
 
+def split_part(name: str | Path) -> tuple[Path, str]:
+    """Split FILE#PART, unless a file has that whole name."""
+    path = Path(name)
+    if "#" not in path.name[1:] or path.exists():
+        return path, ""
+    file_name, _, part = path.name.rpartition("#")
+    return path.with_name(file_name), part
+
+
 def open_text(path: Path) -> "TextIOWrapper[BufferedReader]":
     return TextIOWrapper(path.open("rb"), encoding="utf-8-sig")
 

@@ -8,6 +8,7 @@ from shared.targets.loading import as_target
 from shared.targets.table import Target
 from verifier_client.data import Counts, Examples
 from verifier_client.readers import as_counts, as_examples
+from verifier_client.readers.bit_order import check_bit_order
 
 
 def examples_or_target(source: Any) -> Examples | Target:
@@ -18,10 +19,13 @@ def examples_or_target(source: Any) -> Examples | Target:
     return as_target(source) if is_target else as_examples(source)
 
 
-def obtain_samples(source: Any, *, n: int, shots: int) -> tuple[Counts, dict[str, Any]]:
+def obtain_samples(
+    source: Any, *, n: int, shots: int, bit_order: str | None = None
+) -> tuple[Counts, dict[str, Any]]:
     """Return n-bit samples and their provenance. Only a prover's oracle is asked for `shots`."""
+    check_bit_order(bit_order)  # Before any shot is paid for.
     held = source(n=n, shots=shots) if callable(source) else source
-    samples = as_counts(held).to_samples(n)
+    samples = as_counts(held, bit_order=bit_order).to_samples(n)
     if not samples.total and not callable(source):
-        raise InputError(f"no shot has y = 1 (the leftmost of {n + 1} bits), so none is a sample")
+        raise InputError(f"no shot has y = 1 (qubit {n}, of {n + 1}), so none is a sample")
     return samples, getattr(held, "provenance", {})

@@ -24,6 +24,7 @@ def rectify(
     theta: float | None = None,
     method: str = "auto",
     num_bits: int | None = None,
+    bit_order: str | None = None,
     seed: int = 0,
 ) -> Rectification:
     """Estimate the strings that a noiseless device would have given.
@@ -35,10 +36,11 @@ def rectify(
             `top`, `auto` lists every string that has a weight, and `paper` takes θ = 1/16.
         method: `auto` fits the noise; `paper` is Algorithm S1.
         num_bits: the width of keys that carry none, such as hex.
+        bit_order: "q0-first" if qubit 0 is leftmost in the keys. The result is in Qiskit's order.
         seed: for starting points and ties. The same seed gives the same result.
     """
     _check_request(top, theta, method)
-    samples = as_counts(counts, num_bits=num_bits)
+    samples = as_counts(counts, num_bits=num_bits, bit_order=bit_order)
     if not samples.total:
         raise InputError("there are no shots to rectify")
     rng = np.random.default_rng(seed)

@@ -18,10 +18,10 @@ from pydantic import ValidationError
 
 from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
+from shared.outputs import writable, write_output
 from shared.targets.loading import as_target
 from shared.targets.table import Target
 from shared.wire import bodies
-from verifier_client.remote.saving import save_reply, writable
 from verifier_client.remote.transport import Endpoint
 from verifier_client.remote.waiting import JobEndedError, Waiter
 from verifier_client.text import printable
@@ -144,7 +144,7 @@ class Prover:
         try:
             reply = waiter.fetch(path, content, _JSON | headers, max_bytes=max_bytes)
             if destination:
-                save_reply(destination, reply)
+                write_output(destination, reply)
         except JobEndedError:
             del self._unfinished[content]
             raise
@@ -196,7 +196,7 @@ class Prover:
         """Wait for an earlier job, and save its reply."""
         destination = writable(save)
         path = f"{_job_path(job_id)}/result"
-        save_reply(destination, self._waiter().fetch(path, None, {}, max_bytes=MAX_REPLY_BYTES))
+        write_output(destination, self._waiter().fetch(path, None, {}, max_bytes=MAX_REPLY_BYTES))
 
     def _ask(self, model: type[_Reply], path: str, content: bytes | None = None) -> _Reply:
         body = self._waiter().fetch(path, content, _JSON, max_bytes=_MAX_LISTING_BYTES)

@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from shared.errors import InputError
+from shared.outputs import open_output
 from verifier_client.text import printable
 
 # The colours of templates/page.css. The series stay distinct for colour-blind readers.
@@ -86,7 +87,8 @@ def inline_svg(figure: Figure, description: str) -> Markup:
 
 def save_chart(figure: Figure, path: str | Path) -> None:
     """Write the figure in the format that the path's suffix names, such as .svg, .png or .pdf."""
-    if Path(path).suffix.lower().lstrip(".") not in figure.canvas.get_supported_filetypes():
+    kind = Path(path).suffix.lower().lstrip(".")
+    if kind not in figure.canvas.get_supported_filetypes():
         raise InputError(f"{path}: a chart's name must end in .svg, .png or .pdf")
-    with rc_context(_STYLE):
-        figure.savefig(path)
+    with rc_context(_STYLE), open_output(path) as file:
+        figure.savefig(file, format=kind)

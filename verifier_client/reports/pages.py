@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from shared.outputs import write_output
 from verifier_client.text import printable
 
 
@@ -22,7 +23,7 @@ def write_page(path: str | Path, template: str, **values: Any) -> None:
     )
     environment.filters.update(count="{:,}".format, percent=percent)
     page = environment.get_template(template).render(version=version("qverify"), **values)
-    Path(path).write_text(page, encoding="utf-8")
+    write_output(path, page)
 
 
 def percent(share: float, decimals: int = 1) -> str:

@@ -9,10 +9,10 @@ from shared.classifiers.model import Classifier, States, input_qubits
 from shared.classifiers.rotation import Rotation
 from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_REQUEST_BYTES
+from shared.outputs import writable, write_output
 from shared.sampling import derive_seed
 from shared.wire.classification import ClassificationReply
 from verifier_client.remote.client import Prover, parse_reply
-from verifier_client.remote.saving import save_reply, writable
 from verifier_client.text import printable
 
 _BYTES_PER_COUNT = 32  # Room for a prover that indents its JSON.
@@ -53,7 +53,7 @@ def fetch_counts(
         raise
     joined = _join(replies)
     if destination and len(replies) > 1:
-        save_reply(destination, joined.model_dump_json().encode())
+        write_output(destination, joined.model_dump_json().encode())
         for path in filter(None, paths):
             path.unlink()
     return joined

@@ -23,6 +23,7 @@ def verify(
     shots: int | None = None,
     seed: int | None = None,
     effort: float = 1.0,
+    bit_order: str | None = None,
 ) -> Verdict:
     """Certify a parity within `epsilon` of the best one, or reject.
 
@@ -39,6 +40,7 @@ def verify(
         shots: How many to ask of a prover, if not the protocol's own number.
         seed: Seeds the examples drawn from a `Target`. A prover that guesses it can cheat.
         effort: Scales the work that the search does before it gives up.
+        bit_order: "q0-first" if qubit 0 is leftmost in the samples' keys, and so y rightmost.
 
     Raises:
         InputError: The settings or the examples are unfit, or the widths differ.
@@ -55,7 +57,10 @@ def verify(
     )
     try:
         counts, provenance = obtain_samples(
-            samples, n=source.n, shots=verifier.shots if shots is None else shots
+            samples,
+            n=source.n,
+            shots=verifier.shots if shots is None else shots,
+            bit_order=bit_order,
         )
     except MalformedReplyError as error:
         reason = ". ".join([str(error), *getattr(error, "__notes__", [])])
