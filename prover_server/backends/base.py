@@ -29,6 +29,18 @@ class BackendUnavailableError(QverifyError):
     """The service gave no usable answer this time; asking again later may work."""
 
 
+class RateLimitedError(BackendUnavailableError):
+    """The service turned a submission away for now. It may say for how many `seconds`."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class JobMissingError(BackendUnavailableError):
+    """The service answers that it has no such job, or no result. If that lasts, the job is lost."""
+
+
 class UncertainSubmissionError(QverifyError):
     """A submission may or may not have made a job. Look for its tag; never submit it again."""
 
@@ -45,13 +57,16 @@ def simulated(task: Task, outcomes: list[Rows], noise: Noise, *, backend: str, n
     return Result(task.add_noise(outcomes, noise), provenance)
 
 
-def estimate_from(circuits: list[QuantumCircuit], *, backend: str, shots: int) -> Estimate:
+def estimate_from(
+    circuits: list[QuantumCircuit], *, backend: str, shots: int, seconds: float | None = None
+) -> Estimate:
     return Estimate(
         backend=backend,
         qubits=max(map(_num_busy_qubits, circuits)),
         two_qubit_gates=max(circuit.num_nonlocal_gates() for circuit in circuits),
         depth=max(circuit.depth() for circuit in circuits),
         shots=shots,
+        seconds=seconds,
     )
 
 
@@ -87,6 +102,21 @@ class RemoteStatus:
     detail: str
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A job that is ready to send.
+
+    Attributes:
+        content: Whatever `submit` needs.
+        seconds: The device time that it should take. Give it only if `submit` obeys `max_seconds`.
+        max_seconds: A cap on its device time below the backend's own, set by a budget of seconds.
+    """
+
+    content: bytes
+    seconds: float | None = None
+    max_seconds: int | None = None
+
+
 class RemoteBackend(Backend):
     """A paid service. Every call ends in bounded time, and any may find it unavailable."""
 
@@ -105,16 +135,21 @@ class RemoteBackend(Backend):
         """Whether `find` can work. Without it, a submission whose id was lost stays lost."""
         return True
 
+    @property
+    def submissions_per_minute(self) -> int | None:
+        """The service's limit, if it has one."""
+        return None
+
     @abstractmethod
     def billed_shots(self, task: Task) -> int:
         """Return the shots that the service will run for this task. It is quick."""
 
     @abstractmethod
-    def prepare(self, task: Task) -> bytes:
+    def prepare(self, task: Task) -> Prepared:
         """Choose a device and compile for it. This spends nothing, so it is safe to repeat."""
 
     @abstractmethod
-    def submit(self, prepared: bytes, tag: str, claim: Callable[[], None] = lambda: None) -> str:
+    def submit(self, prepared: Prepared, tag: str, claim: Callable[[], None] = lambda: None) -> str:
         """Send at most one submission, and return the remote job's id.
 
         `claim` is called just before the submission is sent. If it raises, nothing is.

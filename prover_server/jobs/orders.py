@@ -5,8 +5,8 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from prover_server.backends.base import Backend, LocalBackend, RemoteBackend, Result
-from prover_server.tasks.base import Task
+from prover_server.backends.base import Backend, LocalBackend, Prepared, RemoteBackend, Result
+from prover_server.tasks.base import Layout, Task
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.limits import MAX_REPLY_BYTES, encoded_size
@@ -25,6 +25,7 @@ class Order:
     job_id: str
     kind: Kind
     request: dict[str, Any]
+    layout: Layout | None = None
 
     def task(self) -> Task:
         if self.kind == "samples":
@@ -34,7 +35,7 @@ class Order:
         from shared.wire.classification import ClassificationRequest
 
         request = ClassificationRequest.model_validate_json(json.dumps(self.request))
-        return ClassificationTask.from_request(request, self.request["seed"])
+        return ClassificationTask.from_request(request, self.request["seed"], self.layout)
 
     def reply(self, task: Task, result: Result) -> bytes:
         provenance = result.provenance.model_dump() | {"job_id": self.job_id}
@@ -69,7 +70,7 @@ def admit(backend: Backend, order: Order) -> Admission:
         # Forms and a table are the quickest kind of target to read back.
         order = replace(order, request=order.request | {"target": task.target.to_json()})
     backend.admit(task)
-    return Admission(order, width, shots, billed_shots)
+    return Admission(replace(order, layout=task.layout), width, shots, billed_shots)
 
 
 def estimate(backend: Backend, order: Order) -> Estimate:
@@ -81,5 +82,5 @@ def simulate(backend: LocalBackend, order: Order) -> bytes:
     return order.reply(task, backend.run(task))
 
 
-def prepare(backend: RemoteBackend, order: Order) -> bytes:
+def prepare(backend: RemoteBackend, order: Order) -> Prepared:
     return backend.prepare(order.task())

@@ -13,6 +13,7 @@ from prover_server import metrics
 from prover_server.backends.base import (
     BackendError,
     BackendUnavailableError,
+    Prepared,
     RemoteBackend,
 )
 from prover_server.jobs import orders
@@ -37,7 +38,7 @@ class PaidRunner(Runner):
     ) -> None:
         super().__init__(settings, store, pool)
         self._backend = backend
-        self._prepared: dict[str, bytes] = {}
+        self._prepared: dict[str, Prepared] = {}
 
     def _carry_out(self, order: Order) -> None:
         woken = threading.Event()

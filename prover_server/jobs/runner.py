@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from prover_server import metrics
 from prover_server.jobs import orders
@@ -18,6 +18,8 @@ from prover_server.settings import Settings
 from prover_server.workers import AbandonedError, Pool
 from shared.errors import QverifyError
 from shared.wire.bodies import JobState
+
+T = TypeVar("T")
 
 _RETRY_SECONDS = 2
 
@@ -64,7 +66,7 @@ class Runner:
         except QverifyError as error:
             self.finish(order.job_id, "failed", detail=str(error))
 
-    def _compute(self, function: Callable[[Any, Order], bytes], order: Order) -> bytes:
+    def _compute(self, function: Callable[[Any, Order], T], order: Order) -> T:
         def wanted() -> bool:
             job = self.store.get(order.job_id)
             return job is not None and job.unfinished

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from prover_server.jobs import version_2
 from shared.errors import InputError
 
 _metadata = sa.MetaData()
@@ -43,6 +44,7 @@ requests = sa.Table(
     _metadata,
     sa.Column("job_id", sa.Text, primary_key=True),
     sa.Column("request", sa.Text, nullable=False),
+    sa.Column("layout", sa.JSON(none_as_null=True)),
 )
 
 # In pieces, so that a download holds little in memory.
@@ -55,7 +57,7 @@ replies = sa.Table(
 )
 
 # MIGRATIONS[i] takes version i + 1 to i + 2. To change a table above, append a function here.
-MIGRATIONS: list[Callable[[sa.Connection], None]] = []
+MIGRATIONS: list[Callable[[sa.Connection], None]] = [version_2.migrate]
 
 
 def migrate(connection: sa.Connection) -> None:

@@ -98,8 +98,8 @@ class Store:
             if connection.execute(ahead).scalar_one() >= max_queue:
                 raise QueueFullError(f"you have {max_queue} unfinished jobs, the limit")
             connection.execute(jobs.insert(), asdict(job))
-            request = json.dumps(order.request)
-            connection.execute(requests.insert(), {"job_id": job.id, "request": request})
+            stored = {"request": json.dumps(order.request), "layout": order.layout}
+            connection.execute(requests.insert(), {"job_id": job.id} | stored)
             enqueue(connection)
         return job
 
@@ -121,11 +121,11 @@ class Store:
 
     def order(self, job_id: str) -> Order | None:
         """Return what an unfinished job is to do."""
-        query = sa.select(jobs.c.kind, requests.c.request).join(
+        query = sa.select(jobs.c.kind, requests.c.request, requests.c.layout).join(
             requests, requests.c.job_id == jobs.c.id
         )
         rows = self._read(query.where(jobs.c.id == job_id))
-        return Order(job_id, rows[0].kind, json.loads(rows[0].request)) if rows else None
+        return next((Order(job_id, r.kind, json.loads(r.request), r.layout) for r in rows), None)
 
     def reply(self, job: Job) -> Iterator[bytes]:
         query = sa.select(replies.c.data).where(replies.c.job_id == job.id)

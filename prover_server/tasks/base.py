@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
     from qiskit.providers import BackendV2
 
+Layout = dict[str, Any]
+
 
 class Task(Protocol):
-    """A validated request. It is picklable, and the same request and seed rebuild it exactly.
+    """A validated request. It is picklable, and its request, seed and layout rebuild it exactly.
 
     Its outcomes are one `Rows` for each circuit: a row a shot, bit i being classical bit i.
     """
@@ -28,6 +30,13 @@ class Task(Protocol):
     @property
     def shot_counts(self) -> list[int]:
         """The shots of each circuit, found without building any."""
+
+    @property
+    def layout(self) -> Layout | None:
+        """As JSON, the random choices that shape the circuits and give their shots a meaning.
+
+        It is stored with the job, because another NumPy may draw otherwise from the same seed.
+        """
 
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
         """Build measured circuits: ISA circuits for a device, or else ones that Aer can run."""

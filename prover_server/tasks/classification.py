@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from prover_server.tasks.base import Layout
 from shared.bits import Ints, Rows
 from shared.classifiers.model import Classifier, States, input_qubits
 from shared.classifiers.rotation import Rotation
@@ -38,10 +39,18 @@ class ClassificationTask:
     shot_counts: list[int]
 
     @classmethod
-    def from_request(cls, request: ClassificationRequest, seed: int) -> Self:
+    def from_request(
+        cls, request: ClassificationRequest, seed: int, layout: Layout | None = None
+    ) -> Self:
+        """A job that has a layout was admitted, and may be paid for: no limit refuses it now."""
         classifier = Classifier.parse(request.model)
         states = classifier.encode(request.amplitudes())
         rotation, shots, n = Rotation(*request.angle_range), request.shots, input_qubits(states)
+        if layout is not None:
+            owners, flips = np.array(layout["owners"]), np.array(layout["flips"])
+            return cls(
+                classifier, states, rotation, shots, seed, owners, flips, layout["shot_counts"]
+            )
         limit = classifier.max_inputs(num_input_qubits=n, rotation=rotation, shots=shots)
         if len(states) > limit:
             raise InputError(
@@ -57,6 +66,11 @@ class ClassificationTask:
     @property
     def num_qubits(self) -> int:
         return self.classifier.num_qubits
+
+    @property
+    def layout(self) -> Layout:
+        drawn = {"owners": self.owners.tolist(), "flips": self.flips.tolist()}
+        return drawn | {"shot_counts": self.shot_counts}
 
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
         from prover_server.circuits.classification import device_circuits, simulator_circuits

@@ -34,6 +34,10 @@ class SamplingTask:
     def shot_counts(self) -> list[int]:
         return [self.shots]
 
+    @property
+    def layout(self) -> None:
+        return None
+
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
         from prover_server.circuits.fourier import simulator_circuit
         from prover_server.circuits.hardware import device_circuit

@@ -107,6 +107,7 @@ class Estimate(Reply):
     two_qubit_gates: int
     depth: int
     shots: int
+    seconds: float | None = Field(default=None, description="Device time, where it is known")
 
 
 class JobStatus(Reply):

@@ -107,12 +107,13 @@ def test_a_migration_is_all_or_nothing_runs_once_and_locks_out_older_code(connec
     def add_column(connection):
         connection.execute(sa.text("ALTER TABLE qprover_jobs ADD COLUMN note TEXT"))
 
-    monkeypatch.setattr(schema, "MIGRATIONS", [add_column, lambda _: sys.exit()])
+    known = schema.MIGRATIONS
+    monkeypatch.setattr(schema, "MIGRATIONS", [*known, add_column, lambda _: sys.exit()])
     with pytest.raises(SystemExit):
         connect()
-    monkeypatch.setattr(schema, "MIGRATIONS", [add_column])
+    monkeypatch.setattr(schema, "MIGRATIONS", [*known, add_column])
     connect()
     assert Store(connect()).get(job_id).state == "queued"
     monkeypatch.undo()
-    with pytest.raises(InputError, match="schema version 2"):
+    with pytest.raises(InputError, match=f"schema version {len(known) + 2}"):
         connect()

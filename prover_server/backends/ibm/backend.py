@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from prover_server.backends.base import RemoteBackend, RemoteStatus, Result
+from prover_server.backends.base import Prepared, RemoteBackend, RemoteStatus, Result
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.limits import admit_to_device
 from prover_server.tasks.base import Task
@@ -50,12 +50,12 @@ class IbmBackend(RemoteBackend):
     def estimate(self, task: Task) -> Estimate:
         return self._jobs().estimate(self.name, task)
 
-    def prepare(self, task: Task) -> bytes:
-        return self._jobs().prepare(self.name, task)
+    def prepare(self, task: Task) -> Prepared:
+        return Prepared(self._jobs().prepare(self.name, task))
 
-    def submit(self, prepared: bytes, tag: str, claim: Callable[[], None] = lambda: None) -> str:
+    def submit(self, prepared: Prepared, tag: str, claim: Callable[[], None] = lambda: None) -> str:
         return self._jobs().submit(
-            prepared, tag, claim, max_execution_seconds=self.max_execution_seconds
+            prepared.content, tag, claim, max_execution_seconds=self.max_execution_seconds
         )
 
     def find(self, tag: str) -> str | None:

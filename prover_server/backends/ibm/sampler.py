@@ -3,6 +3,7 @@
 from typing import Any
 
 from qiskit import QuantumCircuit
+from qiskit.exceptions import QiskitError
 from qiskit.providers import BackendV2
 from qiskit.transpiler import TranspilerError
 from qiskit_ibm_runtime import Sampler
@@ -16,12 +17,33 @@ from shared.bits import Rows
 from shared.errors import InputError
 from shared.wire.bodies import Estimate
 
+LOADING_SECONDS = 2  # What IBM's guide to run times allows for each job.
 _DECOUPLING = {"sequence_type": "XpXm", "skip_reset_qubits": True}
 
 
 def estimate_on(device: BackendV2, task: Task) -> Estimate:
-    shots = Packing.cheapest(task.shot_counts).billed_shots
-    return estimate_from(task.circuits(device), backend=device.name, shots=shots)
+    circuits, packing = task.circuits(device), Packing.cheapest(task.shot_counts)
+    seconds = device_seconds(device, circuits, packing)
+    return estimate_from(circuits, backend=device.name, shots=packing.billed_shots, seconds=seconds)
+
+
+def device_seconds(
+    device: BackendV2, circuits: list[QuantumCircuit], packing: Packing
+) -> float | None:
+    """IBM's formula for a job's usage. The oldest snapshots lack the times that it needs."""
+    if (delay := repetition_delay(device)) is None:
+        return None
+    try:
+        durations = [circuit.estimate_duration(device.target) for circuit in circuits]
+    except QiskitError:
+        return None
+    each_shot = sum(delay + duration for duration in packing.pubs(durations))
+    return round(LOADING_SECONDS + float(each_shot) * packing.shots_per_pub, 3)
+
+
+def repetition_delay(device: BackendV2) -> float | None:
+    """Return the seconds for which the device rests between shots."""
+    return getattr(device.configuration(), "default_rep_delay", None)
 
 
 def compile_for(device: BackendV2, task: Task) -> list[QuantumCircuit]:
