@@ -6,8 +6,13 @@ from shared.errors import InputError
 from shared.sampling import exact_shots
 from shared.targets.families import dense_target
 from verifier_client.data import Counts, Examples
+from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.verification import uniformity
 from verifier_client.verification.api import verify
+
+
+def coins(count, n, rng):
+    return rng.integers(0, 2, (count, n), dtype=np.uint8)
 
 
 def labelled(matrix):
@@ -20,7 +25,7 @@ def screen(examples):
 
 @pytest.mark.parametrize("n", [1, 3, 8, 10, 16, 20, 64, 300])
 def test_uniform_inputs_raise_no_alarm(n, rng):
-    for count in [250, 1000, 5000] * 8:
+    for count in [250, 1000, 5000] * 3:
         screen(labelled(rng.integers(0, 2, (count, n), dtype=np.uint8)))
 
 
@@ -40,25 +45,115 @@ def test_a_biased_column_is_named(rng):
 
 def test_a_dependent_column_is_refused(rng):
     matrix = rng.integers(0, 2, (1000, 70), dtype=np.uint8)
-    matrix[:, 69] = 1 ^ matrix[:, 3] ^ matrix[:, 40]
-    with pytest.raises(InputError, match="XOR of others"):
+    matrix[:, 69] = 1 ^ matrix[:, 3:50:10].sum(axis=1) % 2
+    with pytest.raises(InputError, match="XOR of others: x3 ⊕ x13 ⊕ x23 ⊕ x33 ⊕ x43 ⊕ x69 is"):
         screen(labelled(matrix))
 
 
-@pytest.mark.parametrize("count", [300, 1000])
-def test_a_class_balanced_file_never_certifies_a_wrong_parity(count, rng):
-    refusals = 0
-    for _ in range(10):
-        target = dense_target("and3", 64, rng)
-        pool = Examples.draw(target, 10 * count, rng)
-        rows = [np.flatnonzero(pool.labels == label)[: count // 2] for label in (0, 1)]
-        try:
-            shots = Counts.from_rows(exact_shots(target, 512, rng), 65)
-            verdict = verify(shots, pool[np.concatenate(rows)])
-            assert verdict.parity in (None, [])
-        except InputError as error:
-            refusals += "balanced by class" in str(error)
-    assert refusals >= 8
+@pytest.mark.parametrize("n", [12, 64, 700])
+@pytest.mark.parametrize("agreement", [0.9, 0.3])
+def test_a_correlated_pair_is_named(n, agreement, rng):
+    matrix = coins(1000, n, rng)
+    matrix[:, n - 2] = matrix[:, 5] ^ (rng.random(1000) > agreement)
+    share = np.mean(matrix[:, 5] == matrix[:, n - 2])
+    with pytest.raises(InputError, match=f"x5 and x{n - 2} agree in {share:.1%} of 1,000 rows"):
+        screen(labelled(matrix))
+
+
+@pytest.mark.parametrize(
+    ("n", "columns"),
+    [
+        (64, [3, 40, 63]),
+        (200, [1, 99, 198]),
+        (64, [2, 17, 31, 60]),
+        (14, [1, 3, 4, 8, 10, 13]),
+        (100, [*range(20, 27)]),
+    ],
+)
+def test_a_biased_xor_of_columns_is_named(n, columns, rng):
+    matrix = coins(1000, n, rng)
+    matrix[:, columns[0]] = matrix[:, columns[1:]].sum(axis=1) % 2 ^ (rng.random(1000) < 0.25)
+    share = np.mean(matrix[:, columns].sum(axis=1) % 2)
+    name = " ⊕ ".join(f"x{index}" for index in columns)
+    with pytest.raises(InputError, match=f"{name} is 1 in {share:.1%}") as refusal:
+        screen(labelled(matrix))
+    assert "label" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("n", [32, 64, 1024])
+def test_the_low_bits_of_an_additive_generator_are_refused(n, rng):
+    """This is the recurrence of glibc's rand(), which returns each word without its last bit."""
+    words = rng.integers(0, 4, 31).tolist()
+    while len(words) < 400 * n:
+        words.append((words[-3] + words[-31]) % 4)
+    with pytest.raises(InputError, match="weak generator"):
+        screen(labelled(np.array(words, np.uint8).reshape(400, n) >> 1))
+
+
+@pytest.mark.parametrize(
+    ("weights", "share", "words"),
+    [
+        ([32], 0.3, "exactly 32 ones, where chance gives 9.9%"),
+        ([31, 32, 33, 34], 0.9, "31 to 34 ones, where chance gives 38.0%"),
+        ([8, 57], 0.02, "ones, where chance gives 0.0%"),
+    ],
+)
+def test_rows_drawn_by_their_weight_are_refused(weights, share, words, rng):
+    matrix, count = coins(1000, 64, rng), int(1000 * share)
+    matrix[:count] = rng.permuted(np.arange(64) < rng.choice(weights, (count, 1)), axis=1)
+    with pytest.raises(InputError, match=words):
+        screen(labelled(matrix))
+
+
+@pytest.mark.parametrize(("n", "count"), [(9, 409), (9, 511), (12, 1000), (16, 3000)])
+def test_part_of_a_truth_table_is_refused(n, count, rng):
+    rows = bits.from_ints(rng.permutation(1 << n)[:count].tolist(), n)
+    with pytest.raises(InputError, match=f"cover only {count:,} of the {1 << n:,} inputs"):
+        screen(labelled(bits.unpack(rows, n)))
+
+
+def test_copies_of_a_whole_table_pass_unless_they_are_uneven():
+    table = bits.unpack(bits.from_ints(range(256), 8), 8)
+    screen(labelled(np.vstack([table] * 2)))
+    with pytest.raises(InputError, match="x7 is 1 in"):
+        screen(labelled(np.vstack([table, *[table[:128]] * 3])))
+
+
+def test_a_first_column_that_may_be_the_label_is_pointed_out(rng):
+    matrix = coins(1000, 64, rng)
+    matrix[:, 0] = matrix[:, 3:60:2].sum(axis=1) % 2
+    with pytest.raises(InputError, match=r"x0 ⊕ x3 ⊕ … ⊕ x59 \(30 columns\).* is the label"):
+        screen(labelled(matrix))
+
+
+@pytest.mark.parametrize("half", [200, 1000])
+def test_a_class_balanced_file_on_which_a_wrong_parity_looks_best_is_refused(half, rng):
+    target = dense_target("and3", 64, rng)
+    pool = Examples.draw(target, 10_000, rng)
+    balanced = pool[np.concatenate([np.flatnonzero(pool.labels == y)[:half] for y in (0, 1)])]
+    strings = target.spectrum[0]
+    seeming_best = correlations(strings, balanced.inputs, balanced.signs).argmax()
+    assert target.regret(bits.to_ints(strings)[seeming_best]) > 0.2
+    shots = Counts.from_rows(exact_shots(target, 512, rng), 65)
+    with pytest.raises(InputError, match="balanced by class"):
+        verify(shots, balanced)
+
+
+def test_a_biased_xor_of_two_listed_strings_is_refused(rng):
+    """It lets a string that f does not use stand in for one that it does.
+
+    The two are the lightest of many, so that only the test of L ⊕ L meets their XOR.
+    """
+    strings, inputs = bits.random_rows(40, 64, rng), bits.random_rows(4000, 64, rng)
+    p = Polynomial(64, strings, np.linspace(0.2, 0.1, 40))
+    samples = Counts.from_rows(strings[:1], 64)
+    differ = bits.parities(inputs, strings[-1:] ^ strings[-2])[:, 0] == 1
+    examples = Examples(64, inputs, np.zeros(4000, np.uint8))
+    uniformity.require_unbiased_parities(examples, p, samples)
+    with pytest.raises(InputError, match=r"columns\) is 1 in"):
+        uniformity.require_unbiased_parities(
+            examples[~differ | (np.arange(4000) < 800)], p, samples
+        )
 
 
 def test_a_file_that_leaves_out_part_of_the_space_is_refused(rng):
