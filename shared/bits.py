@@ -79,7 +79,7 @@ def to_text(string: int, num_bits: int) -> str:
 
 def set_bits(string: int) -> list[int]:
     """Return the indices of the ones, in rising order."""
-    return [index for index in range(string.bit_length()) if string >> index & 1]
+    return [index for index, digit in enumerate(f"{string:b}"[::-1]) if digit == "1"]
 
 
 def from_set_bits(indices: Iterable[int]) -> int:
@@ -89,6 +89,19 @@ def from_set_bits(indices: Iterable[int]) -> int:
 
 def column(rows: Rows, index: int) -> Bits:
     return (rows[:, index // 64] >> np.uint64(index % 64) & np.uint64(1)).astype(np.uint8)
+
+
+def transpose(rows: Rows) -> Rows:
+    """Return a row for each bit of the words, in which bit r comes from row r."""
+    padded = np.zeros((64 * num_words(len(rows)), rows.shape[1]), np.uint64)
+    padded[: len(rows)] = rows
+    squares = np.ascontiguousarray(padded.reshape(-1, 64, rows.shape[1]).transpose(2, 1, 0))
+    for half in (32, 16, 8, 4, 2, 1):  # Swap the off-diagonal halves of ever smaller squares.
+        pairs = squares.reshape(rows.shape[1] * 32 // half, 2, -1)
+        swapped = (pairs[:, 0] >> half ^ pairs[:, 1]) & (1 << 64) // ((1 << half) + 1)
+        pairs[:, 0] ^= swapped << half
+        pairs[:, 1] ^= swapped
+    return squares.reshape(64 * rows.shape[1], -1)
 
 
 def resize(rows: Rows, num_bits: int) -> Rows:

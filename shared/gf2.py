@@ -27,6 +27,11 @@ class Basis:
     def __contains__(self, string: int) -> bool:
         return self._reduce(string)[0] == 0
 
+    def coordinates(self, string: int) -> int | None:
+        """Return what `include` would, or None for a string outside the span."""
+        remainder, coordinates = self._reduce(string)
+        return None if remainder else coordinates
+
     def include(self, string: int) -> int:
         """Extend the basis if need be; bit j of the result says whether `strings[j]` is a term."""
         remainder, coordinates = self._reduce(string)
@@ -51,6 +56,12 @@ def span(basis: Rows) -> Rows:
     for row in basis:
         members = np.concatenate([members, members ^ row])
     return members
+
+
+def combine(basis: Rows, indices: Ints) -> Rows:
+    """Return `span(basis)[indices]`, from the spans of the basis's two halves."""
+    half = len(basis) // 2
+    return span(basis[:half])[indices & (1 << half) - 1] ^ span(basis[half:])[indices >> half]
 
 
 def cells(inputs: Rows, forms: Rows) -> Ints:

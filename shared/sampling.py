@@ -6,7 +6,7 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats, Rows
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 
 def derive_seed(*parts: int | str) -> int:
@@ -33,4 +33,4 @@ def to_shots(samples: Rows, n: int, rng: np.random.Generator) -> Rows:
 
 def exact_shots(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Return what a noiseless Fourier-sampling circuit measures."""
-    return to_shots(draw_samples(*target.spectrum, shots, rng), target.n, rng)
+    return to_shots(target.draw_samples(shots, rng), target.n, rng)

@@ -1,31 +1,25 @@
-"""Boolean algebra on symbols, which finds the few forms that a wide formula depends on."""
+"""Boolean algebra on symbols, which turns a formula or a circuit into forms and a netlist."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
-import numpy as np
-
-from shared import bits, gf2
-from shared.limits import MAX_FORMS
-from shared.targets.table import Target, include_form
+from shared.targets.netlist import FALSE, TRUE, Builder
+from shared.targets.target import Target
 
 
 class Term(NamedTuple):
-    """A XOR of variables, plus a truth table over the forms met so far (bit z is its value)."""
+    """A XOR of variables (bit i stands for x_i) and of one literal of the netlist."""
 
     linear: int = 0
-    table: int = 0
+    literal: int = FALSE
 
-    def __xor__(self, other: "Term") -> "Term":
-        return Term(self.linear ^ other.linear, self.table ^ other.table)
-
-
-def _projection(position: int) -> int:
-    values = np.arange(1 << MAX_FORMS) >> position & 1
-    return bits.to_ints(bits.pack(values[None]))[0]
+    def __invert__(self) -> "Term":
+        return Term(self.linear, self.literal ^ 1)
 
 
 ZERO = Term()
-ONE = Term(table=(1 << (1 << MAX_FORMS)) - 1)
+ONE = Term(literal=TRUE)
 
 
 def variable(index: int) -> Term:
@@ -33,30 +27,50 @@ def variable(index: int) -> Term:
 
 
 class Algebra:
-    """Multiplies terms. Only an operand of a product becomes a form, so XORs cost nothing."""
+    """Combines terms. Only an operand of a product becomes a form, so XORs cost nothing."""
 
     def __init__(self) -> None:
-        self._basis = gf2.Basis()
-        self._projections: list[int] = []
+        self._builder = Builder()
+        self._inputs: dict[int, int] = {}
+
+    def xor(self, left: Term, right: Term) -> Term:
+        return Term(left.linear ^ right.linear, self._builder.xor(left.literal, right.literal))
 
     def both(self, left: Term, right: Term) -> Term:
         for constant, other in ((left, right), (right, left)):
             if constant in (ZERO, ONE):
                 return other if constant == ONE else ZERO
-        return Term(table=self._tabulate(left) & self._tabulate(right))
+        return Term(literal=self._builder.both(self._literal(left), self._literal(right)))
 
     def either(self, left: Term, right: Term) -> Term:
-        return left ^ right ^ self.both(left, right)
+        return ~self.both(~left, ~right)
+
+    def all(self, terms: Iterable[Term]) -> Term:
+        return reduce(self.both, terms, ONE)
+
+    def any(self, terms: Iterable[Term]) -> Term:
+        return reduce(self.either, terms, ZERO)
+
+    def parity(self, terms: Iterable[Term]) -> Term:
+        return reduce(self.xor, terms, ZERO)
+
+    def choose(self, selector: Term, if_false: Term, if_true: Term) -> Term:
+        return self.xor(self.both(~selector, if_false), self.both(selector, if_true))
+
+    def majority(self, first: Term, second: Term, third: Term) -> Term:
+        """One AND, on operands that are already literals, so that it adds no sums as forms."""
+        a, b, c = map(self._literal, (first, second, third))
+        xor = self._builder.xor
+        return Term(literal=xor(c, self._builder.both(xor(a, c), xor(b, c))))
 
     def target(self, term: Term, n: int) -> Target:
-        table = bits.from_ints([self._tabulate(term)], 1 << MAX_FORMS)
-        return Target(n, tuple(self._basis.strings), bits.unpack(table, 1 << len(self._basis))[0])
+        output = self._literal(term)
+        cone = self._builder.cone(output)
+        forms = sorted(form for form, literal in self._inputs.items() if literal in cone)
+        netlist = self._builder.netlist(output, [self._inputs[form] for form in forms])
+        return Target.from_forms(n, forms, netlist)
 
-    def _tabulate(self, term: Term) -> int:
-        coordinates = include_form(self._basis, term.linear)
-        if len(self._projections) < len(self._basis):
-            self._projections.append(_projection(len(self._projections)))
-        table = term.table
-        for position in bits.set_bits(coordinates):
-            table ^= self._projections[position]
-        return table
+    def _literal(self, term: Term) -> int:
+        if term.linear and term.linear not in self._inputs:
+            self._inputs[term.linear] = self._builder.new_input()
+        return self._builder.xor(self._inputs.get(term.linear, FALSE), term.literal)

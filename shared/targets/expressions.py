@@ -1,12 +1,11 @@
 """Targets written as formulas. `~` binds tightest, then `&`, `^` and `|`, as in Python."""
 
 import re
-from operator import xor
 
 from shared.errors import InputError
 from shared.limits import MAX_NESTING
 from shared.targets.algebra import ONE, ZERO, Algebra, Term, variable
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 _TOKEN = re.compile(r"[xX][0-9]{1,9}|\S")
 _PRECEDENCE = {"|": 1, "^": 2, "&": 3}
@@ -21,8 +20,8 @@ def parse_expression(text: str, n: int) -> Target:
 
 class _Parser:
     def __init__(self, text: str, n: int) -> None:
-        self.algebra = Algebra()
-        self._operations = {"|": self.algebra.either, "^": xor, "&": self.algebra.both}
+        self.algebra = algebra = Algebra()
+        self._operations = {"|": algebra.either, "^": algebra.xor, "&": algebra.both}
         self._n = n
         self._matches = _TOKEN.finditer(text)
         self._advance()
@@ -43,16 +42,16 @@ class _Parser:
     def _operand(self, depth: int) -> Term:
         negation = ZERO
         while self._token == "~":
-            negation ^= ONE
+            negation = ~negation
             self._advance()
         if self._token != "(":
-            return negation ^ self._atom()
+            return self.algebra.xor(negation, self._atom())
         if depth == MAX_NESTING:
             raise InputError(f"the expression nests more than {MAX_NESTING} deep, the limit")
         self._advance()
         term = self.formula(depth + 1)
         self.expect(")", "an operator or ')'")
-        return negation ^ term
+        return self.algebra.xor(negation, term)
 
     def _atom(self) -> Term:
         if self._token in ("0", "1"):

@@ -5,15 +5,14 @@ every qubit but y must end as it began.
 """
 
 from contextlib import suppress
-from functools import reduce
 from importlib.util import find_spec
 
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
 from shared.qasm.gates import Gate, Instruction
 from shared.qasm.parser import parse_program
-from shared.targets.algebra import ONE, ZERO, Algebra, Term, variable
-from shared.targets.table import Target
+from shared.targets.algebra import ZERO, Algebra, Term, variable
+from shared.targets.target import Target
 
 _MAX_QUBITS = 2 * MAX_WIDTH
 _MAX_GUESSES = 3
@@ -37,7 +36,7 @@ def parse_reversible(program: str, n: int | None) -> Target:
             failures.append(f"with qubit {guess} taken as y, {error}")
             continue
         # A guess that is too low sets inputs to 0, which can make any circuit do nothing.
-        if target.table.any() or guess == num_qubits - 1:
+        if target.coefficient(0) < 1 or guess == num_qubits - 1:
             return target
     failures.append("the circuit does not show which qubit is y")
     raise InputError(f'{failures[0]}. To state n, use a JSON target: {{"n": ..., "qasm": "..."}}')
@@ -89,13 +88,13 @@ def _evaluate(gates: list[Instruction], num_qubits: int, n: int) -> Target:
         controls, changed = _split(gate)
         factors = [values[qubit] for qubit in controls]
         if len(changed) == 2:  # A swap flips both qubits where they differ.
-            factors.append(values[changed[0]] ^ values[changed[1]])
-        flip = reduce(algebra.both, factors, ONE)
+            factors.append(algebra.xor(values[changed[0]], values[changed[1]]))
+        flip = algebra.all(factors)
         for qubit in changed:
-            values[qubit] ^= flip
+            values[qubit] = algebra.xor(values[qubit], flip)
     target = algebra.target(values[n], n)
     for qubit in range(num_qubits):
-        if qubit != n and not _vanishes(values[qubit] ^ start[qubit], algebra, n):
+        if qubit != n and not _vanishes(algebra.xor(values[qubit], start[qubit]), algebra, n):
             fault = f"changes its input x{qubit}" if qubit < n else f"leaves ancilla {qubit} dirty"
             raise InputError(f"the circuit {fault}: undo the gates on qubit {qubit}")
     return target

@@ -102,7 +102,6 @@ def test_faults_are_named(gates, n, message):
     [
         ("", "needs 2"),
         ("qubit[1026] q;", "limit of 1,024"),
-        (f"qubit[18] q; ctrl(17) @ x {', '.join(f'q[{i}]' for i in range(18))};", "16 independent"),
     ],
 )
 def test_limits_are_named(program, message):

@@ -72,7 +72,6 @@ def test_a_wide_xor_is_one_form():
         ({"n": 4, "expression": "x0 x1"}, "character 4"),
         ({"n": 4, "expression": "__import__('os')"}, "character 1"),
         ({"n": 4, "expression": "(" * 101 + "x0" + ")" * 101}, "100 deep"),
-        ({"n": 17, "expression": "&".join(f"x{i}" for i in range(17))}, "16 independent"),
         ({"n": 4, "forms": [[0]], "table": "0110"}, r"2\^1"),
         ({"n": 4, "forms": [[0], [1]], "table": "0210"}, "0 or 1"),
         ({"n": 4, "forms": [[4]], "table": "01"}, "form 0"),
