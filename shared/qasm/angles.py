@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from shared.errors import InputError
+from shared.qasm.expressions import Angle, Expression, combine
 
 _MAX_TOKENS = 200
-_TOKEN = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|\w+|\*\*|\S")
+_TOKEN = re.compile(
+    r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|\w+(?:\[[0-9]+\])?|\*\*|\S"
+)
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau, "euler": math.e}
 _FUNCTIONS: dict[str, Callable[[float], float]] = {
     **{name: getattr(math, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt")},
@@ -21,10 +24,12 @@ _FUNCTIONS: dict[str, Callable[[float], float]] = {
         for name in ("sin", "cos", "tan")
     },
     "ln": math.log,
+    "abs": math.fabs,
 }
+_ALIASES = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 
 
-def _divide(left: float, right: float) -> float:
+def _divide(left: Angle, right: Angle) -> Angle:
     if isinstance(left, int) and isinstance(right, int):
         if left % right:
             raise InputError(f"OpenQASM 3 rounds {left}/{right} down: write {left}.0/{right}")
@@ -32,12 +37,18 @@ def _divide(left: float, right: float) -> float:
     return left / right
 
 
-_OPERATORS: dict[type, Callable[..., float]] = {
+def _power(base: Angle, exponent: Angle) -> Angle:
+    if isinstance(base, Expression) or isinstance(exponent, Expression):
+        return combine("**", base, exponent)  # type: ignore[no-any-return]
+    return math.pow(base, exponent)
+
+
+_OPERATORS: dict[type, Callable[..., Angle]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: _divide,
-    ast.Pow: math.pow,
+    ast.Pow: _power,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
@@ -45,19 +56,20 @@ _OPERATORS: dict[type, Callable[..., float]] = {
 
 @dataclass(frozen=True)
 class Angles:
-    """A list of expressions in the parameters of the enclosing gate definition."""
+    """A list of expressions in the parameters of a gate definition, or in the inputs."""
 
     trees: Sequence[ast.expr] = ()
     num_tokens: int = 0
 
-    def evaluate(self, arguments: Sequence[float]) -> tuple[float, ...]:
+    def evaluate(self, arguments: Sequence[Angle]) -> tuple[Angle, ...]:
         try:
-            values = tuple([float(_evaluate(tree, arguments)) for tree in self.trees])
+            found = [_evaluate(tree, arguments) for tree in self.trees]
+            values = tuple([v if isinstance(v, Expression) else float(v) for v in found])
         except InputError:
             raise
         except (ArithmeticError, ValueError):
             values = (math.nan,)
-        if not all(map(math.isfinite, values)):
+        if not all(isinstance(each, Expression) or math.isfinite(each) for each in values):
             raise InputError("an angle is not a finite number")
         return values
 
@@ -98,7 +110,7 @@ def _as_float(number: str) -> str:
     return number + "." if number.isdigit() else number
 
 
-def _evaluate(tree: ast.expr, arguments: Sequence[float]) -> float:
+def _evaluate(tree: ast.expr, arguments: Sequence[Angle]) -> Angle:
     match tree:
         case ast.Constant(value=int(value) | float(value)):
             return value
@@ -109,5 +121,8 @@ def _evaluate(tree: ast.expr, arguments: Sequence[float]) -> float:
         case ast.BinOp(left=left, op=op, right=right):
             return _OPERATORS[type(op)](_evaluate(left, arguments), _evaluate(right, arguments))
         case ast.Call(func=ast.Name(id=name), args=[operand], keywords=[]) if name in _FUNCTIONS:
-            return _FUNCTIONS[name](_evaluate(operand, arguments))
+            argument = _evaluate(operand, arguments)
+            if isinstance(argument, Expression):
+                return combine(_ALIASES.get(name, name), argument)  # type: ignore[no-any-return]
+            return _FUNCTIONS[name](argument)
     raise InputError("an angle is not an arithmetic expression")

@@ -55,4 +55,4 @@ def _decompose(operation: Any, wires: Sequence[int], basis: set[str]) -> Iterato
 def _same(left: Instruction | None, right: Instruction | None) -> bool:
     if left is None or right is None or left._replace(angles=right.angles) != right:
         return False
-    return math.dist(left.angles, right.angles) < 1e-8  # The exporters round their angles.
+    return math.dist(left.angles, right.angles) < 1e-8  # type: ignore[arg-type]  # Exporters round.

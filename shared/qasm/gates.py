@@ -2,20 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shared.errors import InputError
 from shared.qasm.angles import Angles
+from shared.qasm.conditions import Condition
+from shared.qasm.expressions import Angle
 
 
 class Instruction(NamedTuple):
-    """A standard gate under Qiskit's name for it, or mcx, measure, reset or barrier."""
+    """A standard gate under Qiskit's name for it, or mcx, measure, reset or barrier.
+
+    A model given as an object may also have the name "matrices": a unitary, or a channel's Kraus
+    operators, of shape (count, d, d). On a measurement they are its readout error.
+    """
 
     name: str
     qubits: tuple[int, ...]
-    angles: tuple[float, ...] = ()
+    angles: tuple[Angle, ...] = ()
     clbits: tuple[int, ...] = ()
     inverted: bool = False
+    condition: Condition = ()
+    matrices: Any = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,7 @@ def controlled(gate: Gate, num_controls: int) -> Gate:
 
 
 def expand(
-    call: Call, wires: Sequence[int], arguments: Sequence[float] = (), *, inverted: bool = False
+    call: Call, wires: Sequence[int], arguments: Sequence[Angle] = (), *, inverted: bool = False
 ) -> Iterator[Instruction]:
     """Yield a call's standard gates, given the qubits and angles of the enclosing definition."""
     qubits = tuple([wires[place] for place in call.qubits])

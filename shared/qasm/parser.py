@@ -1,4 +1,4 @@
-"""Straight-line OpenQASM 2 and 3, read as data and without Qiskit.
+"""OpenQASM 2 and 3 without loops, read as data and without Qiskit.
 
 Qiskit's importers allocate registers, unroll broadcasts and synthesise modifiers before a caller
 can object. This reader knows what each statement will cost before it carries it out.
@@ -11,10 +11,13 @@ from dataclasses import dataclass, field, replace
 from shared.errors import InputError
 from shared.limits import MAX_NESTING
 from shared.qasm.angles import parse_angles
+from shared.qasm.conditions import Condition, all_of, negated, parse_test
+from shared.qasm.expressions import Expression, variable
 from shared.qasm.gates import STANDARD, Call, Gate, Instruction, controlled, expand
 
 MAX_CHARACTERS = 4_000_000
 MAX_GATES = 200_000
+MAX_INPUTS = 4_096
 
 _COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.DOTALL)
 _STATEMENT = re.compile(r"\s*+([^;{}]*+)([;{}]?)")
@@ -30,6 +33,10 @@ _MODIFIER = re.compile(r" ?(?:(inv)|(neg)?ctrl ?(?:\( ?([1-9][0-9]{0,3}) ?\))?) 
 _CALL = re.compile(rf" ?{_NAME} ?(?:\((?P<angles>.*)\))?(?P<operands>[^()]*+)")
 _DELAY = re.compile(r"delay ?[\[(][^\])]*+[\])](?P<operands>.*)")
 _OPERAND = re.compile(rf" ?(?:\$(?P<physical>[0-9]{{1,18}})|{_NAME}{_SIZE}?) ?")
+_INPUT = re.compile(
+    r"input (?P<array>array ?\[ ?)?(?:float|angle)\b(?: ?\[ ?[0-9]+ ?\])?"
+    rf"(?(array) ?, ?(?P<size>[0-9]{{1,18}}) ?\]) ?{_NAME}"
+)
 _WORD = re.compile(r"\w*")
 _REFUSALS = {
     "OPENQASM": "the version must be 2 or 3, and come first",
@@ -48,19 +55,26 @@ class Program:
     num_clbits: int = 0
     classical_registers: dict[str, range] = field(default_factory=dict)
     instructions: list[Instruction] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    has_physical_qubits: bool = False
 
 
 def parse_program(
-    text: str, *, max_qubits: int, recognise: Callable[[Gate], Gate] | None = None
+    text: str,
+    *,
+    max_qubits: int,
+    recognise: Callable[[Gate], Gate] | None = None,
+    dynamic: bool = False,
 ) -> Program:
     """Expand a program into standard gates, `mcx`, measurements, resets and barriers.
 
     Definitions are expanded, whatever their names, but `recognise` may swap one for its equal.
-    Registers are joined in the order of their declarations.
+    Registers are joined in the order of their declarations. A `dynamic` program may have
+    `input`s in its angles, and `if`s on measured bits.
     """
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"an OpenQASM program is limited to {MAX_CHARACTERS:,} characters")
-    reader = _Reader(text, max_qubits, recognise)
+    reader = (_DynamicReader if dynamic else _Reader)(text, max_qubits, recognise)
     try:
         reader.read()
     except InputError as error:
@@ -78,23 +92,29 @@ class _Reader:
         self._version = 3
         self._gates = dict(STANDARD)
         self._quantum_registers: dict[str, range] = {}
+        self._input_places: dict[str, int] = {}
+        self._inputs: list[Expression] = []
         self._spent = 0.0
 
     def read(self) -> None:
         for index, (statement, end) in enumerate(self._statements):
-            keyword = _match(_WORD, statement)
             if index == 0 and (version := _VERSION.fullmatch(statement)):
                 self._version = int(version[1])
-            elif keyword == "gate" and end == "{":
-                self._define(statement.removeprefix("gate"))
-            elif keyword in _REFUSALS and not _INCLUDE.fullmatch(statement):
-                raise InputError(f"{statement[:40]!r}: {_REFUSALS[keyword]}")
-            elif end != ";":
-                raise InputError(f"expected ';' after {statement[:40]!r}")
-            elif keyword == "opaque":  # It has no meaning here, even under a standard name.
-                self._gates.pop(_parse_header(statement.removeprefix("opaque"))[0], None)
-            elif statement and keyword != "include":
-                self._execute(keyword, statement)
+            else:
+                self._read_statement(statement, end)
+
+    def _read_statement(self, statement: str, end: str) -> None:
+        keyword = _match(_WORD, statement)
+        if keyword == "gate" and end == "{":
+            self._define(statement.removeprefix("gate"))
+        elif keyword in _REFUSALS and not _INCLUDE.fullmatch(statement):
+            raise InputError(f"{statement[:40]!r}: {_REFUSALS[keyword]}")
+        elif end != ";":
+            raise InputError(f"expected ';' after {statement[:40]!r}")
+        elif keyword == "opaque":  # It has no meaning here, even under a standard name.
+            self._gates.pop(_parse_header(statement.removeprefix("opaque"))[0], None)
+        elif statement and keyword != "include":
+            self._execute(keyword, statement)
 
     def _split(self, text: str) -> Iterator[tuple[str, str]]:
         """Yield each statement, with single spaces, and the character that ends it."""
@@ -153,6 +173,7 @@ class _Reader:
         found = _OPERAND.fullmatch(operand)
         if found and found["physical"] and not self._quantum_registers:
             self._widen(int(found["physical"]) + 1)
+            self.program.has_physical_qubits = True
             return range(int(found["physical"]), int(found["physical"]) + 1)
         return _select(operand, self._quantum_registers, "qubit")
 
@@ -178,7 +199,7 @@ class _Reader:
         self.program.instructions += [Instruction(keyword, each) for each in targets]
 
     def _apply(self, statement: str) -> None:
-        call, operands = self._parse_call(statement, {})
+        call, operands = self._parse_call(statement, self._input_places)
         groups = [self._qubits(operand) for operand in operands]
         sizes = {len(group) for group in groups} - {1} or {1}
         if len(sizes) > 1:
@@ -186,7 +207,7 @@ class _Reader:
         self._spend(call.cost * max(sizes))
         for index in range(max(sizes)):
             wires = _distinct([group[index % len(group)] for group in groups])
-            self.program.instructions += expand(call, wires)
+            self.program.instructions += expand(call, wires, self._inputs)
 
     def _parse_call(self, statement: str, parameters: dict[str, int]) -> tuple[Call, list[str]]:
         """Return a call on qubits 0, 1, ..., and the operands that stand for them."""
@@ -236,6 +257,96 @@ class _Reader:
                     raise InputError(f"{unknown[0][:40]!r} is not a qubit of this gate")
                 yield replace(call, qubits=_distinct([wires[operand] for operand in operands]))
         raise InputError("a gate definition is never closed")
+
+
+class _DynamicReader(_Reader):
+    """Adds `input`s, and `if`s, whose gates are repeated under each case of their test."""
+
+    _depth = 0
+    # The cases in which no branch of the last `if` was taken, while an `else` may still follow.
+    _otherwise: list[Condition] | None = None
+
+    def _read_statement(self, statement: str, end: str) -> None:
+        keyword, otherwise = _match(_WORD, statement), self._otherwise
+        self._otherwise = None
+        if keyword == "input" and end == ";":
+            self._declare_input(statement)
+        elif keyword == "if":
+            self._read_if(statement, end, [()])
+        elif keyword == "else" and otherwise is not None:
+            rest = statement.removeprefix("else").strip()
+            if _match(_WORD, rest) == "if":
+                self._read_if(rest, end, otherwise)
+            else:
+                self._read_branch(rest, end, otherwise)
+        else:
+            super()._read_statement(statement, end)
+
+    def _declare_input(self, statement: str) -> None:
+        found = _INPUT.fullmatch(statement)
+        if not found:
+            raise InputError(
+                f"{statement[:40]!r}: an input is a float, an angle or an array of them"
+            )
+        name, size = found["name"], int(found["size"] or 1)
+        if len(self._inputs) + size > MAX_INPUTS:
+            raise InputError(f"a program is limited to {MAX_INPUTS:,} inputs")
+        for each in [f"{name}[{at}]" for at in range(size)] if found["array"] else [name]:
+            if each in self._input_places:
+                raise InputError(f"{name[:40]} is declared twice")
+            self._input_places[each] = len(self._inputs)
+            self._inputs.append(variable(len(self._inputs)))
+            self.program.inputs.append(each)
+
+    def _read_if(self, statement: str, end: str, reached: list[Condition]) -> None:
+        test, rest = _split_parentheses(statement.removeprefix("if").strip())
+        if _match(_WORD, rest) == "if":
+            raise InputError("put braces around an `if` that is inside another")
+        registers = self.program.classical_registers
+        cases = parse_test(test, lambda name: _select(name, registers, "classical bit"))
+        self._read_branch(rest, end, all_of(reached, cases))
+        self._otherwise = all_of(reached, negated(cases))
+
+    def _read_branch(self, statement: str, end: str, cases: list[Condition]) -> None:
+        instructions = self.program.instructions
+        start = len(instructions)
+        if (statement, end) == ("", "{"):
+            self._read_block()
+        else:
+            self._read_statement(statement, end)
+        body, self._otherwise = instructions[start:], None
+        # A branch cannot keep a test's bits as they were if it measures.
+        if any(each.name == "measure" for each in body):
+            raise InputError("a measurement inside an `if` is not supported")
+        self._spend((1 + len(body)) * sum(1 + len(case) for case in cases))
+        instructions[start:] = [
+            each._replace(condition=case)
+            for each in body
+            for case in all_of(cases, [each.condition])
+        ]
+
+    def _read_block(self) -> None:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise InputError(f"blocks nest deeper than the limit of {MAX_NESTING}")
+        for statement, end in self._statements:
+            if (statement, end) == ("", "}"):
+                self._depth -= 1
+                return
+            self._read_statement(statement, end)
+        raise InputError("a block is never closed")
+
+
+def _split_parentheses(text: str) -> tuple[str, str]:
+    """Return what the opening parenthesis encloses, and what follows."""
+    depth = 0
+    for at, character in enumerate(text):
+        depth += (character == "(") - (character == ")")
+        if not depth:
+            if at:
+                return text[1:at], text[at + 1 :].strip()
+            break
+    raise InputError(f"expected a test in parentheses, not {text[:40]!r}")
 
 
 def _blank(comment: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 import contextlib
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,7 +13,9 @@ from qiskit.quantum_info import Operator, random_unitary
 from shared.errors import InputError
 from shared.qasm.circuits import append_gates, keep_mcx_whole
 from shared.qasm.gates import STANDARD
+from shared.qasm.matrices import gate_matrix
 from shared.qasm.parser import parse_program
+from shared.qasm.writer import write_program
 
 EXPORTERS = pytest.mark.parametrize("dumps", [qasm2.dumps, qasm3.dumps], ids=["2", "3"])
 
@@ -180,6 +183,76 @@ def test_an_unbound_parameter_is_named():
     circuit.rx(Parameter("t"), 0)
     with pytest.raises(InputError, match="unbound parameter"):
         load(qasm3.dumps(circuit))
+
+
+def test_the_standard_gates_have_qiskits_matrices(rng):
+    for name, gate in get_standard_gate_name_mapping().items():
+        if name not in ("measure", "reset", "delay", "global_phase"):
+            angles = rng.uniform(-3, 3, len(gate.params))
+            expected = gate.base_class(*angles).to_matrix()
+            assert np.allclose(gate_matrix(name, angles), expected), name
+            assert np.allclose(gate_matrix(name, angles, inverted=True), expected.conj().T), name
+
+
+def parse_dynamic(body):
+    header = "input float[64] a; input array[float[64], 2] x; qubit[2] q; bit[3] c;"
+    return parse_program(header + body, max_qubits=9, dynamic=True)
+
+
+def test_inputs_reach_angles_through_definitions_and_survive_writing():
+    program = parse_dynamic(
+        "gate g(t) b { rx(-t / 3 - 1e-7) b; } inv @ g((pi - a) * x[1]) q[0];"
+        "c[0] = measure q[0]; if (!c[0]) u(2 ** a, asin(x[0]) ** 2, -abs(a)) q[1];"
+    )
+    again = parse_program(write_program(program), max_qubits=9, dynamic=True)
+    assert (program.inputs, again.instructions) == (["a", "x[0]", "x[1]"], program.instructions)
+    found = [t.evaluate([-0.3, 0.5, 7]) for each in again.instructions for t in each.angles]
+    assert found == pytest.approx([-(np.pi + 0.3) * 7 / 3 - 1e-7, 2**-0.3, (np.pi / 6) ** 2, -0.3])
+
+
+@pytest.mark.parametrize(
+    ("body", "values"),
+    [
+        ("if (c == 5) x q[0];", [5]),
+        ('if (c != "101") { x q[0]; }', [0, 1, 2, 3, 4, 6, 7]),
+        ("if (c == 8) x q[0];", []),
+        ("if (c[0] && !c[2]) x q[0];", [1, 3]),
+        ("if ((c[0] == true) || c[1]) x q[0];", [1, 2, 3, 5, 6, 7]),
+        ("if (c[0]) { } else if (c[1]) { } else { x q[0]; }", [0, 4]),
+        ("if (c[0]) { if (c[1]) { } } else x q[0];", [0, 2, 4, 6]),
+        ("if (c[2]) { if (c[1]) { } else { x q[0]; } }", [4, 5]),
+    ],
+)
+def test_a_gate_under_a_test_acts_once_on_each_value_that_passes(body, values):
+    conditions = [each.condition for each in parse_dynamic(body).instructions]
+    passed = [v for v in range(8) for case in conditions if all(v >> i & 1 == b for i, b in case)]
+    assert passed == values
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("if (c[0]) c[1] = measure q[0];", "measurement inside"),
+        ("if (c < 2) x q[0];", "cannot read the test"),
+        ("if (!c == 2) x q[0];", "cannot read the test"),
+        ("if (d) x q[0];", "not a declared classical bit"),
+        ("x q[0]; else x q[0];", "cannot read|unknown gate"),
+        ("if (c[0]) {" * 200, "nest deeper"),
+        ("input int k;", "an input is a float"),
+        ("input float a;", "declared twice"),
+        ("input array[float, 99999999] y;", "limited to 4,096 inputs"),
+        (
+            "gate g0(t) b { rx(t) b; }"
+            + "".join(f"gate g{i + 1}(t) b {{ g{i}(t * t) b; }}" for i in range(60))
+            + "g60(a) q[0];",
+            "past the limit of 2,000 operations",
+        ),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_dynamic_refusals_name_the_cause(body, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_dynamic(body)
 
 
 WORDS = "q q[0] q[1] c c[0] $1 ; ; , ( ) { } = -> @ gate g a rx cx measure barrier reset ctrl inv"
