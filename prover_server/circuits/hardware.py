@@ -1,6 +1,5 @@
 """The Fourier-sampling circuit on a device's own couplers, so that nothing needs routing."""
 
-import math
 from itertools import cycle, islice
 from typing import NamedTuple
 
@@ -13,8 +12,7 @@ from prover_server.circuits.network import Network, build_network, columns_of
 from prover_server.circuits.phases import Phase, shortest_phase
 from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
-from prover_server.circuits.walk import Operation, visit_parities
-from shared import gf2
+from prover_server.circuits.walk import WALK_EFFORT, Operation, beam_for, visit_parities
 from shared.errors import InputError
 from shared.targets.table import Target
 
@@ -22,9 +20,7 @@ _TREES_TRIED = 24
 # Effort is counted and not timed, so that an estimate describes the circuit that will run.
 _NETWORK_EFFORT = 200_000
 _MAX_NETWORKS = 200
-_WALK_EFFORT = 300_000
 _MAX_WALKS = 16
-_MAX_BEAM = 8
 
 
 class _Plan(NamedTuple):
@@ -57,11 +53,8 @@ def device_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
 
 
 def _search(phase: Phase, calibration: Calibration, n: int) -> _Plan:
-    # This basis leaves out any form that the target lists and does not depend on.
-    basis = gf2.Basis([1 << n])
-    parities = [basis.include(string) for string in phase.strings()]
-    rotations = dict(zip(parities, phase.angles, strict=True))
-    columns = columns_of(basis.strings)
+    forms, rotations = phase.in_own_basis()
+    columns = columns_of(forms)
     rng = np.random.default_rng(0)
     trees = calibration.trees(len(columns), rng)[:_TREES_TRIED]
     if not trees or n + 1 > len(calibration.qubits):
@@ -80,9 +73,8 @@ def _search(phase: Phase, calibration: Calibration, n: int) -> _Plan:
         network = build_network(columns, tree, at_root=n, rng=rng)
         plans.append(_Plan(tree, network, [("cx", pair, ()) for pair in network.cnots]))
 
-    walk_work = 1 + len(rotations) ** 2
-    beam = min(_MAX_BEAM, max(1, math.isqrt(_WALK_EFFORT // walk_work)))
-    num_walks = min(_MAX_WALKS, 1 + _WALK_EFFORT // (walk_work * beam**2))
+    beam = beam_for(len(rotations))
+    num_walks = min(_MAX_WALKS, 1 + WALK_EFFORT // ((1 + len(rotations) ** 2) * beam**2))
     finalists = sorted(plans, key=expected_errors)[:num_walks]
     return min((_add_walk(plan, rotations, beam) for plan in finalists), key=expected_errors)
 

@@ -29,6 +29,12 @@ class Phase:
         every = gf2.span(bits.from_ints(self.forms, self.forms[-1].bit_length()))
         return bits.to_ints(every[self.parities])
 
+    def in_own_basis(self) -> tuple[list[int], dict[int, float]]:
+        """Return only the forms that the phase depends on, and each of their parities' angles."""
+        basis = gf2.Basis([self.forms[-1]])
+        parities = [basis.include(string) for string in self.strings()]
+        return basis.strings, dict(zip(parities, self.angles, strict=True))
+
 
 def shortest_phase(target: Target) -> Phase:
     """Choose between a rotation for each Fourier coefficient and a few for each monomial."""

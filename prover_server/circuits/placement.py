@@ -27,15 +27,19 @@ class Calibration:
 
     def __init__(self, device: BackendV2) -> None:
         target = device.target
+        readouts = target.get("measure", {})
         self.qubits = {
-            qubit: _error(readout) + _dephasing(target, qubit)
-            for (qubit,), readout in target["measure"].items()
+            qubit: _error(readouts.get((qubit,))) + _dephasing(target, qubit)
+            for qubit in range(target.num_qubits)
+            if (qubit,) in readouts or None in readouts
         }
         self.couplers: dict[int, dict[int, float]] = {qubit: {} for qubit in self.qubits}
-        self.coupler_gates = sorted({"cx", "cz", "ecr"} & target.keys())
+        self.coupler_gates = sorted(
+            name for name, places in target.items() if any(len(each or ()) == 2 for each in places)
+        )
         for name in self.coupler_gates:
             for (one, other), properties in target[name].items():
-                if (error := _error(properties)) < _BROKEN:
+                if (error := _error(properties)) < _BROKEN and {one, other} <= self.qubits.keys():
                     self.couplers[one][other] = self.couplers[other][one] = error + _OVERHEAD
 
     def best_first(self) -> list[int]:
@@ -70,7 +74,7 @@ class Calibration:
 
 def _dephasing(target: Any, qubit: int) -> float:
     """Return the chance of a phase flip while the qubit waits for the rest of the network."""
-    t2 = target.qubit_properties[qubit].t2 if target.qubit_properties else None
+    t2 = getattr(target.qubit_properties[qubit], "t2", None) if target.qubit_properties else None
     return float(-np.expm1(-_IDLE_SECONDS / t2) / 2) if t2 else 0.0
 
 

@@ -5,6 +5,7 @@ of the circuit would act on |+⟩ states and change nothing.
 """
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -18,6 +19,9 @@ Operation = tuple[str, tuple[int, ...], tuple[float, ...]]
 
 # Neighbouring parities share CNOTs, so only part of their summed distances is still to be paid.
 _SHARE_AHEAD = 0.25
+# A walk's work is about (rotations × beam)².
+WALK_EFFORT = 300_000
+_MAX_BEAM = 8
 
 
 class _Walk(NamedTuple):
@@ -35,6 +39,10 @@ class _Walk(NamedTuple):
     def cnot(self, control: int, target: int) -> "_Walk":
         moved = {q ^ (q >> target & 1) << control: angle for q, angle in self.unvisited.items()}
         return _Walk(self.num_cnots + 1, (*self.gates, ("cx", (control, target), ())), moved)
+
+
+def beam_for(num_rotations: int) -> int:
+    return min(_MAX_BEAM, max(1, math.isqrt(WALK_EFFORT // (1 + num_rotations**2))))
 
 
 def visit_parities(rotations: dict[int, float], tree: Tree, *, beam: int) -> list[Operation]:

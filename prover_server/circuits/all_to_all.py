@@ -1,0 +1,76 @@
+"""The Fourier-sampling circuit in H, CX and RZ, for qubits that are all coupled to each other."""
+
+from collections.abc import Iterator
+
+from qiskit import QuantumCircuit
+
+from prover_server.circuits.fourier import measure_in_fourier_basis
+from prover_server.circuits.network import Network, columns_of
+from prover_server.circuits.phases import shortest_phase
+from prover_server.circuits.tree import Tree, members
+from prover_server.circuits.walk import beam_for, visit_parities
+from shared import gf2
+from shared.targets.table import Target
+
+
+class _Clique(Tree):
+    """Any bit clears any other in one step."""
+
+    def __init__(self) -> None:
+        super().__init__(0, {})
+
+    def collapse_cost(self, ones: int, onto: int) -> int:
+        return ones.bit_count() - 1
+
+    def collapse(self, ones: int, onto: int) -> list[tuple[int, int]]:
+        return [(qubit, onto) for qubit in members(ones) if qubit != onto]
+
+
+def all_to_all_circuit(target: Target) -> QuantumCircuit:
+    """Qubit i is x_i, and qubit n is y."""
+    phase = shortest_phase(target)
+    forms, rotations = phase.in_own_basis()
+    network = _network(columns_of(forms))
+    on_core = {network.holders(parity): angle for parity, angle in rotations.items()}
+
+    circuit = QuantumCircuit(target.n + 1)
+    circuit.h(circuit.qubits)
+    for name, wires, angles in visit_parities(on_core, _Clique(), beam=beam_for(len(on_core))):
+        getattr(circuit, name)(*angles, *wires)
+    for control, controlled in network.cnots:
+        circuit.cx(control, controlled)
+    circuit.h(target.n)
+    if phase.correction:
+        circuit.rz(phase.correction, target.n)
+    measure_in_fourier_basis(circuit, list(range(target.n + 1)))
+    return circuit
+
+
+def _network(columns: dict[int, int]) -> Network:
+    """Cancel each column against an equal one, with one CNOT, or else against a few others."""
+    holders: dict[int, list[int]] = {}
+    for variable, column in columns.items():
+        holders.setdefault(column, []).append(variable)
+    cnots = [pair for equals in holders.values() for pair in _pairs(equals)]
+
+    basis = gf2.Basis()
+    core: list[int] = []
+    known: dict[int, int] = {}
+    spread: list[tuple[int, int]] = []
+    # Light columns come first, so that a heavier one is usually the sum of two before it.
+    for column in sorted(holders, key=int.bit_count):
+        if column in basis:
+            pair = next(([each, each ^ column] for each in known if each ^ column in known), None)
+            addends = pair or [core[index] for index in members(basis.include(column))]
+            spread += [(holders[column][0], known[addend]) for addend in addends]
+        else:
+            basis.include(column)
+            core.append(column)
+        known[column] = holders[column][0]
+    places = {variable: variable for variable in columns}
+    return Network(places, {known[column]: column for column in core}, spread + cnots)
+
+
+def _pairs(equals: list[int]) -> Iterator[tuple[int, int]]:
+    """Spread from the first variable along a binary tree, which keeps the circuit shallow."""
+    return ((equals[index], equals[(index - 1) // 2]) for index in range(1, len(equals)))

@@ -1,0 +1,77 @@
+"""Which compiler's Fourier-sampling circuit a device gets: ours, or Qiskit's if that is better."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from qiskit import QuantumCircuit, transpile
+from qiskit.providers import BackendV2
+from qiskit.transpiler import Target as InstructionSet
+from qiskit.transpiler import TranspilerError
+
+from prover_server.circuits.all_to_all import all_to_all_circuit
+from prover_server.circuits.hardware import device_circuit
+from shared.errors import InputError
+from shared.targets.table import Target
+
+# Qiskit's router is random. Its seeds differ by less than this factor, so beyond it one will do.
+_WITHIN_LUCK = 1.25
+_MAX_SEEDS = 8
+# Effort is counted in gates and not timed, so that an estimate describes the circuit that will run.
+_GATES_FOR_ALL_SEEDS = 2_000
+
+
+class _Cost(NamedTuple):
+    uses_broken_gate: bool
+    two_qubit_gates: int
+    expected_errors: float
+
+
+def sampling_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
+    """Return the ISA circuit with the fewest two-qubit gates, and then the fewest errors."""
+    instructions = device.target
+    has_layout = not _is_all_to_all(instructions)
+    found: list[tuple[_Cost, QuantumCircuit]] = []
+    if has_layout:
+        with suppress(InputError, TranspilerError):
+            ours = device_circuit(target, device)
+            found.append((_cost(ours, instructions), ours))
+    with suppress(TranspilerError):
+        for circuit in _transpiled(all_to_all_circuit(target), instructions, routed=has_layout):
+            cost = _cost(circuit, instructions)
+            found.append((cost, circuit))
+            if cost.two_qubit_gates > _WITHIN_LUCK * found[0][0].two_qubit_gates:
+                break
+    if not found or (best := min(found, key=lambda each: each[0]))[0].uses_broken_gate:
+        raise InputError(
+            f"the circuit needs {target.n + 1} qubits, joined by working couplers and with a "
+            "universal set of gates, and the device does not have them"
+        )
+    return best[1]
+
+
+def _is_all_to_all(instructions: InstructionSet) -> bool:
+    if (couplers := instructions.build_coupling_map()) is None:
+        return True
+    size: int = couplers.size()
+    return len(set(map(frozenset, couplers.get_edges()))) == size * (size - 1) // 2
+
+
+def _transpiled(
+    circuit: QuantumCircuit, instructions: InstructionSet, *, routed: bool
+) -> Iterator[QuantumCircuit]:
+    num_seeds = min(_MAX_SEEDS, 1 + _GATES_FOR_ALL_SEEDS // circuit.size()) if routed else 1
+    for seed in range(num_seeds):
+        yield transpile(circuit, target=instructions, optimization_level=3, seed_transpiler=seed)
+
+
+def _cost(circuit: QuantumCircuit, instructions: InstructionSet) -> _Cost:
+    couplings: list[float] = []
+    others: list[float] = []
+    for each in circuit.data:
+        if each.name in instructions:
+            qubits = tuple(circuit.find_bit(qubit).index for qubit in each.qubits)
+            error = getattr(instructions[each.name].get(qubits), "error", None) or 0.0
+            (couplings if len(qubits) > 1 else others).append(error)
+    is_broken = max(couplings, default=0) >= 1  # How a coupler that is out of service is reported.
+    return _Cost(is_broken, circuit.num_nonlocal_gates(), sum(couplings) + sum(others))
