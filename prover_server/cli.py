@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from shared.errors import InputError, QverifyError
+from shared.wire.backends import BACKEND_USAGE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,12 +40,24 @@ def _run(argv: Sequence[str] | None) -> None:
     )
     recover.add_argument("executor", nargs="?", help="its id; omit it to list servers with jobs")
     StateSettings.add_flags(recover)
+    circuit = commands.add_parser(
+        "circuit", help="write the Fourier-sampling circuit, to run elsewhere", allow_abbrev=False
+    )
+    add = circuit.add_argument
+    add("--target", required=True, metavar="FILE", help="the function to sample")
+    add("--backend", metavar="NAME", help=f"compile for {BACKEND_USAGE} (default: standard gates)")
+    add("--out", required=True, metavar="FILE", help="a .qasm or .qpy file")
+    add("--qasm-version", type=int, choices=(2, 3), help="of OpenQASM (default: 3)")
 
     args = parser.parse_args(argv)
     if args.command == "serve":
         from prover_server.serve import serve_forever
 
         serve_forever(Settings.from_flags(args))
+    elif args.command == "circuit":
+        from prover_server.export import export_circuit
+
+        print(export_circuit(args.target, args.backend, args.out, args.qasm_version))
     else:
         from prover_server.jobs.recovery import recover_by_hand
 

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Literal
 
 from prover_server.tasks.base import Task
 from shared.bits import Rows
-from shared.errors import QverifyError
+from shared.errors import InputError, QverifyError
 from shared.noise import Noise
 from shared.wire.bodies import Estimate, Provenance
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
+    from qiskit.providers import BackendV2
 
 
 class BackendError(QverifyError):
@@ -57,6 +58,17 @@ def simulated(task: Task, outcomes: list[Rows], noise: Noise, *, backend: str, n
     return Result(task.add_noise(outcomes, noise), provenance)
 
 
+def compile_task(task: Task, device: BackendV2) -> list[QuantumCircuit]:
+    from qiskit.transpiler import TranspilerError
+
+    try:
+        return task.circuits(device)
+    except InputError as error:
+        raise BackendError(f"{device.name} cannot run this job: {error}") from None
+    except TranspilerError:
+        raise BackendError(f"Qiskit cannot compile this job for {device.name}") from None
+
+
 def estimate_from(
     circuits: list[QuantumCircuit], *, backend: str, shots: int, seconds: float | None = None
 ) -> Estimate:
@@ -80,6 +92,10 @@ class Backend(ABC):
 
     def warm_up(self) -> None:  # noqa: B027
         """Load what the first job would wait for. It is optional, and uses no network."""
+
+    def device(self, task: Task) -> BackendV2 | None:
+        """Return the device that the task would be compiled for, if there is one."""
+        return None
 
     @abstractmethod
     def admit(self, task: Task) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prover_server.backends.base import LocalBackend, Result
+from prover_server.backends.devices import Device
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.limits import admit_to_fake_device
 from prover_server.tasks.base import Task
@@ -22,16 +23,22 @@ if TYPE_CHECKING:
 
 
 class FakeBackend(LocalBackend):
-    def __init__(self, name: str, noise: Noise) -> None:
-        snapshots = _snapshots()
-        if name not in snapshots:
-            raise InputError(f"unknown fake device {name!r}: use one of {', '.join(snapshots)}")
-        self.name = name
+    """A snapshot by name, which is loaded only when needed, or the operator's own copy of one."""
+
+    def __init__(self, snapshot: str | Device, noise: Noise) -> None:
         self.noise = noise
-        self.num_qubits: int = json.loads(snapshots[name].read_bytes())["n_qubits"]
+        self._snapshot = snapshot
+        self.name = snapshot if isinstance(snapshot, str) else snapshot.name
+        self.num_qubits: int = (
+            _num_qubits(snapshot) if isinstance(snapshot, str) else snapshot.backend.num_qubits
+        )
 
     def warm_up(self) -> None:
-        _ = load_device(self.name).target
+        _ = self.device().target
+
+    def device(self, task: Task | None = None) -> BackendV2:
+        snapshot = self._snapshot
+        return load_device(snapshot) if isinstance(snapshot, str) else snapshot.backend
 
     def admit(self, task: Task) -> None:
         admit_to_fake_device(task, name=self.name, num_qubits=self.num_qubits)
@@ -39,18 +46,18 @@ class FakeBackend(LocalBackend):
     def estimate(self, task: Task) -> Estimate:
         from prover_server.backends.ibm.sampler import estimate_on
 
-        return estimate_on(load_device(self.name), task)
+        return estimate_on(self.device(), task)
 
     def run(self, task: Task) -> Result:
         from prover_server.backends.ibm.sampler import compile_for, read_outcomes, start_job
         from prover_server.backends.simulation.device_noise import NoisyDevice
 
-        device, packing = load_device(self.name), Packing.cheapest(task.shot_counts)
+        device, packing = self.device(), Packing.cheapest(task.shot_counts)
         simulator = NoisyDevice(device, derive_rng(task.seed, "device"))
         job = start_job(simulator, compile_for(device, task), packing)
         outcomes = read_outcomes(job.result(), packing)
         provenance = Provenance(
-            backend=self.name,
+            backend=device.name,
             noise=f"device+{self.noise}" if self.noise.channels else "device",
             simulated=True,
             note="the compiled circuit was simulated with Pauli errors at the snapshot's rates",
@@ -64,6 +71,13 @@ def load_device(name: str) -> BackendV2:
 
     kinds = vars(fake_provider).values()
     return next(kind for kind in kinds if getattr(kind, "backend_name", None) == name)()
+
+
+def _num_qubits(name: str) -> int:
+    snapshots = _snapshots()
+    if name not in snapshots:
+        raise InputError(f"unknown fake device {name!r}: use one of {', '.join(snapshots)}")
+    return int(json.loads(snapshots[name].read_bytes())["n_qubits"])
 
 
 def _snapshots() -> dict[str, Path]:

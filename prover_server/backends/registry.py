@@ -1,7 +1,9 @@
-"""Backends by name. Nothing here imports Qiskit, so the server's own process stays light."""
+"""Backends by name. Only an operator's own device makes the server's process import Qiskit."""
 
 import re
+from typing import Any
 
+from prover_server.backends import devices
 from prover_server.backends.aer import AerBackend
 from prover_server.backends.base import Backend, LocalBackend
 from prover_server.backends.exact import DishonestBackend, ExactBackend
@@ -9,34 +11,48 @@ from prover_server.backends.fake import FakeBackend
 from prover_server.backends.ibm.backend import IbmBackend
 from shared.errors import InputError
 from shared.noise import Noise
-
-BACKEND_USAGE = "aer, exact, fake_DEVICE (such as fake_fez), ibm (the least busy) or ibm_DEVICE"
+from shared.wire.backends import BACKEND_USAGE
 
 
 def make_backend(
-    name: str,
+    name: Any,
     *,
     noise: Noise,
     behaviour: str | None = None,
     max_execution_seconds: int = 300,
     read_timeout: float = 30.0,
+    private: bool = False,
 ) -> Backend:
-    """Make a backend, without using the network.
+    """Make a backend. Only the code of an operator's own device may use the network here.
 
     Args:
+        name: One of `BACKEND_USAGE`; or a `BackendV2`, or a function that returns one.
         behaviour: A dishonest strategy's name; `honest` and None mean none.
         max_execution_seconds: IBM stops a job that has used its device for this long.
         read_timeout: The seconds for which IBM may be silent before a call is given up.
+        private: The prover's one user is its operator, who may see a provider's own errors.
     """
-    strategy = None if behaviour == "honest" else behaviour
-    if not re.fullmatch(r"ibm(_[a-z0-9_]+)?", name):
+    backend: Backend
+    if device := devices.own_device(name):
+        backend = _own_backend(device, noise, private)
+    elif re.fullmatch(r"ibm(_[a-z0-9_]+)?", name):
+        backend = IbmBackend(
+            name, max_execution_seconds=max_execution_seconds, read_timeout=read_timeout
+        )
+    else:
         backend = _local_backend(name, noise)
+    strategy = None if behaviour == "honest" else behaviour
+    if isinstance(backend, LocalBackend):
         return backend if strategy is None else DishonestBackend(strategy, backend, noise)
     if strategy is not None:
-        raise InputError(f"a dishonest prover runs no circuit: use it with exact, not with {name}")
+        raise InputError(
+            f"a dishonest prover runs no circuit: use it with exact, not with {backend.name}"
+        )
     if noise.channels:
-        raise InputError(f"{name} is a real device, with its own noise: leave the noise as none")
-    return IbmBackend(name, max_execution_seconds=max_execution_seconds, read_timeout=read_timeout)
+        raise InputError(
+            f"{backend.name} is a real device, with its own noise: leave the noise as none"
+        )
+    return backend
 
 
 def _local_backend(name: str, noise: Noise) -> LocalBackend:
@@ -47,3 +63,18 @@ def _local_backend(name: str, noise: Noise) -> LocalBackend:
     if name.startswith("fake_"):
         return FakeBackend(name, noise)
     raise InputError(f"unknown backend {name!r}: use {BACKEND_USAGE}")
+
+
+def _own_backend(device: devices.Device, noise: Noise, private: bool) -> Backend:
+    from prover_server.backends.provider import PaidBackend, SimulatorBackend
+
+    if device.runner == devices.SNAPSHOT:
+        return FakeBackend(device, noise)
+    if device.runner in devices.SIMULATORS:
+        return SimulatorBackend(device, noise)
+    if device.runner == devices.IBM_DEVICE:
+        raise InputError(
+            f"give IBM's device by its name, {device.backend.name!r}, with the account saved or in "
+            "QISKIT_IBM_TOKEN and QISKIT_IBM_INSTANCE: its own client can send one job twice"
+        )
+    return PaidBackend(device, quotes_errors=private)

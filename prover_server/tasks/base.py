@@ -28,6 +28,10 @@ class Task(Protocol):
     def num_qubits(self) -> int: ...
 
     @property
+    def measured_bits(self) -> list[int]:
+        """The classical bits that each circuit writes, in order. Any others stay 0."""
+
+    @property
     def shot_counts(self) -> list[int]:
         """The shots of each circuit, found without building any."""
 

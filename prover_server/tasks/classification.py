@@ -68,6 +68,10 @@ class ClassificationTask:
         return self.classifier.num_qubits
 
     @property
+    def measured_bits(self) -> list[int]:
+        return sorted(self.classifier.readout)
+
+    @property
     def layout(self) -> Layout:
         drawn = {"owners": self.owners.tolist(), "flips": self.flips.tolist()}
         return drawn | {"shot_counts": self.shot_counts}

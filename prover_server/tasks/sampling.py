@@ -31,6 +31,10 @@ class SamplingTask:
         return self.target.n + 1
 
     @property
+    def measured_bits(self) -> list[int]:
+        return list(range(self.target.n + 1))
+
+    @property
     def shot_counts(self) -> list[int]:
         return [self.shots]
 
@@ -39,12 +43,12 @@ class SamplingTask:
         return None
 
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
+        from prover_server.circuits.compiling import sampling_circuit
         from prover_server.circuits.fourier import simulator_circuit
-        from prover_server.circuits.hardware import device_circuit
 
         if device is None:
             return [simulator_circuit(self.target)]
-        return [device_circuit(self.target, device)]
+        return [sampling_circuit(self.target, device)]
 
     def exact_outcomes(self) -> list[Rows]:
         return [exact_shots(self.target, self.shots, self.rng("exact"))]
@@ -53,7 +57,7 @@ class SamplingTask:
         return [noise.apply(outcomes[0], self.target.n, self.rng("noise"), with_y=True)]
 
     def reply(self, outcomes: list[Rows]) -> dict[str, Any]:
-        return encode_shots(outcomes[0], self.num_qubits)
+        return encode_shots(outcomes[0], self.target.n + 1)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return derive_rng(self.seed, purpose)

@@ -5,16 +5,14 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 from qiskit.providers import BackendV2
-from qiskit.transpiler import TranspilerError
 from qiskit_ibm_runtime import Sampler
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
-from prover_server.backends.base import BackendError, estimate_from
+from prover_server.backends.base import BackendError, compile_task, estimate_from
 from prover_server.backends.ibm.packing import Packing
 from prover_server.tasks.base import Task
 from shared import bits
 from shared.bits import Rows
-from shared.errors import InputError
 from shared.wire.bodies import Estimate
 
 LOADING_SECONDS = 2  # What IBM's guide to run times allows for each job.
@@ -47,12 +45,7 @@ def repetition_delay(device: BackendV2) -> float | None:
 
 
 def compile_for(device: BackendV2, task: Task) -> list[QuantumCircuit]:
-    try:
-        circuits = task.circuits(device)
-    except InputError as error:
-        raise BackendError(f"{device.name} cannot run this job: {error}") from None
-    except TranspilerError:
-        raise BackendError(f"Qiskit cannot compile this job for {device.name}") from None
+    circuits = compile_task(task, device)
     validate_isa_circuits(circuits, device.target)  # The Sampler would submit them unchecked.
     return circuits
 

@@ -1,0 +1,84 @@
+"""A Qiskit `BackendV2` of the operator's own: how it is named, and whether it can cost money."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shared.errors import InputError
+
+if TYPE_CHECKING:
+    from qiskit.providers import BackendV2
+
+# Each class whose `run` is known to stay on this machine, after its package's name.
+SNAPSHOT = "qiskit_ibm_runtime FakeBackendV2"
+SIMULATORS = {
+    "qiskit BasicSimulator",
+    "qiskit GenericBackendV2",
+    "qiskit_aer AerBackend",
+    "qiskit_braket_provider BraketLocalBackend",
+}
+IBM_DEVICE = "qiskit_ibm_runtime IBMBackend"
+
+
+@dataclass(frozen=True)
+class Device:
+    """It is pickled as its name, so a worker process imports a copy of its own."""
+
+    name: str
+    backend: BackendV2
+
+    @property
+    def runner(self) -> str:
+        """Name the class that defines `run`: a simulator's subclass may send its jobs anywhere."""
+        run = self.backend.run
+        package = str(getattr(run, "__module__", "")).partition(".")[0]
+        return f"{package} {getattr(run, '__qualname__', '').removesuffix('.run')}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return import_device, (self.name,)
+
+
+def own_device(value: Any) -> Device | None:
+    """Take MODULE:ATTRIBUTE, a `BackendV2` or a function that returns one; None for other names."""
+    if isinstance(value, str):
+        return import_device(value) if ":" in value else None
+    backend = _as_backend(value)
+    return Device(str(backend.name or type(backend).__name__), backend)
+
+
+def import_device(name: str) -> Device:
+    """Load MODULE:ATTRIBUTE. It runs the module's code, so no request may choose the name."""
+    module, _, attribute = name.partition(":")
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", name) or module.endswith(".py"):
+        raise InputError(
+            f"{name!r} is not MODULE:ATTRIBUTE: for `device` in lab.py, write lab:device"
+        )
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    try:
+        backend = _as_backend(attrgetter(attribute)(importlib.import_module(module)))
+    except Exception as error:
+        raise InputError(f"cannot load the backend {name}: {describe(error)}") from error
+    return Device(name, backend)
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _as_backend(value: Any) -> BackendV2:
+    from qiskit.providers import BackendV2
+
+    backend = value() if callable(value) and not isinstance(value, BackendV2) else value
+    if not isinstance(backend, BackendV2):
+        raise InputError(
+            f"a backend must be a BackendV2 or a function that returns one, "
+            f"not {type(backend).__name__}"
+        )
+    return backend

@@ -1,0 +1,228 @@
+"""Any `BackendV2`, through its own `run`: free if it is a known simulator, and otherwise paid."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.providers import BackendV2
+
+from prover_server.backends.base import (
+    Backend,
+    BackendError,
+    BackendUnavailableError,
+    LocalBackend,
+    Prepared,
+    RemoteBackend,
+    RemoteStatus,
+    Result,
+    UncertainSubmissionError,
+    compile_task,
+    estimate_from,
+)
+from prover_server.backends.devices import Device, describe
+from prover_server.backends.ibm.packing import Packing
+from prover_server.backends.limits import admit_to_device
+from prover_server.tasks.base import Task
+from shared import bits
+from shared.bits import Rows
+from shared.errors import InputError, QverifyError
+from shared.noise import Noise
+from shared.sampling import derive_rng, derive_seed
+from shared.wire.bodies import Estimate, Provenance
+
+_MAX_DETAIL = 300
+# A simulator returns each shot as Python objects, which take about a kilobyte.
+_MAX_SIMULATED_SHOTS = 1_000_000
+
+
+class _ProviderBackend(Backend):
+    def __init__(self, device: Device) -> None:
+        self.name = device.name
+        self._device = device
+        # Read once, since Aer builds its target anew for every look.
+        self._num_qubits: int | None = device.backend.num_qubits
+
+    def device(self, task: Task) -> BackendV2:
+        return self._device.backend
+
+    def admit(self, task: Task) -> None:
+        admit_to_device(task, name=self.name, num_qubits=self._num_qubits or task.num_qubits)
+
+    def estimate(self, task: Task) -> Estimate:
+        device, shots = self._device.backend, self._packing(task).billed_shots
+        return estimate_from(task.circuits(device), backend=str(device.name), shots=shots)
+
+    def _packing(self, task: Task) -> Packing:
+        """`run` gives all of its circuits the same shots, within the range that it declares."""
+        device, size = self._device.backend, Packing.cheapest(task.shot_counts).shots_per_pub
+        if sum(Packing(task.shot_counts, size).repeats) > (device.max_circuits or np.inf):
+            size = max(task.shot_counts)
+        if isinstance(allowed := device.options.validator.get("shots"), tuple):
+            size = int(np.clip(size, *allowed))
+        return Packing(task.shot_counts, size)
+
+
+class SimulatorBackend(_ProviderBackend, LocalBackend):
+    def __init__(self, device: Device, noise: Noise) -> None:
+        super().__init__(device)
+        self._noise = noise
+
+    def admit(self, task: Task) -> None:
+        super().admit(task)
+        if (shots := sum(task.shot_counts)) > _MAX_SIMULATED_SHOTS:
+            raise InputError(
+                f"{shots:,} shots are past the limit of {_MAX_SIMULATED_SHOTS:,} on {self.name}"
+            )
+
+    def run(self, task: Task) -> Result:
+        device, packing = self._device.backend, self._packing(task)
+        circuits = compile_task(task, device)
+        options = {"shots": packing.shots_per_pub}
+        if "seed_simulator" in device.options:
+            options["seed_simulator"] = derive_seed(task.seed, "simulator") >> 31  # To 31 bits.
+        try:
+            result = device.run(packing.pubs(circuits), **options).result()
+        except Exception as error:
+            raise BackendError(f"{self.name} failed: {describe(error)[:_MAX_DETAIL]}") from error
+        if not result.success:
+            raise BackendError(f"{self.name} failed: {str(result.status)[:_MAX_DETAIL]}")
+        provenance = Provenance(
+            backend=device.name,
+            noise=f"device+{self._noise}" if self._noise.channels else "device",
+            simulated=True,
+            note=f"{type(device).__name__} ran the compiled circuit, with any noise of its own",
+        )
+        return Result(task.add_noise(_outcomes(result, task, packing), self._noise), provenance)
+
+
+class PaidBackend(_ProviderBackend, RemoteBackend):
+    """Qiskit gives a job no tag, and no way to find it again but a provider's `retrieve_job`.
+
+    Args:
+        quotes_errors: Pass on the provider's messages. They can hold its credentials, so this is
+            only for a prover whose one user is its operator.
+    """
+
+    def __init__(self, device: Device, *, quotes_errors: bool) -> None:
+        super().__init__(device)
+        self._quotes_errors = quotes_errors
+        self._jobs: dict[str, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_jobs": {}}  # A worker only compiles.
+
+    @property
+    def payer(self) -> str:
+        return str(self._device.backend.name)
+
+    @property
+    def has_tags(self) -> bool:
+        return False
+
+    def admit(self, task: Task) -> None:
+        super().admit(task)
+        needed, limit = sum(self._packing(task).repeats), self._device.backend.max_circuits
+        if limit and needed > limit:
+            raise InputError(
+                f"the request needs {needed:,} circuits in one job, past the limit of {limit:,} "
+                f"on {self.name}: ask for fewer shots or inputs"
+            )
+
+    def billed_shots(self, task: Task) -> int:
+        return self._packing(task).billed_shots
+
+    def prepare(self, task: Task) -> Prepared:
+        packing = self._packing(task)
+        circuits = packing.pubs(compile_task(task, self._device.backend))
+        # It only passes between this prover's processes. QPY would lose a provider's gate classes.
+        return Prepared(pickle.dumps((circuits, packing.shots_per_pub)))
+
+    def submit(self, prepared: Prepared, tag: str, claim: Callable[[], None] = lambda: None) -> str:
+        circuits: list[QuantumCircuit]
+        circuits, shots = pickle.loads(prepared.content)
+        claim()
+        with self._failing_as(UncertainSubmissionError, "submitting"):
+            job = self._device.backend.run(circuits, shots=shots)
+            remote_id = str(job.job_id())
+        self._jobs[remote_id] = job
+        return remote_id
+
+    def find(self, tag: str) -> None:
+        return None
+
+    def status(self, remote_id: str) -> RemoteStatus:
+        if remote_id not in self._jobs and not hasattr(self._device.backend, "retrieve_job"):
+            return RemoteStatus(
+                "failed",
+                "the prover restarted, and this provider has no retrieve_job. The job was not "
+                "sent again: fetch its counts from the provider by this id",
+            )
+        with self._failing_as(BackendUnavailableError, "asking after the job"):
+            status = self._job(remote_id).status()
+        name = str(getattr(status, "name", status)).lower()
+        detail = f"{self.name} reports the job as {name[:_MAX_DETAIL]}"
+        if name == "done":
+            return RemoteStatus("done", detail)
+        return RemoteStatus("failed" if name in ("error", "cancelled") else "waiting", detail)
+
+    def collect(self, remote_id: str, task: Task) -> Result:
+        if self.status(remote_id).state != "done":  # `result` would wait for as long as it takes.
+            raise BackendUnavailableError(f"{self.name} has no result yet")
+        with self._failing_as(BackendUnavailableError, "fetching the result"):
+            result = self._job(remote_id).result()
+        provenance = Provenance(
+            backend=self._device.backend.name, noise="device", remote_job_id=remote_id
+        )
+        return Result(_outcomes(result, task, self._packing(task)), provenance)
+
+    def cancel(self, remote_id: str) -> None:
+        if self.status(remote_id).state == "waiting":
+            with self._failing_as(BackendUnavailableError, "cancelling the job"):
+                self._job(remote_id).cancel()
+
+    def _job(self, remote_id: str) -> Any:
+        if remote_id not in self._jobs:
+            self._jobs[remote_id] = self._device.backend.retrieve_job(remote_id)
+        return self._jobs[remote_id]
+
+    @contextmanager
+    def _failing_as(self, kind: type[QverifyError], action: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = describe(error)[:_MAX_DETAIL] if self._quotes_errors else type(error).__name__
+            raise kind(f"{self.name} failed while {action} ({cause})") from None
+
+
+def _outcomes(result: Any, task: Task, packing: Packing) -> list[Rows]:
+    """Not every provider keeps single shots. Shuffled, any part of the counts is a fair sample."""
+    rng = derive_rng(task.seed, "order")
+    try:
+        pubs = [
+            _rows(result.get_counts(i), task.measured_bits) for i in range(sum(packing.repeats))
+        ]
+    except Exception as error:
+        raise BackendError(f"the device's counts cannot be read ({type(error).__name__})") from None
+    if fewer := [len(rows) for rows in pubs if len(rows) < packing.shots_per_pub]:
+        raise BackendError(
+            f"the device returned {fewer[0]:,} of the {packing.shots_per_pub:,} shots of a circuit"
+        )
+    return packing.outcomes([rng.permutation(rows) for rows in pubs])
+
+
+def _rows(counts: dict[str, int], measured: list[int]) -> Rows:
+    """Braket leaves out the bits that nothing measures, where Qiskit writes zeros."""
+    width = measured[-1] + 1
+    strings = [int(key, 16 if key.startswith("0x") else 2) for key in counts]
+    if all(len(key) == len(measured) and not key.startswith("0x") for key in counts):
+        spread = np.zeros((len(strings), width), np.uint8)
+        spread[:, measured] = bits.unpack(bits.from_ints(strings, len(measured)), len(measured))
+        rows = bits.pack(spread)
+    elif any(string & ~bits.from_set_bits(measured) for string in strings):
+        raise ValueError("a bit that was not measured is 1")
+    else:
+        rows = bits.from_ints(strings, width)
+    return np.repeat(rows, list(counts.values()), axis=0)
