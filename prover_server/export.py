@@ -15,7 +15,7 @@ from prover_server.backends.base import BackendError, compile_task, estimate_fro
 from prover_server.backends.devices import own_device
 from prover_server.backends.limits import admit_to_device
 from prover_server.backends.registry import make_backend
-from prover_server.circuits.all_to_all import all_to_all_circuit
+from prover_server.circuits.compiling import portable_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.noise import Noise
@@ -36,7 +36,7 @@ def fourier_circuit(target: Any, backend: Any = None) -> QuantumCircuit:
     task = SamplingTask(as_target(target), shots=1, seed=0)
     device = None if backend is None else _device(backend, task)
     if device is None:
-        return all_to_all_circuit(task.target)
+        return portable_circuit(task.target)
     admit_to_device(task, name=device.name, num_qubits=device.num_qubits or task.num_qubits)
     try:
         return compile_task(task, device)[0]

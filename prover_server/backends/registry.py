@@ -11,7 +11,7 @@ from prover_server.backends.fake import FakeBackend
 from prover_server.backends.ibm.backend import IbmBackend
 from shared.errors import InputError
 from shared.noise import Noise
-from shared.wire.backends import BACKEND_USAGE
+from shared.wire.backends import BACKEND_USAGE as BACKEND_USAGE
 
 
 def make_backend(

@@ -10,7 +10,7 @@ from prover_server.circuits.phases import shortest_phase
 from prover_server.circuits.tree import Tree, members
 from prover_server.circuits.walk import beam_for, visit_parities
 from shared import gf2
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 
 class _Clique(Tree):

@@ -11,14 +11,19 @@ from qiskit.transpiler import TranspilerError
 
 from prover_server.circuits.all_to_all import all_to_all_circuit
 from prover_server.circuits.hardware import device_circuit
+from prover_server.circuits.phases import shortest_phase
+from prover_server.circuits.standard import standard_circuit
 from shared.errors import InputError
-from shared.targets.table import Target
+from shared.targets.target import SMALL_TABLE_FORMS, Target
 
 # Qiskit's router is random. Its seeds differ by less than this factor, so beyond it one will do.
 _WITHIN_LUCK = 1.25
 _MAX_SEEDS = 8
 # Effort is counted in gates and not timed, so that an estimate describes the circuit that will run.
 _GATES_FOR_ALL_SEEDS = 2_000
+_CNOTS_PER_TOFFOLI = 6
+# The time to order the rotations grows with their square, and is seconds here.
+_MAX_ROTATIONS = 2_048
 
 
 class _Cost(NamedTuple):
@@ -27,27 +32,45 @@ class _Cost(NamedTuple):
     expected_errors: float
 
 
+def portable_circuit(target: Target, *, max_qubits: int | None = None) -> QuantumCircuit:
+    """Return the circuit in standard gates with the fewest CNOTs, preferring one that fits."""
+
+    def size(circuit: QuantumCircuit) -> tuple[bool, int]:
+        gates = circuit.count_ops()
+        is_too_wide = circuit.num_qubits > (max_qubits or circuit.num_qubits)
+        return is_too_wide, gates.get("cx", 0) + _CNOTS_PER_TOFFOLI * gates.get("ccx", 0)
+
+    by_phases = [all_to_all_circuit(target)] if _has_short_phase(target) else []
+    return min([*by_phases, standard_circuit(target)], key=size)
+
+
 def sampling_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
     """Return the ISA circuit with the fewest two-qubit gates, and then the fewest errors."""
     instructions = device.target
     has_layout = not _is_all_to_all(instructions)
     found: list[tuple[_Cost, QuantumCircuit]] = []
-    if has_layout:
+    if has_layout and _has_short_phase(target):
         with suppress(InputError, TranspilerError):
             ours = device_circuit(target, device)
             found.append((_cost(ours, instructions), ours))
+    portable = portable_circuit(target, max_qubits=instructions.num_qubits)
     with suppress(TranspilerError):
-        for circuit in _transpiled(all_to_all_circuit(target), instructions, routed=has_layout):
+        for circuit in _transpiled(portable, instructions, routed=has_layout):
             cost = _cost(circuit, instructions)
             found.append((cost, circuit))
             if cost.two_qubit_gates > _WITHIN_LUCK * found[0][0].two_qubit_gates:
                 break
     if not found or (best := min(found, key=lambda each: each[0]))[0].uses_broken_gate:
         raise InputError(
-            f"the circuit needs {target.n + 1} qubits, joined by working couplers and with a "
-            "universal set of gates, and the device does not have them"
+            f"the circuit needs {portable.num_qubits} qubits, joined by working couplers and with "
+            "a universal set of gates, and the device does not have them"
         )
     return best[1]
+
+
+def _has_short_phase(target: Target) -> bool:
+    has_table = len(target.forms) <= SMALL_TABLE_FORMS
+    return has_table and len(shortest_phase(target).parities) <= _MAX_ROTATIONS
 
 
 def _is_all_to_all(instructions: InstructionSet) -> bool:
