@@ -107,7 +107,7 @@ REFUSED = {
     "line 2: 'many'": "01,5\n10,many\n11,3\n",
     "'1.000' has two readings": "01;1.000\n10;2.500\n",
     "'counts' appears twice": '{"counts": {"0": 1}, "counts": {"1": 1}}',
-    "found 2 results": json.dumps([COUNTS, COUNTS]),
+    "results of 2 circuits": json.dumps([COUNTS, COUNTS]),
     'no key "counts"': json.dumps({"a": COUNTS, "b": COUNTS}),
     "line 3: '011' has 3 bits, but other strings have 4": "0001\n0010\n011\n",
     "line 2: '0120' is not a bitstring": "0001\n0120\n",
@@ -163,7 +163,9 @@ def test_objects_in_memory(tmp_path):
     assert histogram(as_counts({int(k, 2): n for k, n in COUNTS.items()}, num_bits=5)) == COUNTS
 
 
-@pytest.mark.parametrize("value", [None, 3, b"01", [[0, 2]], [[1, -1]], {(0, 1): 3}, []])
+@pytest.mark.parametrize(
+    "value", [None, 3, b"01", [[0, 2]], [[1, -1]], {(0, 2): 3}, {(0, 10): 3}, []]
+)
 def test_unfit_objects(value):
     with pytest.raises(InputError):
         as_counts(value)

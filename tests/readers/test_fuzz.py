@@ -15,9 +15,9 @@ from qiskit.primitives.containers import BitArray, DataBin, PrimitiveResult, Sam
 from shared.errors import InputError, MalformedReplyError
 from shared.targets.loading import load_target
 from shared.wire.bodies import SamplesReply
-from tests.readers import test_counts, test_examples, test_ibm
-from tests.readers.plain import histogram, matrix
-from verifier_client.readers import as_counts, bit_cells, counts, read_counts, read_examples
+from tests.readers import test_counts, test_examples, test_ibm, test_results
+from tests.readers.plain import matrix
+from verifier_client.readers import as_counts, bit_cells, read_counts, read_examples
 from verifier_client.readers.tables import read_numbers
 
 fuzz = settings(max_examples=200)
@@ -50,11 +50,14 @@ SHOTS = np.eye(3, dtype=bool)
 TEXTS = [
     *(text[:400] for text in test_examples.SAME_EXAMPLES.values()),
     *(text[:400] for text in (test_counts.SAME_COUNTS | test_counts.WITHOUT_WIDTH).values()),
+    *(test_results.KEYED | test_results.LISTED).values(),
+    *(text for text in test_results.STATED.values() if isinstance(text, str)),
     "",
 ]
 REPLY = {"format_version": 1, "num_bits": 3, "shots": 3, "data": "AQIE", "backend": "aer"}
 DOCUMENTS = [
     REPLY,
+    *(document for document in test_results.STATED.values() if not isinstance(document, str)),
     {"counts": {"01": 3, "10": 4}},
     {"samples": ["0x1", "0x2"], "num_bits": 2},
     {"measurements": [[0, 1], [1, 1]], "measuredQubits": [0, 1]},
@@ -171,13 +174,3 @@ def test_matching_in_bulk_agrees_with_the_csv_module(folder, text):
     quick = outcome(lambda: matrix(read_examples(path, minus_one_is=1)))
     with patch.object(bit_cells, "_match_block", return_value=None):
         assert quick == outcome(lambda: matrix(read_examples(path, minus_one_is=1)))
-
-
-@fuzz
-@given(text=edited(['{"01": 3, "10": 40, "01": 5}', '{\n "0 1":3,\n "1 1":4\n}\n']))
-def test_the_flat_histogram_agrees_with_the_json_module(folder, text):
-    path = folder / "counts.json"
-    path.write_bytes(text.encode())
-    quick = outcome(lambda: histogram(read_counts(path)))
-    with patch.object(counts, "_flat_histogram", return_value=None):
-        assert quick == outcome(lambda: histogram(read_counts(path)))

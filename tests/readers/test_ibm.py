@@ -66,10 +66,10 @@ def test_a_circuit_and_a_register_can_be_chosen(saved, circuit):
     assert histogram(read_counts(f"{path}#1.x")) == result[1].data.x.get_counts()
     for source, message in [
         (path, "2 circuits: choose one by adding #0"),
-        (f"{path}#2", "2 circuits"),
+        (f"{path}#2", "its last is #1"),
         (f"{path}#1.meas", "no register 'meas', only \\['x', 'label'\\]"),
-        (f"{saved('01')}#1", "IBM job result"),
-        (result, "found 2 results"),
+        (f"{saved('01')}#meas", "none by name"),
+        (result, "2 circuits: choose one by its index"),
     ]:
         with pytest.raises(InputError, match=message):
             as_counts(source)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from shared import bits
 from shared.bits import Bits, Rows
 from shared.errors import InputError
-from verifier_client.data import Counts
 from verifier_client.readers.bit_cells import Cells, Place
 from verifier_client.readers.cells import parse_bit, show
 
@@ -83,11 +82,11 @@ class Packer:
         return octets.view(np.uint64)
 
 
-def pack_shots(blocks: Iterable[tuple[Cells, Place]], width: int) -> Counts:
+def pack_shots(blocks: Iterable[tuple[Cells, Place]], width: int) -> Rows:
     packer = Packer("the shots", width, None)
     for cells, place in blocks:
         if (negative := cells < 0).any():
             row = int(negative.any(axis=1).argmax())
             raise InputError(f"{place(row)} holds -1, but shots must be written in 0 and 1")
         packer.add(cells, place)
-    return Counts.from_rows(packer.rows(), width)
+    return packer.rows()

@@ -14,6 +14,7 @@ from verifier_client.data import Counts
 from verifier_client.readers.cells import GROUPED_DIGITS, bare, parse_number, show
 
 MAX_BITS = MAX_WIDTH + 1
+NOT_SHOTS = "probabilities and quasi-probabilities are not shots, so give the raw counts"
 _MAX_TOTAL = 10**15  # Sums stay exact in a float.
 _SPREADSHEET_DIGITS = 15
 _DECORATION = str.maketrans("", "", " \N{NO-BREAK SPACE}_|>⟩")
@@ -30,11 +31,15 @@ def tally(
     where: Where = lambda _: "",
 ) -> Counts:
     """Count keys, each seen once unless `values` says how often. Repeated keys add up."""
+    counts = _whole_counts(keys, values, where) if values else None
+    return Counts.from_rows(*decode_keys(keys, num_bits, where), counts)
+
+
+def decode_keys(keys: Sequence[Any], num_bits: int | None, where: Where) -> tuple[Rows, int]:
+    """Return a row for each key, whose rightmost or lowest bit is bit 0, and their width."""
     if not len(keys):
         raise InputError("there are no shots")
-    counts = None if values is None else _whole_counts(keys, values, where)
-    rows, width = _plain_binary(keys) or _other_keys(keys, num_bits, where)
-    return Counts.from_rows(rows, width, counts)
+    return _plain_binary(keys) or _other_keys(keys, num_bits, where)
 
 
 def check_width(width: int) -> int:
@@ -152,6 +157,8 @@ def _whole_counts(keys: Sequence[Any], values: Sequence[Any], where: Where) -> I
         raise InputError(f"{where(at)}{show(values[at])}, given for {show(keys[at])}, {problem}")
     if not 0 < counts.clip(max=2 * _MAX_TOTAL).sum() <= _MAX_TOTAL:
         raise InputError(f"the counts must add up to between 1 and {_MAX_TOTAL:.0e} shots")
+    if counts.sum() == 1 and not bare(str(values[counts.argmax()])).isdecimal():
+        raise InputError(f"its values add up to 1.0: {NOT_SHOTS} (a single shot is written 1)")
     return counts.astype(np.int64)
 
 
@@ -159,7 +166,8 @@ def _count(value: Any, grouping: bool) -> float:
     """Return NaN for what is no number."""
     if isinstance(value, int) and not isinstance(value, bool):
         return max(-1, min(value, 2 * _MAX_TOTAL))
-    text = bare(str(value)) if isinstance(value, str | float | np.number) else ""
+    is_scalar = isinstance(value, str | float) or getattr(value, "ndim", None) == 0
+    text = bare(str(value)) if is_scalar else ""
     if isinstance(value, str) and GROUPED_DIGITS.fullmatch(text):
         if not grouping and re.fullmatch(r"\d+[,.]\d+", text):
             raise InputError(f"the count {show(value)} has two readings: write it in digits alone")

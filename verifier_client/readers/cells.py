@@ -7,10 +7,10 @@ NOT_A_BIT = 2
 NUMBERED_NAME = re.compile(r"(\D*)(\d{1,9})(\D*)")
 GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([,.'’\s]\d{3})+")
 
-# A spreadsheet writes truth values in its own language.
+# A spreadsheet writes truth values in its own language, and Q# writes One and Zero.
 _TRUTH = {
-    **dict.fromkeys(("true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar"), 1),
-    **dict.fromkeys(("false", "f", "no", "falsch", "faux", "falso", "onwaar"), 0),
+    **dict.fromkeys(("true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar", "one"), 1),
+    **dict.fromkeys(("false", "f", "no", "falsch", "faux", "falso", "onwaar", "zero"), 0),
 }
 _STARTS_AS_NUMBER = re.compile(r"[(|]?[-+]?([.,]?\d|nan$|inf$)", re.IGNORECASE)
 
@@ -49,6 +49,13 @@ def parse_bit(cell: str) -> int:
     if number is None or number not in (0, 1, -1) or re.fullmatch(r"0[\d_]+", bare(cell)):
         return NOT_A_BIT
     return int(number.real)
+
+
+def note(message: str) -> None:
+    """Say how an input was read, on stderr unless the program has set up logging."""
+    import logging  # Slow to import, and seldom needed.
+
+    logging.getLogger("qverify").warning(message)
 
 
 def show(value: object) -> str:

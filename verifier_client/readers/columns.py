@@ -4,10 +4,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from shared.errors import InputError
-from verifier_client.readers.cells import NOT_A_BIT, NUMBERED_NAME, parse_bit, show
+from verifier_client.readers.cells import NOT_A_BIT, NUMBERED_NAME, note, parse_bit, show
 from verifier_client.readers.tables import is_index_name
 
-_LABEL_NAMES = ("y", "label", "labels", "f(x)", "target", "class", "output")
+LABEL_NAMES = ("y", "label", "labels", "f(x)", "target", "class", "output")
 
 
 class Columns(NamedTuple):
@@ -20,7 +20,7 @@ def choose_columns(names: list[str] | None, sample: list[list[str]], n: int | No
     columns = [at for at in range(len(sample[0])) if not _is_index(at, names, sample)]
     if names is None:
         return by_position(columns, n)
-    labels = [at for at in columns if names[at].lower() in _LABEL_NAMES]
+    labels = [at for at in columns if names[at].lower() in LABEL_NAMES]
     if len(labels) > 1:
         raise InputError(f"the label could be any of {[names[at] for at in labels]}: keep one")
     others = [at for at in columns if at not in labels]
@@ -81,8 +81,6 @@ def _in_number_order(numbers: dict[int, int], names: list[str]) -> list[int]:
         if numbers[at] > expected:
             raise InputError(f"there is a column {show(names[at])}, but none numbered {expected}")
     if first == 1:
-        import logging  # Slow to import, and seldom needed.
-
-        note = "The columns are numbered from 1, so results call %s x0, and so on."
-        logging.getLogger("qverify").warning(note, show(names[order[0]]))
+        first_name = show(names[order[0]])
+        note(f"The columns are numbered from 1, so results call {first_name} x0, and so on.")
     return order

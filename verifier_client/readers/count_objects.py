@@ -1,4 +1,4 @@
-"""Counts in parsed JSON, or in Qiskit's objects, which are known by their attributes."""
+"""Finding the results in parsed JSON or in an SDK's objects, which are known by their structure."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,24 +8,18 @@ import numpy as np
 
 from shared.errors import InputError, MalformedReplyError
 from verifier_client.data import Counts
-from verifier_client.readers import ibm
-from verifier_client.readers.bit_arrays import array_cells, pack_shots
-from verifier_client.readers.bit_order import Reading
-from verifier_client.readers.bitstrings import check_width, tally
+from verifier_client.readers import braket, frames, ibm, sdks
+from verifier_client.readers.bit_order import BIT_ORDERS, Q0_FIRST, QISKIT
+from verifier_client.readers.bitstrings import NOT_SHOTS, check_width
 from verifier_client.readers.cells import show
-from verifier_client.readers.files import as_array
+from verifier_client.readers.count_tables import table_result
+from verifier_client.readers.documents import Histogram
+from verifier_client.readers.results import Result, from_keys, from_matrix, refusing_damage
+from verifier_client.readers.tables import Table
 
-_WRAPPERS = ("counts", "memory", "samples", "results", "data")
-_BRAKET_FIELDS = ("braketSchemaHeader", "measuredQubits", "measurementCounts")
-_NOT_SHOTS = "quasi-probabilities are not shots: give the raw counts"
-
-
-@dataclass(frozen=True)
-class Histogram:
-    """A JSON object of counts, which as a dict would lose a repeated key."""
-
-    keys: list[str]
-    values: list[Any]
+# Where people and SDKs put the shots, beside other facts about a run.
+_WRAPPERS = ("counts", "memory", "samples", "measurements", "results", "data")
+_MAX_DEPTH = 8  # The deepest real format, a list of REST results, has half as many levels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,104 +29,145 @@ class ReplyCounts(Counts):
     provenance: dict[str, Any] = field(default_factory=dict)
 
 
-def object_counts(value: Any, reading: Reading, depth: int = 0) -> Counts:
-    if depth > 8:
-        raise InputError("the counts are nested too deeply")
-    if isinstance(value, Counts):
-        return value
-    if isinstance(value, Histogram):
-        return reading.of_keys(tally(value.keys, value.values, reading.num_bits))
-    if isinstance(value, Mapping):
-        return _from_mapping(value, reading, depth)
-    if isinstance(value, np.ndarray) and value.ndim != 1:
-        return reading.of_columns(_from_matrix(value))
-    if isinstance(value, Sequence | np.ndarray) and not isinstance(value, str | bytes):
-        return _from_list(value, reading, depth)
-    if hasattr(value, "num_bits") and hasattr(value, "rows"):  # A SamplesReply.
-        return _from_reply(value)
-    if _is_bit_array(value):
-        return _from_mapping({"": value}, reading, depth)
-    if hasattr(value, "quasi_dists"):
-        raise InputError(_NOT_SHOTS)
-    if hasattr(value, "join_data"):  # One circuit's result from a sampler.
-        return object_counts(value.data, reading, depth + 1)
-    if hasattr(value, "get_counts"):  # The result of backend.run.
-        return object_counts(value.get_counts(), reading, depth + 1)
-    if hasattr(value, "items"):  # A DataBin, or a pandas Series.
-        return _from_mapping(dict(value.items()), reading, depth)
-    if hasattr(value, "metadata") and hasattr(value, "__iter__"):  # A PrimitiveResult.
-        return _from_list(list(value), reading, depth)
-    raise InputError(f"expected counts or shots, but found {show(value)}")
+def find_results(value: Any, num_bits: int | None, bit_order: str | None) -> list[Result]:
+    """Return one result or more. `bit_order` only settles whether the caller named an order."""
+    with refusing_damage():
+        results = _Finder(num_bits, bit_order is not None).find(value)
+    if not results:
+        raise InputError("there are no shots")
+    return results
 
 
-def _is_bit_array(value: Any) -> bool:
-    return hasattr(value, "num_bits") and hasattr(value, "array")
+@dataclass(frozen=True)
+class _Finder:
+    num_bits: int | None
+    is_order_given: bool
+    depth: int = 0
+
+    def find(self, value: Any) -> list[Result]:
+        if self.depth > _MAX_DEPTH:
+            raise InputError("the counts are nested too deeply")
+        inner = replace(self, depth=self.depth + 1)
+        if isinstance(value, Counts):
+            return [Result(value, is_stated=isinstance(value, ReplyCounts))]
+        if table := value if isinstance(value, Table) else frames.as_table(value):
+            return [table_result(table, self.num_bits)]
+        if isinstance(value, Histogram):
+            return [from_keys(value.keys, value.values, self.num_bits)]
+        if isinstance(value, Mapping):
+            return inner._in_mapping(value)
+        if isinstance(value, np.ndarray) and value.ndim != 1:
+            return [from_matrix(value)]
+        if isinstance(value, Sequence | np.ndarray) and not isinstance(value, str | bytes):
+            return inner._in_list(value)
+        return inner._in_object(value)
+
+    def _in_object(self, value: Any) -> list[Result]:
+        def has(*names: str) -> bool:
+            return all(hasattr(value, name) for name in names)
+
+        if has("num_bits", "rows"):
+            return [_from_reply(value)]
+        if ibm.is_bit_array(value):
+            return self.find({"": value})
+        if has("quasi_dists"):
+            raise InputError(NOT_SHOTS)
+        if has("join_data"):  # One circuit's result from Qiskit's sampler.
+            return self.find(dict(value.data.items()))
+        if has("measured_qubits", "measurement_counts"):
+            return [braket.from_object(value)]
+        if has("records", "repetitions"):
+            return [sdks.cirq_result(value.records)]
+        if has("measurement_keys", "counts"):
+            return [sdks.iqm_counts(value.measurement_keys, value.counts)]
+        if has("get_counts", "results"):  # From Qiskit's backend.run.
+            return [replace(each, is_stated=True) for each in self.find(value.get_counts())]
+        if has("get_counts"):  # pytket's BackendResult.
+            return self.find(value.get_counts())
+        if has("get_marginal_counts", "most_probable"):  # CUDA-Q's SampleResult.
+            return [Result(from_keys(*sdks.entries(value), None).counts(Q0_FIRST), Q0_FIRST, True)]
+        if has("items"):  # A DataBin.
+            return self.find(dict(value.items()))
+        if has("metadata", "__iter__"):  # A PrimitiveResult.
+            return self.find(list(value))
+        if has("__array__"):  # A tensor.
+            return self.find(np.asarray(value))
+        advice = ": pass its result()" * has("result")
+        raise InputError(f"expected counts or shots, but found {show(value)}{advice}")
+
+    def _in_list(self, items: Any) -> list[Result]:
+        if not len(items) or isinstance(items[0], str | int | float | np.number):
+            keys = items.tolist() if isinstance(items, np.ndarray) else items
+            return [from_keys(keys, None, self.num_bits, lambda at: f"at index {at}, ")]
+        is_row = isinstance(items[0], list | tuple | np.ndarray)
+        if is_row and not (len(items[0]) and isinstance(items[0][0], list | tuple | np.ndarray)):
+            return [from_matrix(items)]
+        return [result for item in items for result in self.find(item)]
+
+    def _in_mapping(self, fields: Mapping[Any, Any]) -> list[Result]:
+        for recognise in (ibm.recognise, braket.recognise, sdks.recognise):
+            if (results := recognise(fields)) is not None:
+                return results
+        if "quasi_dists" in fields:
+            raise InputError(NOT_SHOTS)
+        wrapper = next((name for name in _WRAPPERS if fields.get(name) is not None), None)
+        if "num_bits" in fields and (wrapper is None or isinstance(fields[wrapper], str)):
+            return [_from_saved_reply(fields)]
+        if wrapper:
+            return self._in_wrapper(fields, wrapper)
+        keys, values = list(fields), list(fields.values())
+        if len(values) == 1 and isinstance(values[0], Mapping | Histogram | list):
+            return self.find(values[0])
+        if values and (isinstance(values[0], Mapping | Histogram | list) or _is_word(keys[0])):
+            raise InputError(f'found no key "counts" among {show(keys)}')
+        return [from_keys(keys, values, self.num_bits)]
+
+    def _in_wrapper(self, fields: Mapping[Any, Any], wrapper: str) -> list[Result]:
+        """Read the shots under one key, by what the others say of them."""
+        shots = fields[wrapper]
+        twins = [name for name, other in fields.items() if _are_alike(shots, other)]
+        if wrapper != "counts" and len(twins) > 1:
+            raise InputError(f"each of {show(twins)} could hold the shots, or a part of them")
+        header = fields.get("header")  # In the result of Qiskit's backend.run.
+        slots = header.get("memory_slots") if isinstance(header, Mapping) else None
+        width = fields.get("num_bits", slots)
+        finder = replace(self, num_bits=check_width(width)) if type(width) is int else self
+        results = finder.find(shots)
+        order = fields.get("bit_order", QISKIT if slots else None)
+        if order in BIT_ORDERS:
+            return [Result(result.counts(order), order, is_stated=True) for result in results]
+        if order is not None and not self.is_order_given:
+            raise InputError(
+                f"its bit_order is {show(order)}: say whether that means qubit 0 last or first, "
+                f"with --bit-order {QISKIT} or {Q0_FIRST}"
+            )
+        return results
 
 
-def _from_mapping(fields: Mapping[Any, Any], reading: Reading, depth: int) -> Counts:
-    if any(name in fields for name in _BRAKET_FIELDS):
-        return _from_braket(fields)
-    if "quasi_dists" in fields:
-        raise InputError(_NOT_SHOTS)
-    inner = next((fields[name] for name in _WRAPPERS if name in fields), None)
-    if "num_bits" in fields and isinstance(inner, str | None):
-        return _from_saved_reply(fields)
-    if inner is not None:
-        if reading.num_bits is None and type(fields.get("num_bits")) is int:
-            reading = replace(reading, num_bits=fields["num_bits"])
-        return object_counts(inner, reading, depth + 1)
-    values = list(fields.values())
-    if values and all(map(_is_bit_array, values)):
-        return ibm.join_registers([ibm.bit_array_register(v.array, v.num_bits) for v in values])
-    if len(values) == 1 and isinstance(values[0], Mapping | Histogram | list):
-        return object_counts(values[0], reading, depth + 1)
-    if values and isinstance(values[0], Mapping | Histogram | list):
-        raise InputError(f'found no key "counts" among {show(list(fields))}')
-    return reading.of_keys(tally(list(fields), values, reading.num_bits))
+def _is_word(key: Any) -> bool:
+    return isinstance(key, str) and key.replace("_", "").isalpha()
 
 
-def _from_list(items: Any, reading: Reading, depth: int) -> Counts:
-    if not len(items) or isinstance(items[0], str | int | np.integer):
-        keys = items.tolist() if isinstance(items, np.ndarray) else items
-        return reading.of_keys(tally(keys, None, reading.num_bits, lambda at: f"at index {at}, "))
-    if isinstance(items[0], list | tuple | np.ndarray):
-        return reading.of_columns(_from_matrix(items))
-    if len(items) > 1:
-        raise InputError(f"found {len(items)} results where one was expected: choose one")
-    return object_counts(items[0], reading, depth + 1)
+def _are_alike(shots: Any, other: Any) -> bool:
+    """Whether both could be the shots of one run, or both be histograms."""
+    if isinstance(shots, list) and isinstance(other, list):
+        same_kind = len(shots) == len(other) > 0 and type(shots[0]) is type(other[0])
+        return same_kind and not isinstance(shots[0], Mapping | Histogram)
+    return isinstance(shots, Histogram) and isinstance(other, Histogram)
 
 
-def _from_matrix(value: Any, qubits: list[int] | None = None) -> Counts:
-    matrix = as_array(value)
-    if matrix.ndim != 2 or not matrix.size or (qubits and len(qubits) != matrix.shape[1]):
-        raise InputError(f"expected a row a shot and a column a bit, not the shape {matrix.shape}")
-    width = check_width(matrix.shape[1])
-    order = sorted(range(width), key=(qubits or range(width)).__getitem__)
-    return pack_shots(array_cells(matrix, order, "the shots"), width)
+def _from_reply(reply: Any) -> Result:
+    counts = ReplyCounts.from_rows(reply.rows(), reply.num_bits)
+    return Result(replace(counts, provenance=reply.provenance), is_stated=True)
 
 
-def _from_braket(fields: Mapping[str, Any]) -> Counts:
-    """The lowest measured qubit becomes bit 0."""
-    qubits = fields.get("measuredQubits")
-    if not fields.get("measurements"):
-        raise InputError('this Braket result has no "measurements"; probabilities are not shots')
-    if not isinstance(qubits, list) or set(map(type, qubits)) != {int}:
-        raise InputError('this Braket result has no list of "measuredQubits"')
-    return _from_matrix(fields["measurements"], qubits)
-
-
-def _from_reply(reply: Any) -> Counts:
-    return replace(ReplyCounts.from_rows(reply.rows(), reply.num_bits), provenance=reply.provenance)
-
-
-def _from_saved_reply(fields: Mapping[str, Any]) -> Counts:
+def _from_saved_reply(fields: Mapping[str, Any]) -> Result:
     from pydantic import ValidationError
 
     from shared.wire.bodies import SamplesReply, first_fault
 
     try:
-        reply = SamplesReply.model_validate(fields)
-        return _from_reply(reply)
+        return _from_reply(SamplesReply.model_validate(fields))
     except ValidationError as error:
         raise InputError(f"the saved reply cannot be read: {first_fault(error)}") from None
     except MalformedReplyError as error:

@@ -7,46 +7,66 @@ import base64
 import io
 import math
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shared import bits
-from shared.bits import Bits, Rows
+from shared.bits import Bits
 from shared.errors import InputError
 from shared.limits import MAX_REPLY_BYTES, MAX_SHOTS
-from verifier_client.data import Counts
-from verifier_client.readers.bitstrings import check_width
+from verifier_client.readers.bitstrings import check_width, decode_keys
 from verifier_client.readers.cells import show
+from verifier_client.readers.files import as_array
+from verifier_client.readers.results import Register, Registers, Result
 
 _FLIPS = "measurement_flips."
 
 
-class Register(NamedTuple):
-    rows: Rows
-    num_bits: int
+def recognise(fields: Mapping[str, Any]) -> list[Result] | None:
+    """Return a result for each circuit, or None if these fields are in no form of IBM's."""
+    values = fields.values()
+    pubs: Sequence[Mapping[str, Any]]
+    decode: Callable[[Any], Register]
+    if values and all(map(is_bit_array, values)):
+        pubs, decode = [fields], lambda each: _bit_array_register(each.array, each.num_bits)
+    elif values and all(map(_is_rest_register, values)):
+        pubs, decode = [fields], _rest_register
+    elif "__type__" in fields:
+        pubs, decode = _primitive_pubs(fields), _primitive_register
+    elif {"schema_version", "data"} <= fields.keys():
+        pubs = [_executor_pub(item["results"]) for item in fields["data"]]
+        decode = partial(_executor_register, fields)
+    else:
+        return None
+    return [Result(Registers(pub, decode), is_stated=True) for pub in pubs]
 
 
-def is_job_result(document: dict[str, Any]) -> bool:
-    return "__type__" in document or {"schema_version", "data"} <= document.keys()
+def is_bit_array(value: Any) -> bool:
+    return hasattr(value, "num_bits") and hasattr(value, "array")
 
 
-def job_counts(document: dict[str, Any], part: str) -> Counts:
-    """Read a job result. `part` may choose a pub, a register or both: "1", "meas", "1.meas"."""
-    try:
-        if "__type__" in document:
-            return _choose(_primitive_pubs(document), part, _primitive_register)
-        pubs = [_executor_pub(item["results"]) for item in document["data"]]
-        return _choose(pubs, part, lambda tensors: _executor_register(document, *tensors))
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, zlib.error) as error:
-        raise InputError(f"it is not the result of a Sampler job ({error!r:.100})") from None
+def _is_rest_register(value: Any) -> bool:
+    return isinstance(value, Mapping) and {"samples", "num_bits"} <= value.keys()
 
 
-def bit_array_register(array: NDArray[Any], num_bits: int) -> Register:
+def _rest_register(register: Mapping[str, Any]) -> Register:
+    """The REST API writes each shot in hex."""
+    samples, width = register["samples"], check_width(register["num_bits"])
+    sweep = as_array(samples).shape[:-1] if samples and isinstance(samples[0], list) else ()
+    _check_one_circuit(sweep)
+    for _ in sweep:
+        (samples,) = samples
+    rows, found = decode_keys(samples, width, lambda at: f"at index {at}, ")
+    if found != width:
+        raise InputError(f"a register of {width} bits holds strings of {found}")
+    return Register(rows, width)
+
+
+def _bit_array_register(array: NDArray[Any], num_bits: int) -> Register:
     """Read the two fields of a `BitArray`."""
     if array.dtype != np.uint8 or array.shape[-1:] != (bits.num_bytes(check_width(num_bits)),):
         raise InputError(f"an array of {array.dtype}, {array.shape}, is not {num_bits}-bit shots")
@@ -55,44 +75,12 @@ def bit_array_register(array: NDArray[Any], num_bits: int) -> Register:
     return Register(bits.resize(rows, num_bits), num_bits)
 
 
-def join_registers(registers: Sequence[Register]) -> Counts:
-    """Put the first register rightmost, as Qiskit's counts and `join_data` do."""
-    if len({len(register.rows) for register in registers}) != 1 or not len(registers[0].rows):
-        raise InputError("the result has no shots, or its registers differ in their shots")
-    if len(registers) == 1:
-        return Counts.from_rows(*registers[0])
-    width = check_width(sum(register.num_bits for register in registers))
-    rows = np.empty((len(registers[0].rows), bits.num_words(width)), np.uint64)
-    for block in bits.blocks(len(rows), width):
-        rows[block] = bits.pack(np.hstack([bits.unpack(r[block], size) for r, size in registers]))
-    return Counts.from_rows(rows, width)
-
-
 def _check_one_circuit(sweep: Sequence[int]) -> None:
     if math.prod(sweep) != 1:
         raise InputError(
             f"the result sweeps parameters (shape {tuple(sweep)}), so its shots come from "
             "different circuits: take one entry's get_counts()"
         )
-
-
-def _choose(pubs: list[dict[str, Any]], part: str, decode: Callable[[Any], Register]) -> Counts:
-    index, _, name = part.partition(".") if part[:1].isdigit() else ("", "", part)
-    if (not index and len(pubs) != 1) or int(index or 0) >= len(pubs):
-        raise InputError(
-            f"it holds the results of {len(pubs)} circuits: "
-            "choose one by adding #0, #1, … to the file's name"
-        )
-    pub = pubs[int(index or 0)]
-    if name and name not in pub:
-        raise InputError(f"it has no register {show(name)}, only {show(list(pub))}")
-    registers, total = [], 0
-    for encoded in [pub[name]] if name else pub.values():
-        registers.append(decode(encoded))
-        total += registers[-1].rows.nbytes
-        if total > 2 * MAX_REPLY_BYTES:
-            raise InputError("its registers are too large together: choose one by adding #NAME")
-    return join_registers(registers)
 
 
 def _inflate(text: str, limit: int) -> bytes:
@@ -105,7 +93,7 @@ def _inflate(text: str, limit: int) -> bytes:
     return data
 
 
-def _primitive_pubs(document: dict[str, Any]) -> list[dict[str, Any]]:
+def _primitive_pubs(document: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     value = document["__value__"]
     match document["__type__"]:
         case "PrimitiveResult":
@@ -127,7 +115,7 @@ def _primitive_register(encoded: Any) -> Register:
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(npy)
     array = np.frombuffer(npy.read(), dtype).reshape(shape, order="F" if fortran_order else "C")
     _check_shots(shape)
-    return bit_array_register(array, value["num_bits"])
+    return _bit_array_register(array, value["num_bits"])
 
 
 def _check_shots(shape: Sequence[int]) -> None:
@@ -141,7 +129,8 @@ def _executor_pub(results: dict[str, Any]) -> dict[str, Any]:
     return {name: (results[name], results.get(_FLIPS + name)) for name in names}
 
 
-def _executor_register(document: dict[str, Any], measured: Any, flips: Any) -> Register:
+def _executor_register(document: Mapping[str, Any], tensors: tuple[Any, Any]) -> Register:
+    measured, flips = tensors
     compressed = not document["schema_version"].startswith(("v0.", "v1."))
     twirled = (document.get("passthrough_data") or {}).get("post_processor", {}).get("twirling")
     shots = _tensor(measured, compressed)

@@ -13,7 +13,7 @@ from verifier_client.readers.cells import NUMBERED_NAME, bare, is_value, parse_n
 
 # In this order, since a comma may be a decimal mark and a space may be padding.
 _SEPARATORS = "\t;|, "
-_SAMPLE_ROWS = 50
+SAMPLE_ROWS = 50
 _COMMENT = re.compile(r"\s*#(?![A-Z]+[/!?]|#+$)")  # #N/A, #REF! and ### are damaged cells.
 
 
@@ -76,14 +76,14 @@ def as_names(cells: list[str]) -> list[str]:
 
 def _find_separator(head: Block) -> str:
     lines = (line for line in io.StringIO(head.text) if re.search(r"\w", line))
-    data = islice((line for line in lines if not _COMMENT.match(line)), _SAMPLE_ROWS)
+    data = islice((line for line in lines if not _COMMENT.match(line)), SAMPLE_ROWS)
     unquoted = [re.sub(r'"[^"]*"', "q", line).strip(" |\n") for line in data]
     later = unquoted[len(unquoted) // 2 :]  # Past any title.
     return next((s for s in _SEPARATORS if 2 * sum(s in line for line in later) > len(later)), ",")
 
 
 def _first_rows(head: Block, separator: str) -> tuple[list[int], list[list[str]]]:
-    lines, rows, remaining = [], [], _SAMPLE_ROWS
+    lines, rows, remaining = [], [], SAMPLE_ROWS
     for line, raw in split(head, separator, strict=False):
         if any(cells := list(map(bare, raw))):
             lines.append(line)
@@ -115,9 +115,10 @@ def _find_header(rows: list[list[str]], width: int) -> tuple[int | None, int]:
     start = values.index(max(values)) if start is None else start
     while start and 2 * values[start - 1] >= width:
         start -= 1
-    if _is_numbered(rows[start]) and any(values[start + 1 :]):
-        return start, start + 1
     titles = list(map(as_names, rows[:start]))
+    is_named = any(_names_variables(names) and len(names) == len(rows[start]) for names in titles)
+    if _is_numbered(rows[start]) and any(values[start + 1 :]) and not is_named:
+        return start, start + 1
     merits = [(_names_variables(names), min(width, len(set(names) - {""}))) for names in titles]
     header = max(range(start), key=lambda at: (merits[at], at), default=None)
     if header is not None:

@@ -27,5 +27,7 @@ def obtain_samples(
     held = source(n=n, shots=shots) if callable(source) else source
     samples = as_counts(held, bit_order=bit_order).to_samples(n)
     if not samples.total and not callable(source):
-        raise InputError(f"no shot has y = 1 (qubit {n}, of {n + 1}), so none is a sample")
+        raise InputError(
+            f"no shot has y = 1 (qubit {n}, of {n + 1}), so none is a sample: is the bit order right?"
+        )
     return samples, getattr(held, "provenance", {})

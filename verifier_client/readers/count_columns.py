@@ -1,0 +1,141 @@
+"""Which column of a table holds the strings, which the counts, and whether the rest matter."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from shared.errors import InputError
+from verifier_client.readers.bitstrings import NOT_SHOTS
+from verifier_client.readers.cells import bare, show
+from verifier_client.readers.tables import is_index_name
+
+Columns = list[list[str]]
+
+_KEY_NAME = re.compile(r"bit|string|outcome|state|key|result|sample|memory|meas", re.IGNORECASE)
+_COUNT_NAME = re.compile(r"count|freq|shots|occurr|hits|times$|^n$|^num(?!.*bits)", re.IGNORECASE)
+_PROBABILITY_NAME = re.compile(r"prob|quasi|percent|%", re.IGNORECASE)
+# Things that tell one circuit from another, and other numbers that are not counts.
+_RUN_NAME = re.compile(
+    r"(?<![a-z])(circuit|job|task|run|experiment|pub|batch|trial|backend|device|basis|theta"
+    r"|angle|param(eter)?|depth|seed)s?(?![a-z])",
+    re.IGNORECASE,
+)
+_OTHER_NAME = re.compile(r"energy|cost|score|rank|time(stamp)?$|hamming|qubits", re.IGNORECASE)
+
+
+def is_count_name(name: str) -> bool:
+    return bool(_COUNT_NAME.search(name)) and not _PROBABILITY_NAME.search(name)
+
+
+def is_binary(column: list[str]) -> bool:
+    return all(column) and len(set(map(len, column))) == 1 and not "".join(column).strip("01")
+
+
+def choose(names: list[str], columns: Columns) -> tuple[int, int | None]:
+    """Return the column of the keys, and that of the counts if there is one."""
+    shares = [at for at, name in enumerate(names) if _PROBABILITY_NAME.search(name)]
+    usable = [at for at in range(len(names)) if at not in shares]
+    if _starts_with_index([names[at] for at in usable], [columns[at] for at in usable]):
+        del usable[0]
+    if len(usable) < 2 and shares:
+        raise InputError(f"it holds probabilities: {NOT_SHOTS}")
+    key, count = _key_and_count(names, columns, usable)
+    # Beside probabilities, "shots" may be the total, repeated on every row.
+    is_even = count is None or len(set(columns[count])) == 1
+    if is_even and any(len(set(columns[at])) > 1 for at in shares):
+        raise InputError(f"it holds probabilities: {NOT_SHOTS}")
+    used = [columns[at] for at in (key, count) if at is not None]
+    others = [at for at in range(len(names)) if at not in (key, count, *shares)]
+    require_one_circuit(((names[at], columns[at]) for at in others), used)
+    return key, count
+
+
+def _key_and_count(names: list[str], columns: Columns, usable: list[int]) -> tuple[int, int | None]:
+    counts = _named(names, usable, "counts?", _COUNT_NAME)
+    rest = [at for at in usable if at not in counts and "qubits" not in names[at].lower()]
+    keys = _named(names, rest, "bitstrings?", _KEY_NAME)
+    if len(usable) == 1:
+        if names[usable[0]].lower() in ("count", "counts", "frequency"):
+            raise InputError("it has a column of counts, but none of bitstrings")
+        return usable[0], None
+    if len(keys) == len(counts) == 1:
+        return keys[0], counts[0]
+    unknown = [at for at in usable if at not in keys and not _is_no_count(names[at])]
+    if len(keys) == 1 and not unknown:
+        return keys[0], None
+    if len(usable) != 2:
+        raise InputError(
+            f"of its {len(usable)} columns, name the one with the keys bitstring, "
+            "and the one with the counts count"
+        )
+    first, second = usable
+    if counts == [first] or keys == [second]:
+        key, count = second, first
+    elif counts or not _has_leading_zeros(columns[second]):
+        key, count = first, second
+    elif _has_leading_zeros(columns[first]):
+        raise InputError("both its columns hold bitstrings: join each shot's parts into one")
+    else:
+        key, count = second, first
+    repeats = len(set(columns[key])) < len(columns[key])
+    if not counts and names[count] and (repeats or _has_leading_zeros(columns[count])):
+        raise InputError(
+            f"the column {show(names[count])} may or may not hold counts: "
+            "name it count, or remove it"
+        )
+    return key, count
+
+
+def _is_no_count(name: str) -> bool:
+    is_other = _RUN_NAME.search(name) or _OTHER_NAME.search(name) or name.lower() == "shot"
+    return bool(is_other) and not is_count_name(name)
+
+
+def _named(names: list[str], among: list[int], exact: str, like: re.Pattern[str]) -> list[int]:
+    exactly = [at for at in among if re.fullmatch(exact, names[at], re.IGNORECASE)]
+    return exactly or [at for at in among if like.search(names[at])]
+
+
+def require_one_circuit(others: Iterable[tuple[str, list[str]]], used: Columns) -> None:
+    """Refuse a column that sorts the rows into groups, which adding up would pool.
+
+    `used` holds the keys, and then any counts. A column that restates either is harmless, and so
+    is one that differs on every row, unless its name says that each row is a run.
+    """
+    for name, column in others:
+        values = set(map(bare, column))
+        if len(values) == 1:
+            continue
+        is_harmless = len(values) == len(column) or (is_index_name(name) and name.lower() != "id")
+        if _RUN_NAME.search(name) or not (is_harmless or _restates(column, used)):
+            raise InputError(
+                f"the column {show(name)} varies ({show(sorted(values)[:3])}), so the rows may "
+                "come from different circuits: keep one circuit's rows, or remove the column "
+                "to add them up"
+            )
+
+
+def _restates(column: list[str], used: Columns) -> bool:
+    weights = [str(key.count("1")) for key in used[0]]
+    return column == weights or any(_is_one_to_one(column, each) for each in used)
+
+
+def _is_one_to_one(left: Sequence[str], right: Sequence[str]) -> bool:
+    return len(set(left)) == len(set(right)) == len(set(zip(left, right, strict=True)))
+
+
+def _has_leading_zeros(column: list[str]) -> bool:
+    """Keys may, and counts do not."""
+    return any(cell.startswith(("00", "01", "0x", "0b")) for cell in column)
+
+
+def _starts_with_index(names: list[str], columns: Columns) -> bool:
+    """Beside counts, 0, 1, 2, … are integer keys; beside bitstrings, they number the shots."""
+    if len(columns) != 2:
+        return len(columns) > 2 and is_index_name(names[0])
+    first, second = columns
+    if _COUNT_NAME.search(names[1]):
+        return False
+    if is_index_name(names[0]) and _KEY_NAME.search(names[1]) and all(map(str.isdigit, first)):
+        return not _has_leading_zeros(first)
+    counting = first[:3] in (["0", "1", "2"], ["1", "2", "3"])
+    return counting and (is_binary(second) or bool(_KEY_NAME.search(names[1])))
