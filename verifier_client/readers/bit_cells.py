@@ -62,7 +62,7 @@ def _match_block(table: Table, text: str, columns: list[int]) -> Cells | None:
     if table.span.start or len(octets) % (2 * width):
         return None
     zeros = np.frombuffer(table.separator.join("0" * width).encode() + b"\n", "<u2")
-    cells = np.frombuffer(octets, "<u2").reshape(-1, width) ^ zeros
+    cells: NDArray[np.uint16] = np.frombuffer(octets, "<u2").reshape(-1, width) ^ zeros
     if cells.max() > 1:
         return None
     in_order = columns == list(range(columns[0], columns[-1] + 1))

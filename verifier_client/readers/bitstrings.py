@@ -157,7 +157,7 @@ def _whole_counts(keys: Sequence[Any], values: Sequence[Any], where: Where) -> I
         raise InputError(f"{where(at)}{show(values[at])}, given for {show(keys[at])}, {problem}")
     if not 0 < counts.clip(max=2 * _MAX_TOTAL).sum() <= _MAX_TOTAL:
         raise InputError(f"the counts must add up to between 1 and {_MAX_TOTAL:.0e} shots")
-    if counts.sum() == 1 and not bare(str(values[counts.argmax()])).isdecimal():
+    if counts.sum() == 1 and not bare(str(values[int(counts.argmax())])).isdecimal():
         raise InputError(f"its values add up to 1.0: {NOT_SHOTS} (a single shot is written 1)")
     return counts.astype(np.int64)
 

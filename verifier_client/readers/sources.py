@@ -28,6 +28,6 @@ def obtain_samples(
     samples = as_counts(held, bit_order=bit_order).to_samples(n)
     if not samples.total and not callable(source):
         raise InputError(
-            f"no shot has y = 1 (qubit {n}, of {n + 1}), so none is a sample: is the bit order right?"
+            f"no shot has y = 1 (qubit {n}, of {n + 1}), so none is a sample: check the bit order"
         )
     return samples, getattr(held, "provenance", {})
