@@ -5,6 +5,7 @@ from shared import bits
 MAX_WIDTH = 1024
 MAX_FORMS = 16
 MAX_TARGET_GATES = 100_000
+MAX_TARGET_FILE_BYTES = 8_000_000
 MAX_TABLE_FORMS = 24
 MAX_DIAGRAM_WIDTH = 1024
 MAX_DIAGRAM_AREA = 1 << 23  # The sum of the layers' squared widths. Its state takes 128 MB.

@@ -53,6 +53,7 @@ _REFUSALS = {
 class Program:
     num_qubits: int = 0
     num_clbits: int = 0
+    quantum_registers: dict[str, range] = field(default_factory=dict)
     classical_registers: dict[str, range] = field(default_factory=dict)
     instructions: list[Instruction] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
@@ -91,7 +92,6 @@ class _Reader:
         self._recognise = recognise
         self._version = 3
         self._gates = dict(STANDARD)
-        self._quantum_registers: dict[str, range] = {}
         self._input_places: dict[str, int] = {}
         self._inputs: list[Expression] = []
         self._spent = 0.0
@@ -149,12 +149,14 @@ class _Reader:
 
     def _declare(self, name: str, size: int, *, quantum: bool) -> None:
         program = self.program
-        if name in self._quantum_registers or name in program.classical_registers:
+        if name in self.program.quantum_registers or name in program.classical_registers:
             raise InputError(f"{name[:40]} is declared twice")
         if quantum:
-            if program.num_qubits and not self._quantum_registers:
+            if program.num_qubits and not self.program.quantum_registers:
                 raise InputError("physical qubits and registers cannot be mixed")
-            self._quantum_registers[name] = range(program.num_qubits, program.num_qubits + size)
+            self.program.quantum_registers[name] = range(
+                program.num_qubits, program.num_qubits + size
+            )
             self._widen(program.num_qubits + size)
         else:
             program.classical_registers[name] = range(program.num_clbits, program.num_clbits + size)
@@ -171,11 +173,11 @@ class _Reader:
 
     def _qubits(self, operand: str) -> range:
         found = _OPERAND.fullmatch(operand)
-        if found and found["physical"] and not self._quantum_registers:
+        if found and found["physical"] and not self.program.quantum_registers:
             self._widen(int(found["physical"]) + 1)
             self.program.has_physical_qubits = True
             return range(int(found["physical"]), int(found["physical"]) + 1)
-        return _select(operand, self._quantum_registers, "qubit")
+        return _select(operand, self.program.quantum_registers, "qubit")
 
     def _measure(self, statement: str) -> None:
         found = _OLD_MEASURE.fullmatch(statement) or _NEW_MEASURE.fullmatch(statement)

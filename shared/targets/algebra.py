@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import reduce
+from itertools import permutations
 from typing import NamedTuple
 
 from shared.targets.netlist import FALSE, TRUE, Builder
@@ -59,9 +60,15 @@ class Algebra:
 
     def majority(self, first: Term, second: Term, third: Term) -> Term:
         """One AND, on operands that are already literals, so that it adds no sums as forms."""
+        for constant, *others in permutations((first, second, third)):
+            if constant in (ZERO, ONE):
+                return self.any(others) if constant == ONE else self.all(others)
         a, b, c = map(self._literal, (first, second, third))
         xor = self._builder.xor
         return Term(literal=xor(c, self._builder.both(xor(a, c), xor(b, c))))
+
+    def is_zero(self, term: Term, n: int) -> bool:
+        return term == ZERO or self.target(term, n).is_zero
 
     def target(self, term: Term, n: int) -> Target:
         output = self._literal(term)

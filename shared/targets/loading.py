@@ -1,49 +1,137 @@
-"""Target files: JSON with `n` and one of `forms` and `table`, `expression`, or `qasm`."""
+"""From whatever a user holds, a file or a Python object, to a `Target`."""
 
-import base64
 import json
+import re
 from collections import Counter
-from functools import reduce
-from operator import xor
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shared.bits import Bits
 from shared.errors import InputError
-from shared.limits import MAX_TABLE_FORMS, MAX_WIDTH
-from shared.targets.expressions import parse_expression
-from shared.targets.netlist import LogicGate, Netlist, require_few_gates
+from shared.limits import MAX_TARGET_FILE_BYTES
+from shared.targets.definitions import parse_target as parse_target
 from shared.targets.target import Target
 
-_FIELDS = {"n", "forms", "table", "packed_table", "gates", "output", "expression", "qasm"}
+if TYPE_CHECKING:
+    from shared.targets.files.design import Design
+
+# Each suffix's module in `files`, which is imported when it is needed.
+DESIGN_FORMATS = {
+    ".aig": "aiger",
+    ".aag": "aiger",
+    ".cnf": "dimacs",
+    ".pla": "pla",
+    ".v": "verilog",
+}
+SUFFIXES = (".json", ".qasm", *DESIGN_FORMATS)
+FILE_USAGE = f"{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"
+
+_WITH_OUTPUT = re.compile(rf"(.*(?:{'|'.join(map(re.escape, SUFFIXES))}))#([^/]*)", re.I | re.S)
 
 
-def as_target(value: Any) -> Target:
-    """Take a `Target`, a file's path or content, or a `QuantumCircuit` of reversible gates."""
-    if isinstance(value, Target):
-        return value
+def as_target(value: Any, *, n: int | None = None, output: str | int | None = None) -> Target:
+    """Make a target from a path, a file's dict, a truth table, a function or a Qiskit object.
+
+    Args:
+        n: The number of variables. A function of one argument needs it.
+        output: Which output of a file, a circuit or an adder, by name or by index from 0.
+    """
+    choice = None if output is None else str(output)
+    if n is not None and (isinstance(n, bool) or not isinstance(n, int | np.integer)):
+        raise InputError(f"n must be a whole number, not {n!r}")
+    n = None if n is None else int(n)
     if isinstance(value, str | Path):
-        return load_target(value)
-    if hasattr(value, "num_qubits"):
-        from qiskit import qasm3
+        target = _load(value, n, choice)
+    elif hasattr(value, "num_qubits"):
+        from shared.targets.qiskit_objects import from_qiskit
 
-        return _parse_qasm(qasm3.dumps(value), None)
-    return parse_target(value)
+        target = from_qiskit(value, n, choice)
+    elif choice is not None:
+        raise InputError("output is for a file or a circuit, and this target has only one")
+    elif isinstance(value, Target):
+        target = value
+    elif callable(value) or isinstance(value, np.ndarray | list | tuple):
+        from shared.targets.truth_tables import from_function, from_truth_table
+
+        target = from_function(value, n) if callable(value) else from_truth_table(value)
+    else:
+        target = parse_target(value)
+    if n not in (None, target.n):
+        raise InputError(f"n is {n}, but the target has {target.n} variables")
+    return target
 
 
-def load_target(path: str | Path) -> Target:
-    """Read a `.json` target file, or a `.qasm` circuit of reversible gates."""
-    path = Path(path)
-    try:
+def is_target(value: Any) -> bool:
+    """Whether `value` stands for a function, and not for examples of one."""
+    if isinstance(value, str | Path):
+        return split_output(value)[0].suffix.lower() in SUFFIXES
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1 and value.dtype.kind in "biuf"
+    return isinstance(value, Target | dict) or hasattr(value, "num_qubits") or callable(value)
+
+
+def split_output(name: str | Path) -> tuple[Path, str | None]:
+    """Split FILE#OUTPUT. A # anywhere but after a target's suffix is part of the path."""
+    found = None if Path(name).is_file() else _WITH_OUTPUT.fullmatch(str(name))
+    return (Path(found[1]), found[2]) if found else (Path(name), None)
+
+
+def load_target(path: str | Path, *, output: str | int | None = None) -> Target:
+    """Read a target file, in the format of its suffix. `path` may end in #OUTPUT."""
+    return as_target(Path(path), output=output)
+
+
+def load_design(path: Path) -> "Design":
+    """Read a logic file once, for any number of its outputs."""
+    with _naming(path):
+        return _read_design(path)
+
+
+def _load(name: str | Path, n: int | None, choice: str | None) -> Target:
+    path, named = split_output(name)
+    with _naming(path):
+        if None not in (named, choice):
+            raise InputError("the output is given twice, after # and as `output`")
+        choice = choice if named is None else named
+        if path.suffix.lower() in DESIGN_FORMATS:
+            return _read_design(path).target(choice)
         if path.suffix.lower() == ".qasm":
-            return _parse_qasm(path.read_text(encoding="utf-8-sig"), None)
-        return parse_target(json.loads(path.read_bytes(), object_pairs_hook=unique_fields))
+            from shared.targets.files.qasm import read_qasm
+
+            return read_qasm(_read(path).decode("utf-8-sig")).target(n, choice)
+        if choice not in (None, "0"):
+            raise InputError(f"a JSON target has one output, so drop #{choice}")
+        return parse_target(json.loads(_read(path), object_pairs_hook=unique_fields))
+
+
+def _read_design(path: Path) -> "Design":
+    name = DESIGN_FORMATS[path.suffix.lower()]
+    read: Callable[[bytes], Design] = getattr(
+        import_module(f"shared.targets.files.{name}"), f"read_{name}"
+    )
+    return read(_read(path))
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(MAX_TARGET_FILE_BYTES + 1)
+    if len(content) > MAX_TARGET_FILE_BYTES:
+        raise InputError(f"a target file is limited to {MAX_TARGET_FILE_BYTES // 10**6} MB")
+    return content
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a target file: {error}") from None
+        raise InputError(f"{path} is not a target file ({FILE_USAGE}): {error}") from None
 
 
 def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -53,90 +141,3 @@ def unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         name, _ = Counter(name for name, _ in pairs).most_common(1)[0]
         raise InputError(f"the key {name[:40]!r} appears twice in one object")
     return fields
-
-
-def parse_target(definition: Any) -> Target:
-    """Build a target from the content of a target file."""
-    match definition:
-        case {"n": n, "forms": forms, "table": str(table), **rest} if not rest:
-            strings = _parse_forms(forms, _width(n))
-            return Target.from_forms(n, strings, _parse_table(table, len(strings)))
-        case {"n": n, "forms": forms, "packed_table": str(table), **rest} if not rest:
-            strings = _parse_forms(forms, _width(n))
-            return Target.from_forms(n, strings, _unpack_table(table, len(strings)))
-        case {"n": n, "forms": forms, "gates": list(gates), "output": output, **rest} if not rest:
-            strings = _parse_forms(forms, _width(n))
-            return Target.from_forms(n, strings, _parse_gates(gates, output, len(strings)))
-        case {"n": n, "expression": str(expression), **rest} if not rest:
-            return parse_expression(expression, _width(n))
-        case {"n": n, "qasm": str(program), **rest} if not rest:
-            return _parse_qasm(program, _width(n))
-        case dict() if unknown := definition.keys() - _FIELDS:
-            raise InputError(f"a target has no field {str(min(unknown, key=str))[:40]!r}")
-    raise InputError(
-        'a target is an object with "n" and exactly one of: "forms" with the string "table", '
-        '"forms" with the list "gates" and "output", the string "expression", or the string '
-        '"qasm"'
-    )
-
-
-def _width(n: Any) -> int:
-    if type(n) is not int or not 1 <= n <= MAX_WIDTH:
-        raise InputError(f'"n" must be a whole number from 1 to {MAX_WIDTH}')
-    return n
-
-
-def _parse_forms(forms: Any, n: int) -> list[int]:
-    if not isinstance(forms, list):
-        raise InputError('"forms" must be a list of lists of variable indices')
-    for position, form in enumerate(forms):
-        if not isinstance(form, list) or any(type(i) is not int or not 0 <= i < n for i in form):
-            raise InputError(f"form {position} must be a list of indices from 0 to {n - 1}")
-    return [reduce(xor, (1 << index for index in form), 0) for form in forms]
-
-
-def _table_size(num_forms: int) -> int:
-    if num_forms > MAX_TABLE_FORMS:
-        raise InputError(f"a table has at most {MAX_TABLE_FORMS} forms, not {num_forms:,}")
-    return 1 << num_forms
-
-
-def _parse_table(table: str, num_forms: int) -> Bits:
-    if len(table) != _table_size(num_forms) or table.strip("01"):
-        raise InputError(f'"table" must have 2^{num_forms} characters, each 0 or 1')
-    return np.frombuffer(table.encode(), np.uint8) & np.uint8(1)
-
-
-def _unpack_table(table: str, num_forms: int) -> Bits:
-    size = _table_size(num_forms)
-    try:
-        packed = base64.b64decode(table, validate=True)
-    except ValueError:
-        packed = b""
-    if len(packed) != -(-size // 8):
-        raise InputError(f'"packed_table" must be 2^{num_forms} bits in base64')
-    return np.unpackbits(np.frombuffer(packed, np.uint8), count=size, bitorder="little")
-
-
-def _parse_gates(gates: list[Any], output: Any, num_forms: int) -> Netlist:
-    def is_literal(value: Any, num_gates: int) -> bool:
-        return type(value) is int and 0 <= value < 2 * (1 + num_forms + num_gates)
-
-    require_few_gates(len(gates))
-    for index, gate in enumerate(gates):
-        match gate:
-            case ["and" | "xor", a, b] if is_literal(a, index) and is_literal(b, index):
-                continue
-        raise InputError(
-            f'gate {index} must be ["and", A, B] or ["xor", A, B], where A and B are literals of '
-            f"earlier nodes, from 0 to {2 * (num_forms + index) + 1}"
-        )
-    if not is_literal(output, len(gates)):
-        raise InputError(f'"output" must be a literal from 0 to {2 * (num_forms + len(gates)) + 1}')
-    return Netlist(num_forms, tuple(LogicGate(*gate) for gate in gates), output)
-
-
-def _parse_qasm(program: str, n: int | None) -> Target:
-    from shared.targets.reversible import parse_reversible  # Most runs need no OpenQASM reader.
-
-    return parse_reversible(program, n)

@@ -1,107 +1,164 @@
-"""Targets written as OpenQASM circuits of reversible gates, which are evaluated symbolically.
+"""Targets given as circuits of reversible gates, which are evaluated symbolically.
 
-x_i is qubit i and y is qubit n. Any later qubits are ancillas. y and the ancillas start as 0, and
-every qubit but y must end as it began.
+x_i is qubit i, and y comes after the inputs. Other qubits are ancillas. y and the ancillas start
+as 0, and every qubit but y must end as it began, unless the caller names the output.
 """
 
-from contextlib import suppress
-from importlib.util import find_spec
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
-from shared.qasm.gates import Gate, Instruction
-from shared.qasm.parser import parse_program
 from shared.targets.algebra import ZERO, Algebra, Term, variable
+from shared.targets.files.design import choose_output
 from shared.targets.target import Target
 
-_MAX_QUBITS = 2 * MAX_WIDTH
+MAX_QUBITS = 8 * MAX_WIDTH  # Room for an ancilla for each gate of a large netlist.
+
+# From the values of the controls and of the changed qubits, the latter's new values.
+Action = Callable[[Algebra, list[Term], list[Term]], list[Term]]
+
 _MAX_GUESSES = 3
-# How many of a gate's last qubits it changes. The ones before them are its controls.
-_NUM_CHANGED = {"x": 1, "cx": 1, "ccx": 1, "mcx": 1, "swap": 2, "cswap": 2}
-_EXPORTED_MCX = ". Qiskit exports mcx as rotations, which need the extra 'prover' to be read"
-_IGNORED = {"barrier", "id", "global_phase"}
+_ANCILLA_REGISTER = re.compile(
+    r"(anc(ill(a|ae|as))?|aux\w*|work\w*|scratch|te?mp|help(er)?)_?\d*", re.I
+)
+_STATE_IT = (
+    'To state the inputs, use a JSON target: {"n": ..., "qasm": "...", "output": QUBIT}, '
+    "or `n=` and `output=` in Python"
+)
 
 
-def parse_reversible(program: str, n: int | None) -> Target:
-    """Find the function that a circuit writes into y. With `n` None, find y too."""
-    parsed = parse_program(program, max_qubits=_MAX_QUBITS, recognise=_recognise)
-    num_qubits, gates = parsed.num_qubits, _reversible(parsed.instructions)
-    if n is not None:
-        return _evaluate(gates, num_qubits, n)
-    failures = []
-    for guess in _possible_outputs(gates, num_qubits):
-        try:
-            target = _evaluate(gates, num_qubits, guess)
-        except InputError as error:
-            failures.append(f"with qubit {guess} taken as y, {error}")
-            continue
-        # A guess that is too low sets inputs to 0, which can make any circuit do nothing.
-        if target.coefficient(0) < 1 or guess == num_qubits - 1:
-            return target
-    failures.append("the circuit does not show which qubit is y")
-    raise InputError(f'{failures[0]}. To state n, use a JSON target: {{"n": ..., "qasm": "..."}}')
+class Step(NamedTuple):
+    action: Action
+    controls: tuple[int, ...]
+    changed: tuple[int, ...]
 
 
-def _recognise(gate: Gate) -> Gate:
-    """Qiskit exports a multi-controlled X as rotations, which it takes Qiskit to recognise."""
-    if find_spec("qiskit") is None:
-        return gate
-    from shared.qasm.circuits import keep_mcx_whole
-
-    return keep_mcx_whole(gate)
+def flip(algebra: Algebra, controls: list[Term], changed: list[Term]) -> list[Term]:
+    return [algebra.xor(changed[0], algebra.all(controls))]
 
 
-def _reversible(instructions: list[Instruction]) -> list[Instruction]:
-    gates = [each for each in instructions if each.name not in _IGNORED]
-    for gate in gates:
-        if gate.name not in _NUM_CHANGED:
-            hint = "" if find_spec("qiskit") else _EXPORTED_MCX
-            raise InputError(
-                f"the circuit has {gate.name!r} on qubit {gate.qubits[-1]}, which is not a "
-                f"classical reversible gate: a target uses only {', '.join(_NUM_CHANGED)}{hint}"
+def swap(algebra: Algebra, controls: list[Term], changed: list[Term]) -> list[Term]:
+    difference = algebra.all([*controls, algebra.parity(changed)])
+    return [algebra.xor(each, difference) for each in changed]
+
+
+@dataclass(frozen=True)
+class Reversible:
+    """`ancillas` are those declared as such. A circuit `in_place` overwrites inputs by design."""
+
+    num_qubits: int
+    steps: Sequence[Step]
+    registers: Mapping[str, Sequence[int]]
+    ancillas: frozenset[int] = frozenset()
+    in_place: bool = False
+
+    def target(self, n: int | None = None, output: str | None = None) -> Target:
+        """Find the function that the circuit writes into y, and y too if neither is given."""
+        if output is not None:
+            y = choose_output(self._qubit_names(), output)
+            inputs = (
+                self._inputs_before(y) if n is None else [q for q in range(n + 1) if q != y][:n]
             )
-    return gates
+            return self._evaluate(inputs, y, must_restore=False)
+        if n is not None:
+            return self._evaluate(range(n), n, must_restore=not self.in_place)
+        failures = []
+        for y in self._possible_outputs():
+            inputs = self._inputs_before(y)
+            try:
+                target = self._evaluate(inputs, y, must_restore=not self.in_place)
+            except InputError as error:
+                failures.append(f"with qubit {y} taken as y, {error}")
+                continue
+            # A guess that is too low sets inputs to 0, which can make any circuit do nothing.
+            if y == self.num_qubits - 1 or not target.is_zero:
+                self._require_unambiguous(inputs)
+                return target
+        failures.append("the circuit does not show which qubit is y")
+        raise InputError(f"{failures[0]}. {_STATE_IT}")
 
+    @cached_property
+    def _controls(self) -> set[int]:
+        return {qubit for step in self.steps for qubit in step.controls}
 
-def _split(gate: Instruction) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    num_controls = len(gate.qubits) - _NUM_CHANGED[gate.name]
-    return gate.qubits[:num_controls], gate.qubits[num_controls:]
+    @cached_property
+    def _changed(self) -> set[int]:
+        return {qubit for step in self.steps for qubit in step.changed}
 
+    def _qubit_names(self) -> list[str | None]:
+        names = {
+            qubit: name if len(qubits) == 1 else f"{name}[{index}]"
+            for name, qubits in self.registers.items()
+            for index, qubit in enumerate(qubits)
+        }
+        return [names.get(qubit) for qubit in range(self.num_qubits)]
 
-def _possible_outputs(gates: list[Instruction], num_qubits: int) -> list[int]:
-    """y is nearly always changed and never a control. At most one guess gives a nonzero f."""
-    controls = {qubit for gate in gates for qubit in _split(gate)[0]}
-    changed = {qubit for gate in gates for qubit in _split(gate)[1]}
-    sinks = sorted(changed - controls - {0}, reverse=True)[:_MAX_GUESSES]
-    return list(dict.fromkeys([*sinks, max(1, num_qubits - 1)]))
+    def _possible_outputs(self) -> list[int]:
+        """y is nearly always changed and never a control. At most one guess gives a nonzero f."""
+        sinks = sorted(self._changed - self._controls - {0}, reverse=True)[:_MAX_GUESSES]
+        return list(dict.fromkeys([*sinks, max(1, self.num_qubits - 1)]))
 
+    def _inputs_before(self, y: int) -> list[int]:
+        # A register that is only read holds inputs, whatever its name.
+        only_read = self._controls - self._changed
+        named = (
+            qubits
+            for name, qubits in self.registers.items()
+            if _ANCILLA_REGISTER.fullmatch(name) and only_read.isdisjoint(qubits)
+        )
+        return sorted(set(range(y)).difference(self.ancillas, *named))
 
-def _evaluate(gates: list[Instruction], num_qubits: int, n: int) -> Target:
-    if n > MAX_WIDTH:
-        raise InputError(f"the circuit has {n:,} inputs, past the limit of {MAX_WIDTH:,}")
-    if n >= num_qubits:
-        raise InputError(f"the circuit has {num_qubits} qubits, but n = {n} needs {n + 1}")
-    algebra = Algebra()
-    start = [variable(qubit) if qubit < n else ZERO for qubit in range(num_qubits)]
-    values = list(start)
-    for gate in gates:
-        controls, changed = _split(gate)
-        factors = [values[qubit] for qubit in controls]
-        if len(changed) == 2:  # A swap flips both qubits where they differ.
-            factors.append(algebra.xor(values[changed[0]], values[changed[1]]))
-        flip = algebra.all(factors)
-        for qubit in changed:
-            values[qubit] = algebra.xor(values[qubit], flip)
-    target = algebra.target(values[n], n)
-    for qubit in range(num_qubits):
-        if qubit != n and not _vanishes(algebra.xor(values[qubit], start[qubit]), algebra, n):
-            fault = f"changes its input x{qubit}" if qubit < n else f"leaves ancilla {qubit} dirty"
-            raise InputError(f"the circuit {fault}: undo the gates on qubit {qubit}")
-    return target
+    def _require_unambiguous(self, inputs: list[int]) -> None:
+        """A qubit that is computed into before it is read may as well be an ancilla.
 
+        Inputs are often XORed into each other, so that alone is no sign, unless it fills a whole
+        register that has no twin.
+        """
+        read, written, doubtful = set[int](), set[int](), set[int]()
+        for step in self.steps:
+            read.update(step.controls)
+            if step.action is flip and step.controls and step.changed[0] not in read:
+                (doubtful if len(step.controls) > 1 else written).add(step.changed[0])
+        registers = [each for each in self.registers.values() if set(each) <= set(inputs)]
+        sizes = [len(each) for each in registers]
+        for qubits in registers[1:]:
+            if sizes.count(len(qubits)) == 1 and written.issuperset(qubits):
+                doubtful.update(qubits)
+        if suspects := doubtful.intersection(inputs):
+            raise InputError(
+                f"it is ambiguous whether qubit {min(suspects)} is an input or an ancilla: it comes "
+                "before y, but is written before it is read. Put an ancilla after y "
+                f"or in a register named anc. {_STATE_IT}"
+            )
 
-def _vanishes(term: Term, algebra: Algebra, n: int) -> bool:
-    """A term's two parts can cancel each other, but not if they need one form too many."""
-    with suppress(InputError):
-        return term == ZERO or not algebra.target(term, n).table.any()
-    return False
+    def _evaluate(self, inputs: Sequence[int], y: int, *, must_restore: bool) -> Target:
+        n = len(inputs)
+        if n > MAX_WIDTH:
+            raise InputError(f"the circuit has {n:,} inputs, past the limit of {MAX_WIDTH:,}")
+        if not inputs:
+            raise InputError("the circuit has no inputs before y")
+        if max(y, *inputs) >= self.num_qubits:
+            raise InputError(f"the circuit has {self.num_qubits} qubits, but n = {n} needs {n + 1}")
+        algebra, indices = Algebra(), {qubit: index for index, qubit in enumerate(inputs)}
+        start = [variable(indices[q]) if q in indices else ZERO for q in range(self.num_qubits)]
+        values = list(start)
+        for action, controls, changed in self.steps:
+            results = action(algebra, [values[q] for q in controls], [values[q] for q in changed])
+            for qubit, result in zip(changed, results, strict=True):
+                values[qubit] = result
+        for qubit in range(self.num_qubits) if must_restore else ():
+            if qubit != y and not algebra.is_zero(algebra.xor(values[qubit], start[qubit]), n):
+                is_input = qubit in indices
+                fault = (
+                    f"changes its input x{indices[qubit]}"
+                    if is_input
+                    else f"leaves ancilla {qubit} dirty"
+                )
+                raise InputError(
+                    f"the circuit {fault}: undo the gates on qubit {qubit}, or name the output"
+                )
+        return algebra.target(values[y], n)

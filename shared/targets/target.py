@@ -21,6 +21,7 @@ from shared.targets.spectra import DiagramSpectrum, TableSpectrum
 SMALL_TABLE_FORMS = 16
 # Gates times entries: a few seconds. Any netlist of 21 forms is within it.
 _MAX_TABULATION = 1 << 38
+_PROBES = 1024
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,6 +106,16 @@ class Target:
                 "forms for a table, and no decision diagram was found within the limit on width "
                 f"({MAX_DIAGRAM_WIDTH:,}, and {MAX_DIAGRAM_AREA:,} for the sum of squared widths)"
             )
+
+    @property
+    def is_zero(self) -> bool:
+        """Whether f is 0 everywhere. Random inputs usually settle it, with no table or diagram."""
+        if self(bits.random_rows(_PROBES, self.n, np.random.default_rng(0))).any():
+            return False
+        if len(self.forms) > SMALL_TABLE_FORMS and self.diagram:
+            return not self.diagram.layers[-1].any()
+        self.require_tractable()
+        return not self.table.any()
 
     def draw_samples(self, count: int, rng: np.random.Generator) -> Rows:
         """Draw each string s with probability ĝ(s)²."""

@@ -8,8 +8,12 @@ from qiskit.quantum_info import Statevector
 from shared import bits
 from shared.errors import InputError
 from shared.targets.expressions import parse_expression
-from shared.targets.loading import load_target
-from shared.targets.reversible import parse_reversible
+from shared.targets.files.qasm import read_qasm
+from shared.targets.loading import as_target, load_target
+
+
+def parse_reversible(program, n):
+    return read_qasm(program).target(n)
 
 
 def table(target):
@@ -33,8 +37,12 @@ def test_random_circuits_agree_with_their_statevectors(circuit):
     outputs = [Statevector.from_int(x, 128).evolve(circuit).data.argmax() for x in range(16)]
     expected = [int(output) >> 4 for output in outputs]
     assert table(parse_reversible(qasm2.dumps(circuit), 4)) == expected
+    assert table(as_target(circuit, n=4)) == expected
     if any(expected):
-        assert table(parse_reversible(qasm2.dumps(circuit), None)) == expected
+        try:
+            assert table(parse_reversible(qasm2.dumps(circuit), None)) == expected
+        except InputError as error:
+            assert "ambiguous" in str(error)
 
 
 @pytest.mark.parametrize("export", [qasm2.dumps, qasm3.dumps])

@@ -9,7 +9,7 @@ import numpy as np
 from shared import bits
 from shared.errors import InputError
 from shared.outputs import open_output
-from shared.targets.loading import load_target
+from shared.targets.loading import FILE_USAGE, load_target
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
 from verifier_client.data import Examples
@@ -18,7 +18,7 @@ from verifier_client.verification.planning import MAX_EXAMPLES
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--target", required=True, metavar="FILE", help="the function, as .json or .qasm")
+    add("--target", required=True, metavar="FILE[#OUTPUT]", help=f"the function, as {FILE_USAGE}")
     add("--count", type=options.natural, default=4000, help="rows to draw (%(default)s)")
     add("--out", type=options.output_path, metavar="FILE", help=".csv, .tsv or .npy (or stdout)")
     add("--label-noise", type=options.number, default=0, metavar="RATE", help="flip labels")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from shared.errors import InputError
 from shared.outputs import writable
-from shared.targets.loading import load_target
-from shared.targets.table import Target
+from shared.targets.loading import FILE_USAGE, load_target
+from shared.targets.target import Target
 from verifier_client.data import Examples
 from verifier_client.readers import read_counts, read_examples
 from verifier_client.readers.bit_order import BIT_ORDERS
@@ -95,7 +95,7 @@ def open_prover(args: argparse.Namespace) -> Prover:
 def add_function_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--oracle", metavar="NAME", help="a function that the prover holds")
-    add("--target", metavar="FILE", help="a function of your own, as .json or .qasm")
+    add("--target", metavar="FILE[#OUTPUT]", help=f"a function of your own, as {FILE_USAGE}")
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,22 +1,17 @@
 """Where samples and examples come from: what the user holds, or what is yet to be drawn."""
 
-from pathlib import Path
 from typing import Any
 
 from shared.errors import InputError
-from shared.targets.loading import as_target
-from shared.targets.table import Target
+from shared.targets.loading import as_target, is_target
+from shared.targets.target import Target
 from verifier_client.data import Counts, Examples
 from verifier_client.readers import as_counts, as_examples
 from verifier_client.readers.bit_order import check_bit_order
 
 
 def examples_or_target(source: Any) -> Examples | Target:
-    if isinstance(source, str | Path):
-        is_target = Path(source).suffix.lower() in (".json", ".qasm")
-    else:
-        is_target = isinstance(source, Target | dict) or hasattr(source, "num_qubits")
-    return as_target(source) if is_target else as_examples(source)
+    return as_target(source) if is_target(source) else as_examples(source)
 
 
 def obtain_samples(
