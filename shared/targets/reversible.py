@@ -130,8 +130,8 @@ class Reversible:
                 doubtful.update(qubits)
         if suspects := doubtful.intersection(inputs):
             raise InputError(
-                f"it is ambiguous whether qubit {min(suspects)} is an input or an ancilla: it comes "
-                "before y, but is written before it is read. Put an ancilla after y "
+                f"it is ambiguous whether qubit {min(suspects)} is an input or an ancilla: it "
+                "comes before y, but is written before it is read. Put an ancilla after y "
                 f"or in a register named anc. {_STATE_IT}"
             )
 
