@@ -11,6 +11,9 @@ from shared.bits import Ints, Rows
 
 _Number = TypeVar("_Number", bound=np.number[Any])
 
+_RADIX = 16  # Wider products cost more in arithmetic than they save in passes over memory.
+_HADAMARD = (-1.0) ** np.bitwise_count(np.arange(_RADIX)[:, None] & np.arange(_RADIX))
+
 
 class Basis:
     """Independent strings, kept in the order in which they came."""
@@ -50,6 +53,18 @@ class Basis:
         return string, coordinates
 
 
+def reduced_basis(strings: Iterable[int]) -> dict[int, int]:
+    """Return a basis of the strings' span, by pivot: bit i is set in `basis[i]` and in no other."""
+    basis: dict[int, int] = {}
+    for string in Basis(strings).strings:
+        for pivot, row in basis.items():
+            string ^= row * (string >> pivot & 1)
+        lead = string.bit_length() - 1
+        basis = {pivot: row ^ string * (row >> lead & 1) for pivot, row in basis.items()}
+        basis[lead] = string
+    return basis
+
+
 def span(basis: Rows) -> Rows:
     """Return all XORs of the rows; row k is the XOR of those named by the bits of k."""
     members = np.zeros((1, basis.shape[1]), np.uint64)
@@ -75,6 +90,8 @@ def cells(inputs: Rows, forms: Rows) -> Ints:
 
 def walsh(values: NDArray[_Number]) -> NDArray[_Number]:
     """Return Σ_z values[z]·(−1)^(k·z) for every k, along the first axis. Integers stay exact."""
+    if values.dtype.kind == "f":
+        return _walsh_by_products(values)
     result = values.copy()
     half = 1
     while half < len(result):
@@ -84,3 +101,18 @@ def walsh(values: NDArray[_Number]) -> NDArray[_Number]:
         pairs[:, 1] = difference
         half *= 2
     return result
+
+
+def _walsh_by_products(values: NDArray[_Number]) -> NDArray[_Number]:
+    """Take several butterfly stages in each matrix product, which BLAS does for floats alone."""
+    result: NDArray[Any] = values.copy() if len(values) == 1 else values
+    done = 1
+    while done < len(values) and values.size:
+        radix = min(_RADIX, len(values) // done)
+        hadamard = _HADAMARD[:radix, :radix].astype(values.dtype)
+        if done * radix == values.size:
+            result = result.reshape(done, radix) @ hadamard
+        else:
+            result = hadamard @ result.reshape(done, radix, -1)
+        done *= radix
+    return result.reshape(values.shape)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from shared.targets.loading import parse_target as parse_target
     from shared.targets.table import Target as Target
     from verifier_client.learning.api import learn as learn
-    from verifier_client.learning.predictor import Predictor as Predictor
+    from verifier_client.predictor import Predictor as Predictor
     from verifier_client.readers import as_counts as as_counts
     from verifier_client.readers import as_examples as as_examples
     from verifier_client.readers import read_counts as read_counts
@@ -40,7 +40,7 @@ _EXPORTS = {
     "shared.targets.table": "Target",
     "verifier_client.remote.client": "Prover",
     "verifier_client.learning.api": "learn",
-    "verifier_client.learning.predictor": "Predictor",
+    "verifier_client.predictor": "Predictor",
     "verifier_client.readers": "as_counts as_examples read_counts read_examples",
     "verifier_client.rectification.api": "rectify",
     "verifier_client.reports": "write_verdict_report",

@@ -1,125 +1,149 @@
 """The check on which every guarantee rests. docs/protocol.md proves each bound.
 
-A polynomial p is fixed first. The residual e = g − p is then measured, once, on fresh examples.
-Its Fourier coefficients are ĝ(s) − c_s for all 2ⁿ strings, so a small residual pins them all.
+A ±1 hypothesis h is fixed first, with bounds on its own spectrum. Fresh examples then bound
+d = Pr[g ≠ h], once. No Fourier coefficient of g is further than 2d from that of h.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
 from shared import bits, gf2
 from shared.bits import Floats
 from verifier_client.data import Examples
+from verifier_client.hypothesis import Hypothesis
 from verifier_client.intervals import upper_rate
-from verifier_client.polynomial import Polynomial, correlations
+from verifier_client.polynomial import correlations
+
+# Up to this width, measuring all 2ⁿ coefficients takes a few milliseconds.
+_MAX_ENUMERATED_WIDTH = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """The risk δ, whether negated parities compete, and the promised least label noise η."""
+
+    delta: float
+    allow_negation: bool = False
+    min_label_noise: float = 0.0
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """Claims that hold together, except with probability δ."""
+    """An answer, and claims that hold together except with probability δ."""
 
     parity: int
+    negated: bool
     regret_bound: float
     weight_bound: float
     coefficient_error: float
-
-    def meets(self, *, epsilon: float, min_weight: float | None) -> bool:
-        return self.regret_bound <= epsilon and self.weight_bound >= (min_weight or 0)
+    disagreement_bound: float
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Means over the examples: of |e|, of e², and of e·χ_s for each of p's `contenders`."""
+    """What the examples say: how often h errs, and estimates of ĝ.
+
+    Attributes:
+        estimates: For h's listed strings, c_s plus the mean of (g − h)·χ_s.
+        unlisted: The range of such estimates over all other strings, where n is small.
+    """
 
     num_examples: int
-    mean_magnitude: float
-    mean_square: float
-    corrections: Floats
+    disagreements: int
+    estimates: Floats
+    unlisted: tuple[float, float] = (-math.inf, math.inf)
 
 
-Bound = Callable[[Polynomial, Evidence, float], Certificate]
+Bound = Callable[[Hypothesis, Evidence, Terms], Certificate]
 
 
-def measure(p: Polynomial, examples: Examples) -> Evidence:
-    residual = examples.signs - p(examples.inputs)
-    corrections = correlations(bits.from_ints(contenders(p)[0], p.n), examples.inputs, residual)
-    magnitude, square = float(abs(residual).mean()), float((residual**2).mean())
-    return Evidence(len(examples), magnitude, square, corrections)
+def measure(h: Hypothesis, examples: Examples) -> Evidence:
+    p, size = h.spectrum, len(examples)
+    wrong = examples[h(examples.inputs) != examples.signs]
+    residual = 2 * wrong.signs / size
+    estimates = p.coefficients.copy()
+    if len(wrong):
+        estimates += len(wrong) * correlations(p.strings, wrong.inputs, residual)
+    if p.n > _MAX_ENUMERATED_WIDTH:
+        return Evidence(size, len(wrong), estimates)
+    own = h(np.arange(1 << p.n, dtype=np.uint64)[:, None]) / (1 << p.n)
+    whole = gf2.walsh(own + np.bincount(wrong.inputs[:, 0].astype(int), residual, 1 << p.n))
+    rest = np.delete(whole, bits.to_ints(p.strings))
+    unlisted = float(rest.min(initial=math.inf)), float(rest.max(initial=-math.inf))
+    return Evidence(size, len(wrong), estimates, unlisted)
 
 
-def contenders(p: Polynomial) -> tuple[list[int], Floats]:
-    """Return p's strings and coefficients, and two unlisted strings that stand for all others."""
-    strings = bits.to_ints(p.strings)
-    listed = set(strings)
-    unlisted = (string for string in count() if string not in listed)
-    extra = [string for string in (next(unlisted), next(unlisted)) if string < 1 << p.n]
-    return strings + extra, np.append(p.coefficients, [0.0] * len(extra))
+def known_bound(h: Hypothesis, terms: Terms) -> Certificate:
+    """Answer with h's largest coefficient, where h is g itself."""
+    return _by_gap(h, 0.0, terms)
 
 
-def gap_bound(p: Polynomial, evidence: Evidence, delta: float) -> Certificate:
-    """Answer with p's largest coefficient. Best when the residual is small or the lead is wide."""
-    r1, r2, weight = _residual_bounds(p, evidence, delta)
-    strings, coefficients = contenders(p)
-    best = int(coefficients.argmax())
-    gap = float(coefficients[best] - np.delete(coefficients, best).max())
-    regret = min(r1, math.sqrt(r2 / 2)) - gap / 2
-    return Certificate(strings[best], max(0.0, regret), weight, min(r1, math.sqrt(r2)))
+def gap_bound(h: Hypothesis, evidence: Evidence, terms: Terms) -> Certificate:
+    """Answer with h's largest coefficient. Best when h hardly errs, or its lead is wide."""
+    risk = terms.delta - h.risk
+    return _by_gap(h, upper_rate(evidence.disagreements, evidence.num_examples, risk=risk), terms)
 
 
-def interval_bound(p: Polynomial, evidence: Evidence, delta: float) -> Certificate:
-    """Answer with the largest measured coefficient. Best with noisy labels or a long tail."""
-    r1, r2, weight = _residual_bounds(p, evidence, delta / 3)
-    error = min(r1, math.sqrt(r2))
-    strings, coefficients = contenders(p)
-    estimates = coefficients + evidence.corrections
+def interval_bound(h: Hypothesis, evidence: Evidence, terms: Terms) -> Certificate:
+    """Answer with the largest measured coefficient. Best with noisy labels or an imperfect h."""
+    risk = (terms.delta - h.risk) / 3
+    d = upper_rate(evidence.disagreements, evidence.num_examples, risk=risk)
+    estimates = _contenders(evidence.estimates, terms)
     best = int(estimates.argmax())
 
     def deviation(risk: float) -> float:
-        """Bernstein's inequality for e·χ_s, whose second moment is at most r₂ for every s."""
+        """Bernstein's inequality for (g − h)·χ_s, of size at most 2 and second moment 4d."""
         rate = -math.log(risk) / evidence.num_examples
-        return math.sqrt(2 * r2 * rate) + (1 + p.magnitude_bound) * rate / 3
+        return math.sqrt(2 * 4 * d * rate) + 2 * rate / 3
 
     # The answer was picked after looking and pays a union bound. The true best is one fixed string.
-    floor = estimates[best] - deviation(delta / 3 / len(strings))
-    ceiling = np.delete(estimates, best).max() + deviation(delta / 3)
-    if len(strings) < 1 << p.n:
-        ceiling = max(ceiling, error)
-    return Certificate(strings[best], max(0.0, float(ceiling - floor) / 2), weight, error)
+    floor = estimates[best] - h.listed_error - deviation(risk / len(estimates))
+    listed = np.delete(estimates, best).max(initial=-math.inf) + h.listed_error + deviation(risk)
+    scale, slack = _scale_and_slack(d, terms)
+    unlisted = min(
+        scale * _highest(h.unlisted, terms) + slack,
+        _highest(evidence.unlisted, terms) + deviation(risk),
+    )
+    by_intervals = _certificate(h, best, (max(listed, unlisted) - floor) / 2, d, terms)
+    # The gap bound rests on the same d, so it comes at no further risk.
+    return min(by_intervals, _by_gap(h, d, terms), key=lambda each: each.regret_bound)
 
 
-def exact_spectrum(truth_table: Examples) -> Floats:
-    signs = np.zeros(1 << truth_table.n)
-    signs[truth_table.inputs[:, 0]] = truth_table.signs
-    return gf2.walsh(signs) / len(signs)
+def _by_gap(h: Hypothesis, d: float, terms: Terms) -> Certificate:
+    coefficients = _contenders(h.spectrum.coefficients, terms)
+    best = int(coefficients.argmax())
+    listed = np.delete(coefficients, best).max(initial=-math.inf) + h.listed_error
+    gap = coefficients[best] - h.listed_error - max(listed, _highest(h.unlisted, terms))
+    scale, slack = _scale_and_slack(d, terms)
+    return _certificate(h, best, slack - scale * gap / 2, d, terms)
 
 
-def exact_bound(p: Polynomial, truth_table: Examples) -> Certificate:
-    """Answer with the best of p's contenders. With every input at hand, nothing is estimated."""
-    spectrum = exact_spectrum(truth_table)
-    strings, _ = contenders(p)
-    best = strings[int(spectrum[strings].argmax())]
-    listed = p.strings[:, 0]
-    weight = float((spectrum[listed] ** 2).sum())
-    regret = float(spectrum.max() - spectrum[best]) / 2
-    spectrum[listed] -= p.coefficients
-    return Certificate(best, regret, weight, float(abs(spectrum).max()))
+def _certificate(h: Hypothesis, best: int, regret: float, d: float, terms: Terms) -> Certificate:
+    negated, index = divmod(best, len(h.spectrum))
+    scale, slack = _scale_and_slack(d, terms)
+    # Angles obey the triangle inequality: from g to h, and from h to the listed strings.
+    angle = math.acos(1 - 2 * d) + math.acos(math.sqrt(h.weight))
+    return Certificate(
+        parity=bits.to_ints(h.spectrum.strings[index : index + 1])[0],
+        negated=bool(negated),
+        regret_bound=max(0.0, float(regret)),
+        weight_bound=math.cos(min(angle, math.pi / 2)) ** 2 if d else h.weight,
+        coefficient_error=scale * h.error + slack,
+        disagreement_bound=d,
+    )
 
 
-def _residual_bounds(p: Polynomial, evidence: Evidence, risk: float) -> tuple[float, float, float]:
-    """Return r₁ ≥ E|e|, r₂ ≥ E[e²], and a lower bound on the weight of p's strings."""
-    trials = evidence.num_examples
-    if p.is_boolean:
-        disagreement = upper_rate(round(trials * evidence.mean_magnitude / 2), trials, risk=risk)
-        return 2 * disagreement, 4 * disagreement, max(0.0, 1 - 2 * disagreement) ** 2
+def _scale_and_slack(d: float, terms: Terms) -> tuple[float, float]:
+    """Every ĝ(s) is within `slack` of `scale`·ĥ(s). With no promise, they are 2d and 1."""
+    return 1 - 2 * terms.min_label_noise, 2 * max(0.0, d - terms.min_label_noise)
 
-    def upper_mean(mean: float, limit: float) -> float:
-        """Bentkus: the tail of a bounded mean is at most e times the binomial's."""
-        return limit * upper_rate(math.ceil(trials * mean / limit), trials, risk=risk / 2 / math.e)
 
-    limit = 1 + p.magnitude_bound
-    r2 = upper_mean(evidence.mean_square, limit**2)
-    return upper_mean(evidence.mean_magnitude, limit), r2, max(0.0, 1 - r2)
+def _contenders(coefficients: Floats, terms: Terms) -> Floats:
+    return np.append(coefficients, -coefficients) if terms.allow_negation else coefficients
+
+
+def _highest(span: tuple[float, float], terms: Terms) -> float:
+    return max(-span[0], span[1]) if terms.allow_negation else span[1]

@@ -1,5 +1,6 @@
 """Sparse polynomials p = Σ c_s·χ_s, where χ_s(x) = (−1)^(s·x)."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -7,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from shared import bits, gf2
-from shared.bits import Floats, Ints, Rows
+from shared.bits import Floats, Rows
 
-_MAX_TABULATED_RANK = 20
-_SCALE = 1 << _MAX_TABULATED_RANK
+MAX_TABULATED_RANK = 20  # A table of 8 MB, transformed in a few hundredths of a second.
+_GRID_BITS = 48  # Of a float's 53, which leaves room for twice the sum of the coefficients.
 
 
 def correlations(strings: Rows, inputs: Rows, values: Floats) -> Floats:
@@ -41,8 +42,8 @@ class Polynomial:
         return len(self.coefficients)
 
     def __call__(self, inputs: Rows) -> Floats:
-        if self._table is not None:
-            forms, values = self._table
+        if self.table is not None:
+            forms, values = self.table
             return values[gf2.cells(inputs, forms)]
         values = np.full(len(inputs), self.coefficients.sum())
         for block in bits.blocks(len(inputs), len(self)):
@@ -55,46 +56,34 @@ class Polynomial:
         order = order[abs(self.coefficients[order]) >= smallest]
         return type(self)(self.n, self.strings[order], self.coefficients[order])
 
+    def without_zeros(self) -> Self:
+        is_kept = self.coefficients != 0
+        return type(self)(self.n, self.strings[is_kept], self.coefficients[is_kept])
+
     def terms(self) -> list[tuple[int, float]]:
         return list(zip(bits.to_ints(self.strings), self.coefficients.tolist(), strict=True))
 
     def to_json(self) -> list[dict[str, Any]]:
         return [{"bits": bits.to_text(s, self.n), "coefficient": c} for s, c in self.terms()]
 
-    @cached_property
-    def is_boolean(self) -> bool:
-        """Whether p is proven, in integers, to be ±1 everywhere."""
-        scaled = self.coefficients * _SCALE
-        if self._span is None or (scaled != np.rint(scaled)).any() or (abs(scaled) > _SCALE).any():
-            return False
-        forms, coordinates = self._span
-        spectrum = np.zeros(1 << len(forms), np.int64)
-        spectrum[coordinates] = scaled
-        return bool((abs(gf2.walsh(spectrum)) == _SCALE).all())
+    def on_grid(self) -> Self:
+        """Round the coefficients so that their sums are exact, in whatever order they are taken.
 
-    @property
-    def magnitude_bound(self) -> float:
-        """An upper bound on |p(x)| over all inputs."""
-        if self._table is None:
-            return float(abs(self.coefficients).sum())
-        return float(abs(self._table[1]).max())
+        Otherwise rounding would decide the sign at a tie, and two ways to evaluate would differ.
+        """
+        _, exponent = math.frexp(float(abs(self.coefficients).sum()))
+        steps = np.rint(np.ldexp(self.coefficients, _GRID_BITS - exponent))
+        return type(self)(self.n, self.strings, np.ldexp(steps, exponent - _GRID_BITS))
 
     @cached_property
-    def _span(self) -> tuple[Rows, Ints] | None:
-        """A basis of the strings and their coordinates in it, if it is small."""
+    def table(self) -> tuple[Rows, Floats] | None:
+        """A basis of the strings, and p at each of its joint values. None if the rank is high."""
         basis = gf2.Basis()
         coordinates = []
         for string in bits.to_ints(self.strings):
             coordinates.append(basis.include(string))
-            if len(basis) > _MAX_TABULATED_RANK:
+            if len(basis) > MAX_TABULATED_RANK:
                 return None
-        return bits.from_ints(basis.strings, self.n), np.array(coordinates, np.int64)
-
-    @cached_property
-    def _table(self) -> tuple[Rows, Floats] | None:
-        if self._span is None:
-            return None
-        forms, coordinates = self._span
-        spectrum = np.zeros(1 << len(forms))
+        spectrum = np.zeros(1 << len(basis))
         spectrum[coordinates] = self.coefficients
-        return forms, gf2.walsh(spectrum)
+        return bits.from_ints(basis.strings, self.n), gf2.walsh(spectrum)

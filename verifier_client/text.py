@@ -14,8 +14,10 @@ _PROVENANCE = {
 }
 
 
-def parity_name(variables: Sequence[int]) -> str:
-    return " ⊕ ".join(f"x{index}" for index in variables) or "the empty parity (always 0)"
+def parity_name(variables: Sequence[int], *, negated: bool = False) -> str:
+    if not variables:
+        return "the constant 1" if negated else "the empty parity (always 0)"
+    return "1 ⊕ " * negated + " ⊕ ".join(f"x{index}" for index in variables)
 
 
 def at_most(bound: float) -> str:

@@ -36,8 +36,8 @@ def test_no_shipped_strategy_beats_a_guarantee(qverify):
 def test_cheaters_win_against_a_weakened_check(qverify, monkeypatch):
     flags = "--runs 20 --protocols tight --targets close-race --strategies hide-best"
     assert soundness(qverify, flags).status == 0
-    bounds = check._residual_bounds
-    monkeypatch.setattr(check, "_residual_bounds", lambda *args: [r / 2 for r in bounds(*args)])
+    bound = check.upper_rate
+    monkeypatch.setattr(check, "upper_rate", lambda *args, **kwargs: bound(*args, **kwargs) / 2)
     run = soundness(qverify, flags)
     assert run.status == 1
     assert "UNSOUND: hide-best on close-race (tight)" in run.out

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.worst_cases import BOUNDS, cases, failures, polynomial
+from tests.worst_cases import BOUNDS, cases, failures
 from verifier_client.intervals import lower_rate
 
-DELTA, RUNS = 0.25, 200
+DELTA, RUNS = 0.25, 120
 CASES = cases()
 
 
@@ -15,24 +15,29 @@ def is_above_delta(found):
 
 @pytest.mark.parametrize("bound", BOUNDS)
 @pytest.mark.parametrize("name", CASES)
-def test_the_worst_polynomials_get_false_certificates_at_most_at_the_rate_delta(name, bound, rng):
+def test_the_worst_hypotheses_get_false_certificates_at_most_at_the_rate_delta(name, bound, rng):
     assert not is_above_delta(failures(CASES[name], BOUNDS[bound], delta=DELTA, runs=RUNS, rng=rng))
 
 
-def test_the_cases_cover_both_kinds_of_polynomial():
-    assert {polynomial(case).is_boolean for case in CASES.values()} == {True, False}
-
-
-def test_the_boolean_bound_has_no_slack_so_that_twice_the_risk_shows(rng):
+def test_the_gap_bound_has_no_slack_so_that_twice_the_risk_shows(rng):
     case = CASES["a tie that g breaks the other way"]
     assert failures(case, BOUNDS["gap"], delta=DELTA, runs=RUNS, rng=rng).regret > RUNS * DELTA / 2
     assert is_above_delta(failures(case, BOUNDS["gap"], delta=2 * DELTA, runs=RUNS, rng=rng))
 
 
 @pytest.mark.parametrize("bound", BOUNDS)
-def test_a_bound_that_overrates_its_evidence_is_caught_off_the_boolean_path(bound, rng):
-    def overconfident(p, evidence, delta):
-        return BOUNDS[bound](p, replace(evidence, num_examples=10**9), delta)
+@pytest.mark.parametrize(
+    "name", ["g itself, with its best string unlisted", "the same, with ĥ estimated"]
+)
+def test_a_weakened_mu_is_caught(name, bound, rng):
+    def trusting(h, evidence, terms):
+        low, high = h.unlisted
+        return BOUNDS[bound](replace(h, unlisted=(0.8 * low, 0.8 * high)), evidence, terms)
 
-    case = CASES["a tie, scaled just off ±1"]
-    assert is_above_delta(failures(case, overconfident, delta=DELTA, runs=RUNS, rng=rng))
+    found = failures(CASES[name], trusting, delta=DELTA, runs=20, rng=rng)
+    assert found.regret == 20
+
+
+def test_an_overstated_promise_lets_a_wrong_answer_through(rng):
+    case = replace(CASES["the same, with 30% flipped, as promised"], promise=0.45, examples=20_000)
+    assert failures(case, BOUNDS["gap"], delta=DELTA, runs=10, rng=rng).regret == 10

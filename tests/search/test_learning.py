@@ -11,7 +11,7 @@ from tests.search.cases import noisy_samples, terms, uniform_samples
 from tests.servers import running_prover
 from verifier_client.data import Counts, Examples
 from verifier_client.learning.api import learn
-from verifier_client.learning.predictor import Predictor
+from verifier_client.predictor import Predictor
 
 
 def brute_force_spectrum(target):

@@ -17,7 +17,7 @@ from shared.targets.table import Target
 from verifier_client.campaigns.targets import draw_target
 from verifier_client.data import Counts, Examples
 from verifier_client.verification import planning
-from verifier_client.verification.api import verify
+from verifier_client.verification.api import run_protocol
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.verification.verdict import Verdict
 
@@ -145,10 +145,10 @@ def _verify(cell: Cell, target: Target, shots: Any, rng: np.random.Generator) ->
     if cell.protocol == "tight":
         clean = Examples.draw(target, cell.examples, rng)
         examples = clean.with_flipped_labels(cell.label_noise, rng)
-    return verify(
+    return run_protocol(
         lambda **_: shots,  # As a prover's reply, not as the user's own file.
         examples,
-        **vars(cell.requirements),
+        cell.requirements,
         seed=int(rng.integers(1 << 62)),
         effort=cell.effort,
     )

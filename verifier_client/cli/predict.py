@@ -6,13 +6,13 @@ import sys
 from shared.outputs import write_output
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
-from verifier_client.learning.predictor import Predictor
+from verifier_client.predictor import Predictor
 from verifier_client.readers import read_inputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL.json", help="a predictor from `qverify learn --out`")
+    add("model", metavar="MODEL.json", help="a predictor from `verify --out` or `learn --out`")
     add("inputs", metavar="INPUTS", help="a file like an examples file; its labels are optional")
     add("--minus-one-is", type=int, choices=(0, 1), help="the bit that −1 means in the inputs")
     add("--out", type=options.output_path, metavar="FILE.csv", help="(default: standard output)")

@@ -5,8 +5,8 @@ from typing import Any
 
 from shared import bits
 from verifier_client import text
-from verifier_client.learning.predictor import Predictor
 from verifier_client.polynomial import Polynomial
+from verifier_client.predictor import Predictor
 from verifier_client.text import table
 
 _SHOWN_STRINGS, _SHOWN_VARIABLES = 10, 8
@@ -19,6 +19,8 @@ class Learned:
     Attributes:
         spectrum: Estimates of ĝ, heaviest first. Those below `resolution` are left out.
         parity: The variables of the parity with the largest estimate.
+        held_out_error: How often the predictor errs on `num_held_out` unseen examples, or, if that
+            is zero, on the whole truth table.
         error_bound: The predictor errs at most this often, except with probability `delta`.
     """
 
@@ -45,14 +47,28 @@ class Learned:
             "num_held_out": self.num_held_out,
         }
 
+    def __repr__(self) -> str:
+        return f"Learned(n={self.spectrum.n}, terms={len(self.spectrum)}, {self.predictor!r})"
+
+    def _predictor_line(self) -> str:
+        if not self.num_held_out:
+            return (
+                f"Predictor: wrong on {self.held_out_error:.1%} of the truth table's rows. Nothing "
+                "was held out, so this is exact for these labels alone: any noise in them may "
+                "have been learned too."
+            )
+        return (
+            f"Predictor: wrong on {self.held_out_error:.1%} of {self.num_held_out:,} held-out "
+            f"examples (a rate of at most {text.at_most(self.error_bound)}, with "
+            f"{text.confidence(self.delta)} confidence)."
+        )
+
     def __str__(self) -> str:
         lines = [
             "Not verified: this trusts the prover. For a certified parity, use `qverify verify`.",
             f"Best parity found: {text.parity_name(self.parity)}. "
             f"It errs on about {self.parity_error:.1%} of inputs.",
-            f"Predictor: wrong on {self.held_out_error:.1%} of {self.num_held_out:,} held-out "
-            f"examples (a rate of at most {text.at_most(self.error_bound)}, with "
-            f"{text.confidence(self.delta)} confidence).",
+            self._predictor_line(),
         ]
         if not len(self.spectrum):
             advice = "Check that both are of the same function, or try more shots or examples."

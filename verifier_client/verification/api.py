@@ -1,12 +1,16 @@
 """The main job: from untrusted samples and trusted examples to a verdict."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from shared.errors import MalformedReplyError
+from shared.targets.target import Target
+from verifier_client.data import Examples
 from verifier_client.readers.sources import examples_or_target, obtain_samples
+from verifier_client.verification.known import KnownProtocol
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
-from verifier_client.verification.theorem3 import PaperProtocol
+from verifier_client.verification.theorem3 import PaperProtocol, require_true_promise
 from verifier_client.verification.tight import TightProtocol
 from verifier_client.verification.verdict import Verdict
 
@@ -20,6 +24,8 @@ def verify(
     tau: float | None = None,
     min_weight: float | None = None,
     protocol: str = "tight",
+    allow_negation: bool = False,
+    min_label_noise: float = 0.0,
     shots: int | None = None,
     seed: int | None = None,
     effort: float = 1.0,
@@ -33,12 +39,15 @@ def verify(
         samples: A counts dict, `BitArray`, 0/1 array, file or reply, of n-bit samples or
             (n+1)-bit raw shots. Or `Prover.oracle(...)`, which is asked only once the examples
             have been found fit.
-        examples: A file, an (X, y) pair, an array or DataFrame, or a target to draw them from.
+        examples: A file, an (X, y) pair, an array or DataFrame, or your own target.
         tau: The smallest nonzero Fourier coefficient. The paper's protocol takes it as a promise.
         min_weight: Also demand this much Fourier weight on the certified strings.
         protocol: "tight", which is sound for every function, or "paper".
+        allow_negation: Negated parities compete too, so the largest |coefficient| wins.
+        min_label_noise: A promise that each label was flipped independently with at least this
+            probability. It lets noisier labels be checked, and if false lets a wrong answer pass.
         shots: How many to ask of a prover, if not the protocol's own number.
-        seed: Seeds the examples drawn from a `Target`. A prover that guesses it can cheat.
+        seed: Seeds what is drawn for a `Target`. A prover that guesses it can cheat.
         effort: Scales the work that the search does before it gives up.
         bit_order: "q0-first" if qubit 0 is leftmost in the samples' keys, and so y rightmost.
 
@@ -47,14 +56,41 @@ def verify(
         NoVerdictError: The prover gave no answer.
     """
     needs = Requirements(
-        epsilon=epsilon, delta=delta, tau=tau, min_weight=min_weight, protocol=protocol
+        epsilon=epsilon,
+        delta=delta,
+        tau=tau,
+        min_weight=min_weight,
+        protocol=protocol,
+        allow_negation=allow_negation,
+        min_label_noise=min_label_noise,
     )
     source = examples_or_target(examples)
-    verifier = (
-        PaperProtocol(source, needs, seed=seed)
-        if protocol == "paper"
-        else TightProtocol(source, needs, seed=seed, effort=effort)
+    if protocol == "paper":
+        require_true_promise(needs, source)
+        require_true_promise(needs, _function_of(samples))
+    return run_protocol(
+        samples, source, needs, shots=shots, seed=seed, effort=effort, bit_order=bit_order
     )
+
+
+def run_protocol(
+    samples: Any,
+    source: Examples | Target,
+    needs: Requirements,
+    *,
+    shots: int | None = None,
+    seed: int | None = None,
+    effort: float = 1.0,
+    bit_order: str | None = None,
+) -> Verdict:
+    """Do what `verify` does, but believe any τ. Campaigns show with it what a false one does."""
+    verifier: PaperProtocol | KnownProtocol | TightProtocol
+    if needs.protocol == "paper":
+        verifier = PaperProtocol(source, needs, seed=seed)
+    elif isinstance(source, Target) or source.is_truth_table:
+        verifier = KnownProtocol(source, needs, seed=seed, effort=effort)
+    else:
+        verifier = TightProtocol(source, needs, effort=effort)
     try:
         counts, provenance = obtain_samples(
             samples,
@@ -71,3 +107,8 @@ def verify(
         reason = "no shot has y = 1, though half of an honest prover's do."
         verdict = Verdict(requirements=needs, n=source.n, reason=reason)
     return replace(verdict, samples=counts, provenance=provenance)
+
+
+def _function_of(samples: Any) -> Any:
+    """Return the name or target that `Prover.oracle` was given, if it made these samples."""
+    return samples.args[0] if isinstance(samples, partial) and samples.args else None

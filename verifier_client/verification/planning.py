@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from shared.errors import InputError
 from shared.limits import MAX_REPLY_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
-from verifier_client.verification.requirements import Requirements
+from shared.targets.target import SMALL_TABLE_FORMS, Target
+from verifier_client.verification.requirements import DEFAULT_EPSILON, Requirements
 
 MAX_EXAMPLES = 1_000_000_000
 MAX_SEARCH_EXAMPLES = 50_000
@@ -18,6 +19,8 @@ _FEWEST_SEARCH_EXAMPLES = 64
 _FEWEST_SHOTS = 256
 # Lighter strings than this are found as XORs of heavier ones, not by sampling each.
 _FINEST_SAMPLED_TAU = 1 / 16
+# With fewer examples than this, only functions of a few forms can be learned and checked.
+_EXAMPLES_FOR_WIDE_FUNCTIONS = 3000
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def plan(n: int, needs: Requirements) -> Plan:
     tau = needs.tau or 1 / 4
     check = fewest_check_examples(needs)
     search = _search_size(_FEWEST_SEARCH_EXAMPLES_PER_STRING, needs.tau or 1)
-    ample = _search_size(_AMPLE_SEARCH_EXAMPLES_PER_STRING, tau)
+    ample = ample_search_examples(tau)
     # Even at τ = 1, a negated parity has tied answers.
     recommended = max(ample + fewest_check_examples(replace(needs, tau=None)), ample * 5 // 4)
     return Plan("tight", n, shots_for(tau), recommended, search + check)
@@ -85,9 +88,20 @@ def shots_for(tau: float) -> int:
     return max(_FEWEST_SHOTS, 2 * math.ceil(samples))
 
 
-def resolvable_tau(num_examples: int) -> float:
-    """Stand in for a missing τ. Shots for strings that the examples cannot confirm are wasted."""
-    return 1 / 8 if num_examples >= 3000 else 1 / 4
+def default_shots(num_examples: int, needs: Requirements) -> int:
+    """Without τ, go by the examples: shots for strings that they cannot confirm are wasted."""
+    if needs.tau:
+        return shots_for(needs.tau)
+    if num_examples < _EXAMPLES_FOR_WIDE_FUNCTIONS:
+        return shots_for(1 / 4)
+    return min(1 << math.ceil(math.log2(num_examples / 2)), shots_for(_FINEST_SAMPLED_TAU))
+
+
+def sizing_tau(target: Target, needs: Requirements) -> float:
+    """Return the τ that sizes the work on the user's own target."""
+    is_small = len(target.forms) <= SMALL_TABLE_FORMS
+    tau = needs.tau or (target.tau if is_small else _FINEST_SAMPLED_TAU)
+    return min(max(tau, _FINEST_SAMPLED_TAU), 1 / 2)  # Even τ = 1 may be a negated parity.
 
 
 def fewest_check_examples(needs: Requirements) -> int:
@@ -100,11 +114,18 @@ def fewest_check_examples(needs: Requirements) -> int:
     return math.ceil(math.log(needs.delta) / math.log1p(-disagreement))
 
 
-def search_share(num_examples: int, needs: Requirements) -> int:
-    """Return how many examples the search gets. Past its fill, more go to the check."""
-    ample = _search_size(_AMPLE_SEARCH_EXAMPLES_PER_STRING, needs.tau or 1 / 8)
-    spare = num_examples - fewest_check_examples(needs)
-    return min(num_examples * 2 // 3, spare, max(ample, num_examples // 4), MAX_SEARCH_EXAMPLES)
+def search_shares(num_examples: int, needs: Requirements) -> tuple[int, int]:
+    """Return the examples that the search gets at first, and at most. The check keeps the rest."""
+    reserved = fewest_check_examples(needs)
+    if needs.epsilon > DEFAULT_EPSILON:  # Keep the split, so that a proven ε can be asked for.
+        usual = fewest_check_examples(replace(needs, epsilon=DEFAULT_EPSILON))
+        reserved = max(reserved, min(usual, num_examples - _FEWEST_SEARCH_EXAMPLES))
+    most = min(num_examples * 2 // 3, num_examples - reserved, MAX_SEARCH_EXAMPLES)
+    return min(most, max(ample_search_examples(needs.tau or 1 / 8), num_examples // 4)), most
+
+
+def ample_search_examples(tau: float) -> int:
+    return _search_size(_AMPLE_SEARCH_EXAMPLES_PER_STRING, tau)
 
 
 def _search_size(per_string: int, tau: float) -> int:

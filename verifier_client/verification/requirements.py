@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from shared.errors import InputError
+from verifier_client.check import Certificate, Terms
 
 PROTOCOLS = ("tight", "paper")
 DEFAULT_EPSILON = 0.05
@@ -19,6 +20,9 @@ class Requirements:
         tau: The smallest nonzero Fourier coefficient. The paper's protocol takes it as a promise;
             the tight one only sizes its work by it.
         min_weight: Also demand this much Fourier weight on the certified strings.
+        allow_negation: Negated parities compete too, so the largest |coefficient| wins.
+        min_label_noise: A promise that each label was flipped independently with at least this
+            probability. If it is overstated, a wrong answer can be accepted.
     """
 
     epsilon: float = DEFAULT_EPSILON
@@ -26,6 +30,8 @@ class Requirements:
     tau: float | None = None
     min_weight: float | None = None
     protocol: str = PROTOCOLS[0]
+    allow_negation: bool = False
+    min_label_noise: float = 0.0
 
     def __post_init__(self) -> None:
         for name, lowest in _LOWEST.items():
@@ -38,6 +44,23 @@ class Requirements:
                 raise InputError(f"{name} must be at least {lowest:g} and {top}, not {value:g}")
         if self.protocol not in PROTOCOLS:
             raise InputError(f"protocol must be {' or '.join(PROTOCOLS)}, not {self.protocol!r}")
+        object.__setattr__(self, "allow_negation", bool(self.allow_negation))
+        object.__setattr__(self, "min_label_noise", noise := float(self.min_label_noise))
+        if not 0 <= noise < 1 / 2:
+            raise InputError(f"min_label_noise must be from 0 to below 0.5, not {noise:g}")
+        if noise and self.protocol == "paper":
+            raise InputError("the paper's protocol takes no label noise: use the default one")
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(
+            delta=self.delta,
+            allow_negation=self.allow_negation,
+            min_label_noise=self.min_label_noise,
+        )
+
+    def are_met_by(self, found: Certificate) -> bool:
+        return found.regret_bound <= self.epsilon and found.weight_bound >= (self.min_weight or 0)
 
     @property
     def promised_tau(self) -> float:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shared import bits
+from shared import bits, gf2
 from shared.bits import Floats, Rows
 from shared.errors import InputError
 from shared.targets.table import Target
@@ -12,9 +12,28 @@ from verifier_client import text
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.rectification.algorithm_s1 import algorithm_s1
-from verifier_client.verification import planning, uniformity
+from verifier_client.verification import hypotheses, planning, uniformity
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import Verdict
+
+_LONG_SPECTRUM_TAU = 1 / 256
+
+
+def require_true_promise(needs: Requirements, function: object) -> None:
+    """Refuse a τ that the user's own target or truth table disproves."""
+    if isinstance(function, Examples) and function.is_truth_table:
+        sizes = abs(gf2.walsh(hypotheses.table_of(function)[1])) / len(function)
+        true_tau = float(sizes[sizes > 0].min())
+    elif isinstance(function, Target) and function.is_tractable:
+        # A spectrum too long to list has more terms than that of any τ above this.
+        true_tau = function.tau if function.has_short_spectrum else _LONG_SPECTRUM_TAU
+    else:
+        return
+    if needs.promised_tau > true_tau:
+        raise InputError(
+            f"tau {needs.tau:g} is false, since the function has a coefficient of size at most "
+            f"{true_tau:g}, and the paper's protocol could then accept a wrong answer"
+        )
 
 
 class PaperProtocol:
@@ -63,17 +82,29 @@ class PaperProtocol:
             f"uniform, and that no Fourier coefficient's magnitude lies in (0, {tau:g}).",
         )
         if weight < threshold:
-            return rejection
-        best = self._estimate(strings, sizes.weight_examples, sizes.selection_examples).argmax()
-        parity = bits.set_bits(bits.to_ints(strings)[best])
+            return self._with_best(rejection, strings, estimates) if len(strings) else rejection
+        final = self._estimate(strings, sizes.weight_examples, sizes.selection_examples)
+        found = self._with_best(rejection, strings, final)
+        name = text.parity_name(found.best_found or [], negated=found.negated)
         return replace(
-            rejection,
-            reason=f"{text.parity_name(parity)} is within {self._needs.epsilon:g} of the best "
-            f"parity, with {text.confidence(self._needs.delta)} confidence, if τ is true.",
-            parity=parity,
+            found,
+            reason=f"{name} is within {self._needs.epsilon:g} of the best parity, with "
+            f"{text.confidence(self._needs.delta)} confidence, if τ is true. "
+            f"It errs on about {found.parity_error:.1%} of inputs.",
+            parity=found.best_found,
             regret_bound=self._needs.epsilon,
             coefficient_error=tau**3 / 8,
             spectrum=listed.heaviest(smallest=tau / 2),  # By the promise, the others are zero.
+        )
+
+    def _with_best(self, verdict: Verdict, strings: Rows, estimates: Floats) -> Verdict:
+        scores = abs(estimates) if self._needs.allow_negation else estimates
+        best = scores.argmax()
+        return replace(
+            verdict,
+            negated=bool(scores[best] > estimates[best]),
+            best_found=bits.set_bits(bits.to_ints(strings)[best]),
+            parity_error=float(1 - scores[best]) / 2,
         )
 
     def _estimate(self, strings: Rows, start: int, count: int) -> Floats:

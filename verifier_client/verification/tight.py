@@ -2,144 +2,94 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from shared import bits
 from shared.errors import InputError
-from shared.targets.table import Target
-from verifier_client import check, text
+from verifier_client import check
 from verifier_client.data import Counts, Examples
+from verifier_client.hypothesis import Hypothesis
+from verifier_client.intervals import upper_rate
 from verifier_client.polynomial import Polynomial
+from verifier_client.predictor import Predictor
 from verifier_client.search import propose
-from verifier_client.verification import planning, uniformity
+from verifier_client.verification import forecasts, hypotheses, planning, uniformity
+from verifier_client.verification.advice import advise
+from verifier_client.verification.conclusion import conclude
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import Verdict
 
-_MOST_DRAWN_EXAMPLES = 20_000_000
+_FALSE_CONTRADICTION = 1e-3  # How often a true promise about label noise may be doubted.
 
 
 class TightProtocol:
     """Construction refuses unfit examples, so that no shot is paid for in vain."""
 
-    def __init__(
-        self, source: Examples | Target, needs: Requirements, *, seed: int | None, effort: float
-    ) -> None:
-        self._effort = effort
-        self._needs = self._sizing = needs
-        if isinstance(source, Target):
-            # A negated parity has τ = 1 too, but its best answers are tied.
-            self._sizing = replace(needs, tau=min(needs.tau or source.tau, 1 / 2))
-            source = _draw_ample(source, self._sizing, np.random.default_rng(seed))
-        self._is_exact = source.is_truth_table
-        job = planning.plan(source.n, self._sizing)
-        if len(source) < job.fewest_examples and not self._is_exact:
+    def __init__(self, examples: Examples, needs: Requirements, *, effort: float) -> None:
+        self._needs, self._effort = needs, effort
+        job = planning.plan(examples.n, needs)
+        if len(examples) < job.fewest_examples:
             raise InputError(
-                f"{len(source):,} examples are too few: these settings need at least "
+                f"{len(examples):,} examples are too few: these settings need at least "
                 f"{job.fewest_examples:,}, and {job.examples:,} are recommended"
             )
-        self._examples, self._rng = uniformity.shuffle(source)
-        if not self._is_exact:
-            uniformity.require_uniform_inputs(self._examples)
-        self.shots = planning.shots_for(self._sizing.tau or planning.resolvable_tau(len(source)))
+        self._examples, rng = uniformity.shuffle(examples)
+        self._search_rng, self._check_rng = rng.spawn(2)
+        uniformity.require_uniform_inputs(self._examples)
+        self.shots = planning.default_shots(len(examples), needs)
 
     def judge(self, samples: Counts) -> Verdict:
-        if self._is_exact:
-            return self._judge_exactly(samples)
-        share = planning.search_share(len(self._examples), self._sizing)
+        needs, total = self._needs, len(self._examples)
+        scores, h, share = self._search(samples)
         seen, fresh = self._examples[:share], self._examples[share:]
-        p = propose(samples, seen, rng=self._rng, effort=self._effort)
-        if not len(p):
-            return self._verdict(p, None, len(fresh))
-        uniformity.require_unbiased_parities(self._examples, p, samples)
-        forecast = check.measure(p, seen)
-        bound = self._choose_bound(p, replace(forecast, num_examples=len(fresh)))
-        evidence = check.measure(p, fresh)
-        verdict = self._verdict(p, bound(p, evidence, self._needs.delta), len(fresh))
-        if verdict.accepted:
-            return verdict
-        return replace(verdict, reason=f"{verdict.reason} {self._advice(p, evidence)}")
-
-    def _judge_exactly(self, samples: Counts) -> Verdict:
-        seen = self._examples[: planning.MAX_SEARCH_EXAMPLES]
-        found = propose(samples, seen, rng=self._rng, effort=self._effort)
-        candidates = np.unique(np.concatenate([found.strings, samples.rows]))[:, None]
-        coefficients = check.exact_spectrum(self._examples)[candidates[:, 0]]
-        p = Polynomial(seen.n, candidates[coefficients != 0], coefficients[coefficients != 0])
-        certificate = check.exact_bound(p, self._examples) if len(p) else None
-        verdict = self._verdict(p, certificate, len(self._examples))
-        return replace(verdict, assumption="The examples are a complete truth table.")
-
-    def _choose_bound(self, p: Polynomial, forecast: check.Evidence) -> check.Bound:
-        """Choose before the fresh examples are seen, so that the choice keeps the whole of δ."""
-
-        def shortfall(bound: check.Bound) -> tuple[bool, float]:
-            certificate = bound(p, forecast, self._needs.delta)
-            return not self._passes(certificate), certificate.regret_bound
-
-        bounds: list[check.Bound] = [check.gap_bound, check.interval_bound]
-        return min(bounds, key=shortfall)
-
-    def _passes(self, certificate: check.Certificate) -> bool:
-        return certificate.meets(epsilon=self._needs.epsilon, min_weight=self._needs.min_weight)
-
-    def _verdict(self, p: Polynomial, found: check.Certificate | None, num_fresh: int) -> Verdict:
-        blank = Verdict(
-            requirements=self._needs,
-            n=p.n,
-            reason="no string from the samples agrees with the examples. Check that both are of "
-            "the same function and in Qiskit's bit order; if so, try more shots or examples.",
-            num_examples=len(self._examples),
-            num_check_examples=num_fresh,
-        )
-        if found is None:
-            return blank
-        return replace(
-            blank,
-            reason=self._explain(found, len(p)),
-            parity=bits.set_bits(found.parity) if self._passes(found) else None,
-            regret_bound=found.regret_bound,
-            weight_bound=found.weight_bound,
-            coefficient_error=found.coefficient_error,
-            spectrum=p,
-        )
-
-    def _explain(self, found: check.Certificate, num_strings: int) -> str:
-        regret, weight = text.at_most(found.regret_bound), text.at_least(found.weight_bound)
-        strings = "1 string carries" if num_strings == 1 else f"{num_strings:,} strings carry"
-        if self._passes(found):
-            rank = f"within {regret} of the best" if found.regret_bound else "a best"
-            surety = f"with {text.confidence(self._needs.delta)} confidence"
-            return (
-                f"{text.parity_name(bits.set_bits(found.parity))} is {rank} parity, "
-                f"{'for certain' if self._is_exact else surety}. "
-                f"{strings} at least {weight} of the Fourier weight."
+        if h is None:
+            reason = (
+                "no string from the samples agrees with the examples. Check that both are of "
+                "the same function; if so, try more shots or examples."
             )
-        if found.regret_bound > self._needs.epsilon:
-            return (
-                f"the best answer found could be {regret} worse than the best parity, "
-                f"and ε is {self._needs.epsilon:g}."
-            )
-        return f"{strings} a proven weight of {weight}, below {self._needs.min_weight:g}."
-
-    def _advice(self, p: Polynomial, evidence: check.Evidence) -> str:
-        for factor in (2, 4, 8, 16, 32, 64):
-            total = factor * len(self._examples)
-            fresh = total - planning.search_share(total, self._sizing)
-            forecast = replace(evidence, num_examples=fresh)
-            if self._passes(self._choose_bound(p, forecast)(p, forecast, self._needs.delta)):
-                return f"About {total:,} examples should settle it, with these same samples."
-        return (
-            "The strings found leave much of the function unexplained: the prover may be lying or "
-            "too noisy, or the labels may be. Try more shots or examples, or a larger --epsilon."
+            verdict = Verdict(requirements=needs, n=seen.n, reason=reason)
+            return replace(verdict, num_examples=total, num_check_examples=len(fresh))
+        uniformity.require_unbiased_parities(self._examples, h.spectrum, samples)
+        # The bound is chosen before the fresh examples are seen, so it keeps the whole of δ.
+        bound = forecasts.choose_bound(
+            h, forecasts.scaled(check.measure(h, seen), len(fresh)), needs
         )
-
-
-def _draw_ample(target: Target, needs: Requirements, rng: np.random.Generator) -> Examples:
-    """Drawn examples cost nothing, so take enough that they never decide the verdict."""
-    count = 4 * planning.plan(target.n, needs).examples
-    if count > _MOST_DRAWN_EXAMPLES:
-        raise InputError(
-            f"these settings need {count:,} drawn examples, past the limit of "
-            f"{_MOST_DRAWN_EXAMPLES:,}: raise --epsilon or lower --min-weight"
+        evidence = check.measure(h, fresh)
+        found = bound(h, evidence, needs.terms)
+        verdict = replace(
+            conclude(h, found, evidence.estimates, needs, is_exact=False),
+            checked_predictor=Predictor(scores, found.disagreement_bound, needs.delta),
+            num_examples=total,
+            num_check_examples=len(fresh),
         )
-    return Examples.draw(target, count, rng)
+        if not verdict:
+            advice = advise(h, evidence, found, samples, needs, num_examples=total)
+            verdict = replace(verdict, reason=f"{verdict.reason} {advice}")
+        return _under_promise(verdict, evidence) if needs.min_label_noise else verdict
+
+    def _search(self, samples: Counts) -> tuple[Polynomial, Hypothesis | None, int]:
+        """Search on a first share of the examples, and on more only if that could improve h."""
+        for share in sorted(set(planning.search_shares(len(self._examples), self._needs))):
+            seen = self._examples[:share]
+            scores = propose(samples, seen, rng=self._search_rng, effort=self._effort).on_grid()
+            h = hypotheses.sign_of(scores, self._needs, self._check_rng) if len(scores) else None
+            if h and forecasts.is_settled(h, seen, self._needs):
+                break
+        return scores, h, share
+
+
+def _under_promise(verdict: Verdict, evidence: check.Evidence) -> Verdict:
+    """State the promise about label noise, or reject if the labels are cleaner than it says."""
+    promised, errors, size = (
+        verdict.requirements.min_label_noise,
+        evidence.disagreements,
+        evidence.num_examples,
+    )
+    if upper_rate(errors, size, risk=_FALSE_CONTRADICTION) < promised:
+        reason = (
+            f"the promise that at least {promised:.1%} of the labels are flipped is false: "
+            f"a function of the inputs predicts all but {errors / size:.1%} of them."
+        )
+        return replace(verdict, parity=None, reason=reason)
+    assumption = (
+        f"{verdict.assumption} It also assumes, on your word, that each label was flipped "
+        f"independently with probability at least {promised:g}."
+    )
+    return replace(verdict, assumption=assumption)

@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from verifier_client.data import Counts
+from verifier_client.hypothesis import Hypothesis
 from verifier_client.polynomial import Polynomial
-from verifier_client.text import describe_provenance
+from verifier_client.predictor import Predictor
+from verifier_client.text import describe_provenance, parity_name
 from verifier_client.verification.audit import Audit, audit
 from verifier_client.verification.requirements import Requirements
 
@@ -22,10 +24,15 @@ class Verdict:
     Attributes:
         reason: What was certified, or why not and what to try, in plain words.
         parity: The sorted indices of the answer's variables; None on a rejection.
+        negated: The answer is the parity's negation. Only `allow_negation` allows it.
+        best_found: The best parity that was found. On a rejection it is not proven best.
+        parity_error: About how often that parity, or its negation if `negated`, errs.
         regret_bound: How much more often the answer can err than the best parity.
         weight_bound: The least Fourier weight that lies on the strings of `spectrum`.
         coefficient_error: How far any Fourier coefficient can be from `spectrum`'s.
-        spectrum: The polynomial that was checked. It is certified only if accepted.
+        spectrum: The strings found and their coefficients. It is certified only if accepted.
+        hypothesis: The ±1 function that was checked, on packed rows.
+        known_spectrum: If f is known, its heaviest terms, found without the samples.
         assumption: What the guarantee takes on trust.
         provenance: The job, by the prover's own account. It is untrusted text.
     """
@@ -34,10 +41,16 @@ class Verdict:
     n: int
     reason: str
     parity: list[int] | None = None
+    negated: bool = False
+    best_found: list[int] | None = None
+    parity_error: float | None = None
     regret_bound: float | None = None
     weight_bound: float | None = None
     coefficient_error: float | None = None
     spectrum: Polynomial | None = field(default=None, repr=False)
+    checked_predictor: Predictor | None = field(default=None, repr=False)
+    hypothesis: Hypothesis | None = field(default=None, repr=False)
+    known_spectrum: Polynomial | None = field(default=None, repr=False)
     samples: Counts | None = field(default=None, repr=False)
     num_examples: int = 0
     num_check_examples: int = 0
@@ -50,6 +63,11 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.accepted
+
+    @property
+    def predictor(self) -> Predictor | None:
+        """A model of f itself, with its certified `error_bound`. None on a rejection."""
+        return self.checked_predictor if self.accepted else None
 
     @property
     def num_samples(self) -> int:
@@ -66,6 +84,11 @@ class Verdict:
         lines = [f"{'ACCEPTED' if self.accepted else 'REJECTED'}: {self.reason}"]
         if self.accepted:
             lines.append(self.assumption)
+        elif self.best_found is not None:
+            lines.append(
+                f"The best parity found is {parity_name(self.best_found, negated=self.negated)}, "
+                f"which errs on about {self.parity_error:.1%} of inputs. It is not proven best."
+            )
         if self.num_examples:
             lines.append(f"Used {self.num_samples:,} samples and {self.num_examples:,} examples.")
         if self.audit:
@@ -75,11 +98,14 @@ class Verdict:
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
-        certified = self.spectrum if self.accepted else None
         return {
             "verdict": "accepted" if self.accepted else "rejected",
             "parity": self.parity,
+            "negated": self.negated,
             "reason": self.reason,
+            "best_found": self.best_found,
+            "parity_error": self.parity_error,
+            "predictor_error_bound": self.predictor.error_bound if self.predictor else None,
             "regret_bound": self.regret_bound,
             "weight_bound": self.weight_bound,
             "coefficient_error": self.coefficient_error,
@@ -89,7 +115,17 @@ class Verdict:
             "num_samples": self.num_samples,
             "num_examples": self.num_examples,
             "num_check_examples": self.num_check_examples,
-            "spectrum": certified.heaviest(_MOST_LISTED_STRINGS).to_json() if certified else None,
+            **_spectrum_json(self.spectrum if self.accepted else None),
             "audit": self.audit.to_json() if self.audit else None,
             "provenance": self.provenance,
         }
+
+
+def _spectrum_json(spectrum: Polynomial | None) -> dict[str, Any]:
+    if not spectrum:
+        return dict.fromkeys(["spectrum", "num_terms", "bounds_cover"])
+    shown = spectrum.heaviest(_MOST_LISTED_STRINGS)
+    cover = "the terms in `spectrum`"
+    if len(shown) < len(spectrum):
+        cover = f"all {len(spectrum):,} terms, of which `spectrum` has the {len(shown)} heaviest"
+    return {"spectrum": shown.to_json(), "num_terms": len(spectrum), "bounds_cover": cover}

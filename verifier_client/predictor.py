@@ -21,9 +21,20 @@ _FORMAT, _VERSION = "qverify-predictor", 1
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """Predicts f(x) = 1 where the polynomial is negative, and 0 elsewhere."""
+    """Predicts f(x) = 1 where the polynomial is negative, and 0 elsewhere.
+
+    Attributes:
+        error_bound: It errs on at most this share of uniform inputs, except with probability
+            `delta`. Both are None if its file gave no bound.
+    """
 
     polynomial: Polynomial
+    error_bound: float | None = None
+    delta: float | None = None
+
+    def __repr__(self) -> str:
+        p = self.polynomial
+        return f"Predictor(n={p.n}, terms={len(p)}, error_bound={self.error_bound})"
 
     def __call__(self, inputs: Rows) -> Bits:
         return (self.polynomial(inputs) < 0).astype(np.uint8)
@@ -40,15 +51,24 @@ class Predictor:
     def save(self, path: str | Path) -> None:
         p = self.polynomial
         terms = {bits.to_text(string, p.n): coefficient for string, coefficient in p.terms()}
-        document = {"format": _FORMAT, "version": _VERSION, "n": p.n, "coefficients": terms}
+        document: dict[str, Any] = {"format": _FORMAT, "version": _VERSION, "n": p.n}
+        document |= {"error_bound": self.error_bound, "delta": self.delta, "coefficients": terms}
         write_output(path, json.dumps(document, indent=1) + "\n")
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
-            return cls(_parse(json.loads(Path(path).read_bytes())))
+            document = json.loads(Path(path).read_bytes())
+            return cls(_parse(document), _rate(document, "error_bound"), _rate(document, "delta"))
         except (ValueError, OverflowError, RecursionError) as error:
-            raise InputError(f"{path} is not a predictor from `qverify learn`: {error}") from None
+            raise InputError(f"{path} is not a predictor that qverify saved: {error}") from None
+
+
+def _rate(document: dict[str, Any], key: str) -> float | None:
+    value: float | None = document.get(key)
+    if value is not None and not (type(value) in (int, float) and 0 <= value <= 1):
+        raise ValueError(f"its {key} must be a number from 0 to 1")
+    return value
 
 
 def _parse(document: Any) -> Polynomial:

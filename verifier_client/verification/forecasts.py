@@ -1,0 +1,46 @@
+"""What the check would say on other examples. Forecasts steer the work, and prove nothing."""
+
+from dataclasses import replace
+
+from verifier_client import check
+from verifier_client.check import Evidence
+from verifier_client.data import Examples
+from verifier_client.hypothesis import Hypothesis
+from verifier_client.verification.requirements import Requirements
+
+UNLIMITED_EXAMPLES = 10**9
+# With fewer examples than this for each string, h may have memorised them.
+_EXAMPLES_PER_STRING = 8
+
+
+def scaled(evidence: Evidence, num_examples: int) -> Evidence:
+    """Return the same rates, as if they were seen on this many examples."""
+    disagreements = round(evidence.disagreements * num_examples / evidence.num_examples)
+    return replace(evidence, num_examples=num_examples, disagreements=disagreements)
+
+
+def choose_bound(h: Hypothesis, forecast: Evidence, needs: Requirements) -> check.Bound:
+    """Stake the whole of δ on the gap only for a short table, whose forecast can be trusted."""
+
+    def shortfall(bound: check.Bound) -> tuple[bool, float]:
+        found = bound(h, forecast, needs.terms)
+        return not needs.are_met_by(found), found.regret_bound
+
+    bounds: list[check.Bound] = [check.gap_bound, check.interval_bound]
+    return check.interval_bound if h.error else min(bounds, key=shortfall)
+
+
+def would_pass(h: Hypothesis, forecast: Evidence, needs: Requirements) -> bool:
+    return needs.are_met_by(choose_bound(h, forecast, needs)(h, forecast, needs.terms))
+
+
+def is_short(h: Hypothesis, num_seen: int) -> bool:
+    """Whether h is a table too small to have been fitted to the noise in its examples."""
+    return not h.error and num_seen >= _EXAMPLES_PER_STRING * len(h.spectrum)
+
+
+def is_settled(h: Hypothesis, seen: Examples, needs: Requirements) -> bool:
+    """Whether further examples would serve the check better than the search."""
+    return is_short(h, len(seen)) and would_pass(
+        h, scaled(check.measure(h, seen), UNLIMITED_EXAMPLES), needs
+    )

@@ -1,0 +1,112 @@
+"""The default protocol when f is known, as a truth table or the user's own target.
+
+Then h is f itself, so even a flat spectrum can be checked. The samples must still lead to the
+answer: only the strings that they show, or that the search finds from them, compete for it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shared import bits
+from shared.bits import Rows
+from shared.errors import InputError
+from shared.targets.target import Target
+from verifier_client import check, hypothesis
+from verifier_client.data import Counts, Examples
+from verifier_client.hypothesis import MAX_LISTED, Hypothesis
+from verifier_client.intervals import upper_rate
+from verifier_client.polynomial import MAX_TABULATED_RANK, Polynomial
+from verifier_client.predictor import Predictor
+from verifier_client.search import propose
+from verifier_client.verification import hypotheses, planning, uniformity
+from verifier_client.verification.conclusion import conclude
+from verifier_client.verification.requirements import Requirements
+from verifier_client.verification.verdict import Verdict
+
+_MOST_CANDIDATES = 1 << 16  # The most frequent samples. A rarer one is no heavy string.
+_PREDICTOR_EXAMPLES = 20_000  # They bound an error to within a point.
+
+
+class KnownProtocol:
+    def __init__(
+        self, source: Examples | Target, needs: Requirements, *, seed: int | None, effort: float
+    ) -> None:
+        if needs.min_label_noise:
+            raise InputError(
+                "a promise about label noise needs random examples, not a target or a truth table"
+            )
+        self._source, self._needs, self._effort = source, needs, effort
+        if isinstance(source, Target):
+            rng = np.random.default_rng(seed)
+            tau = planning.sizing_tau(source, needs)
+            self._examples = Examples.draw(source, planning.ample_search_examples(tau), rng)
+            self.shots = planning.shots_for(tau)
+        else:
+            shuffled, rng = uniformity.shuffle(source)
+            self._examples = shuffled[: planning.MAX_SEARCH_EXAMPLES]
+            self.shots = planning.default_shots(len(source), needs)
+        self._search_rng, self._check_rng = rng.spawn(2)
+
+    def judge(self, samples: Counts) -> Verdict:
+        needs, source = self._needs, self._source
+        scores = propose(samples, self._examples, rng=self._search_rng, effort=self._effort)
+        scores = scores.on_grid()
+        candidates = [hypotheses.heavy_strings(scores, self._search_rng), self._shown(samples)]
+        h, known_spectrum = self._hypothesis(np.concatenate(candidates))
+        found = check.known_bound(h, needs.terms)
+        verdict = conclude(h, found, h.spectrum.coefficients, needs, is_exact=not h.risk)
+        is_table = isinstance(source, Examples)
+        return replace(
+            verdict,
+            reason=verdict.reason if verdict else f"{verdict.reason} {_advice(h, found, needs)}",
+            checked_predictor=self._predictor(scores),
+            known_spectrum=known_spectrum,
+            num_examples=len(source if isinstance(source, Examples) else self._examples),
+            num_check_examples=len(source) if isinstance(source, Examples) else 0,
+            assumption="The examples are a complete truth table. The figures are exact for these "
+            "labels alone, so noise in them counts as part of the function."
+            if is_table
+            else "The answer was checked against the target itself.",
+        )
+
+    def _shown(self, samples: Counts) -> Rows:
+        """Return the frequent samples, without the flips of variables that f does not use."""
+        rows = samples.rows[np.argsort(-samples.counts, kind="stable")[:_MOST_CANDIDATES]]
+        if isinstance(self._source, Examples):
+            return rows
+        forms = bits.from_ints(self._source.forms, self._source.n)
+        used: Rows = np.bitwise_or.reduce(forms, axis=0)
+        return rows & used
+
+    def _hypothesis(self, candidates: Rows) -> tuple[Hypothesis, Polynomial | None]:
+        """Return f with the heavy candidates listed, and f's heavy terms whatever the samples."""
+        f, n = self._source, self._source.n
+        if isinstance(f, Examples):
+            forms, table = hypotheses.table_of(f)
+        elif len(f.forms) <= MAX_TABULATED_RANK:
+            forms, table = bits.from_ints(f.forms, n), np.where(f.table, -1.0, 1.0)
+        else:
+            h = hypotheses.of_function(
+                n, lambda x: np.where(f(x), -1.0, 1.0), candidates, self._needs, self._check_rng
+            )
+            return h, Polynomial(n, *f.heavy(MAX_LISTED**-0.5)) if f.is_tractable else None
+        whole = hypothesis.tabulated(n, forms, table).spectrum.without_zeros()
+        return hypothesis.tabulated(n, forms, table, candidates), whole
+
+    def _predictor(self, scores: Polynomial) -> Predictor:
+        f, delta, predictor = self._source, self._needs.delta, Predictor(scores)
+        if isinstance(f, Examples):
+            return Predictor(scores, float((predictor(f.inputs) != f.labels).mean()), 0.0)
+        fresh = Examples.draw(f, _PREDICTOR_EXAMPLES, self._check_rng)
+        errors = int((predictor(fresh.inputs) != fresh.labels).sum())
+        return Predictor(scores, upper_rate(errors, len(fresh), risk=delta), delta)
+
+
+def _advice(h: Hypothesis, found: check.Certificate, needs: Requirements) -> str:
+    if needs.epsilon < found.regret_bound <= 2 * h.listed_error:
+        return "No more shots can help: the spectrum is too wide to compute more finely."
+    return (
+        "The samples leave out heavy strings of the function: the prover may be lying or too "
+        "noisy, or it may need more shots."
+    )
