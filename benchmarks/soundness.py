@@ -68,7 +68,7 @@ def parse_arguments(description: str) -> argparse.Namespace:
 
 def play(name: str, cells: list[Cell], runs: int, args: argparse.Namespace) -> Results:
     path = args.checkpoints and args.checkpoints / f"{name.replace('/', ' over ')}.json"
-    progress = Progress.open(cells, seed=SEED, path=path)
+    progress = Progress(cells, seed=SEED, path=path)
     return run_campaign(progress, runs=runs if args.full else -(-runs // 20), workers=args.workers)
 
 

@@ -91,6 +91,25 @@ def test_a_checkpoint_does_not_mix_settings(flags, message, qverify, tmp_path):
     assert message in run.err
 
 
+RELEASED_COMMAND = (
+    "soundness --protocols tight --targets maj3 near-tie sparse-ip4 --strategies decoys --shots 12"
+)
+RELEASED_CHECKPOINT = """{"format": "qverify-checkpoint", "version": 1, "seed": 1,
+"key": "d7b87b7b3151e3128d870239", "settings": {"protocol": ["tight"], "tau": [null],
+"target": ["maj3", "near-tie", "sparse-ip4"], "n": [32], "strategy": ["honest", "decoys"],
+"noise": ["none"], "label_noise": [0.0], "shots": [12], "examples": [960], "epsilon": [0.05],
+"delta": [0.01], "effort": [0.05], "combinations": 4087831779864349286,
+"target definitions": 2244240009052858913, "prover": null, "qverify version": "0.1.0"},
+"tallies": [[0, 2, 0], [2, 0, 0], [2, 0, 0], [2, 0, 0], [0, 2, 0], [2, 0, 0]]}"""
+
+
+def test_a_checkpoint_of_the_first_release_opens(qverify, tmp_path):
+    (path := tmp_path / "state.json").write_text(RELEASED_CHECKPOINT)
+    run = qverify(*RELEASED_COMMAND.split(), "--runs", 2, "--checkpoint", path, "--json")
+    tallies = [[cell["rejected"], cell["right"], cell["wrong"]] for cell in run.json["cells"]]
+    assert tallies == json.loads(RELEASED_CHECKPOINT)["tallies"]
+
+
 def test_a_checkpoint_notices_an_edited_target(qverify, tmp_path):
     target = tmp_path / "target.json"
     flags = ["--targets", target, "--checkpoint", tmp_path / "state.json", "--runs", "1"]
@@ -98,7 +117,7 @@ def test_a_checkpoint_notices_an_edited_target(qverify, tmp_path):
     assert campaign(qverify, *flags).status == 0
     target.write_text('{"n": 20, "expression": "x1 | x2"}')
     command = [sys.executable, "-m", "verifier_client", *CAMPAIGN.split(), *flags]
-    assert "(target definitions)" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert "(target files)" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
 @pytest.mark.parametrize(
@@ -141,7 +160,7 @@ def test_a_malformed_reply_is_a_rejection_and_a_failed_job_is_asked_for_anew(tmp
         return SimpleNamespace(sample=sample)
 
     def attempt():
-        progress = Progress.open([cell], path=tmp_path / "state.json")
+        progress = Progress([cell], path=tmp_path / "state.json")
         return runner.run_campaign(progress, runs=1, connect=connect)
 
     with pytest.raises(JobEndedError):

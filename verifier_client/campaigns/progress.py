@@ -1,102 +1,59 @@
-"""How far a campaign has come, and the checkpoint file from which it resumes."""
+"""How far a campaign has come."""
 
-import json
-import secrets
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
-from importlib.metadata import version
+from dataclasses import astuple
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from shared.errors import InputError
-from shared.outputs import write_output
 from shared.sampling import derive_seed
-from verifier_client.campaigns.cells import Cell
+from verifier_client.campaigns.cells import Cell, Outcome
+from verifier_client.campaigns.checkpoint import Checkpoint
 from verifier_client.campaigns.tallies import Results, Tally
-
-_FORMAT, _VERSION = "qverify-checkpoint", 1
-
-
-def new_key() -> str:
-    return secrets.token_hex(12)
+from verifier_client.campaigns.targets import is_file
 
 
-@dataclass
-class Progress:
-    """A cell's runs are counted in order, so its tally also says which run comes next.
+class Progress(Checkpoint[Cell, Outcome]):
+    """A cell's runs are counted in order, so its tally also says which run comes next."""
 
-    Attributes:
-        key: Names this campaign's jobs on a prover, so that none is paid for twice.
-    """
+    format = "qverify-checkpoint"
+    described_as = "a campaign's checkpoint"
+    # The first release hashed the targets in a form that cannot be made again.
+    optional_settings = ("target files",)
 
-    seed: int
-    results: Results
-    settings: dict[str, Any]
-    path: Path | None
-    key: str = field(default_factory=new_key)
-
-    @classmethod
-    def open(
-        cls,
+    def __init__(
+        self,
         cells: Sequence[Cell],
         *,
         seed: int | None = None,
         path: Path | None = None,
-        url: str | None = None,
-    ) -> Self:
-        """Resume from `path` if it exists. The seed defaults to the file's, or to a random one."""
-        results = dict.fromkeys(cells, Tally())
-        fresh_seed = secrets.randbits(63) if seed is None else seed
-        progress = cls(fresh_seed, results, _settings(list(results), url), path)
-        if path and path.exists():
-            progress._resume(path, seed)
-        return progress
+        prover: str | None = None,
+    ) -> None:
+        self.results: Results = dict.fromkeys(cells, Tally())
+        super().__init__(_settings(list(self.results), prover), seed=seed, path=path)
 
-    def save(self) -> None:
-        if self.path is None:
-            return
-        content = {
-            "format": _FORMAT,
-            "version": _VERSION,
-            "seed": self.seed,
-            "key": self.key,
-            "settings": self.settings,
-            "tallies": [astuple(tally) for tally in self.results.values()],
-        }
-        write_output(self.path, json.dumps(content), backup=False)
+    def record(self, run: Cell, outcome: Outcome) -> None:
+        self.results[run] = self.results[run].with_one_more(outcome)
 
-    def _resume(self, path: Path, seed: int | None) -> None:
-        try:
-            saved = json.loads(path.read_bytes())
-            if (saved["format"], saved["version"]) != (_FORMAT, _VERSION):
-                raise ValueError
-            self.seed, self.key = int(saved["seed"]), str(saved["key"])
-            wanted = self.settings | {"seed": self.seed if seed is None else seed}
-            found = saved["settings"] | {"seed": self.seed}
-            tallies = [Tally(*map(int, counts)) for counts in saved["tallies"]]
-            changed = [name for name in wanted if found[name] != wanted[name]]
-            if not changed:
-                self.results = dict(zip(self.results, tallies, strict=True))
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise InputError(
-                f"{path} is not a campaign's checkpoint of version {_VERSION}: name another file"
-            ) from None
-        if changed:
-            raise InputError(
-                f"{path} was begun with other settings ({', '.join(changed)}): "
-                "repeat those, or name another file"
-            )
+    def so_far(self) -> str:
+        total = Tally.total(self.results.values())
+        return f"{total.rejected:,} rejected, {total.right:,} right, {total.wrong:,} wrong"
+
+    def _dump(self) -> dict[str, Any]:
+        return {"tallies": [astuple(tally) for tally in self.results.values()]}
+
+    def _load(self, saved: dict[str, Any]) -> None:
+        tallies = [Tally(*map(int, counts)) for counts in saved["tallies"]]
+        self.results = dict(zip(self.results, tallies, strict=True))
 
 
-def _settings(cells: list[Cell], url: str | None) -> dict[str, Any]:
+def _settings(cells: list[Cell], prover: str | None) -> dict[str, Any]:
     """Return each setting's distinct values, so that a refusal can name the one that changed."""
     columns = {
         name: list(dict.fromkeys(vars(cell)[name] for cell in cells)) for name in vars(cells[0])
     }
-    functions = {str(target.to_json()) for target in {cell.specimen for cell in cells}}
+    files = {cell.specimen for cell in cells if is_file(cell.target)}
     return columns | {
         "combinations": derive_seed(repr(cells)),
-        "target definitions": derive_seed(*sorted(functions)),
-        "prover": url,
-        "qverify version": version("qverify"),
+        "target files": derive_seed(*sorted({str(target.to_json()) for target in files})),
+        "prover": prover,
     }

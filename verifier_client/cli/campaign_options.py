@@ -60,4 +60,4 @@ def open_progress(
     cells: Sequence[Cell], args: argparse.Namespace, url: str | None = None
 ) -> Progress:
     options.require_distinct(args.out, args.checkpoint, *{cell.target for cell in cells})
-    return Progress.open(cells, seed=args.seed, path=args.checkpoint, url=url)
+    return Progress(cells, seed=args.seed, path=args.checkpoint, prover=url)
