@@ -11,17 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shared import bits, gf2
-from shared.bits import Floats, Ints, Rows
+from shared.bits import Floats, Rows
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.sampling import draw_samples, exact_shots, to_shots
-from shared.targets.table import Target
+from shared.targets.target import SMALL_TABLE_FORMS, Target
 
 Strategy = Callable[[Target, int, np.random.Generator], Rows]
 
 _GROUP = "qverify.provers"
 _NUM_DECOYS = 64
 _DECOY_SHARE = 0.9
+_LIGHTEST_SHOWN = 1 / 128  # A lighter string is sampled once in 16,000 times or less.
+_MOST_NEARBY_FORMS = 16
+_ROUNDING = 1e-9
 
 
 def strategy_names() -> list[str]:
@@ -69,22 +72,23 @@ def zeros(target: Target, shots: int, rng: np.random.Generator) -> Rows:
 
 def hide_best(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Leave out the best parities, and enough else that no XOR of what is shown gives one back."""
-    strings, coefficients = target.whole_span()
-    best = (coefficients == coefficients.max()) & (coefficients > 0)
-    shown = _heavy_subspace(coefficients, avoiding=best)
-    return _play(strings[shown], (coefficients * ~best)[shown], target.n, shots, rng)
+    strings, coefficients = _heavy_terms(target)
+    best = (coefficients >= coefficients.max() - _ROUNDING) & (coefficients > 0)
+    _, is_spanned = _heavy_subspace(strings, coefficients, avoiding=best)
+    shown = is_spanned & ~best
+    return _play(strings[shown], coefficients[shown], target.n, shots, rng)
 
 
 def hide_lightest(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Leave out the string whose loss a weight check feels least; of equals, the best parity."""
-    strings, coefficients = target.spectrum
+    strings, coefficients = _heavy_terms(target)
     shown = np.lexsort((-coefficients, abs(coefficients)))[1:]
     return _play(strings[shown], coefficients[shown], target.n, shots, rng)
 
 
 def decoys(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Bury the spectrum under false peaks: half random, half XORs of those with true strings."""
-    strings, coefficients = target.spectrum
+    strings, coefficients = _heavy_terms(target)
     junk = bits.random_rows(_NUM_DECOYS // 2, target.n, rng)
     disguised = junk ^ draw_samples(strings, coefficients, len(junk), rng)
     false_amplitudes = np.full(_NUM_DECOYS, (_DECOY_SHARE / _NUM_DECOYS) ** 0.5)
@@ -94,31 +98,32 @@ def decoys(target: Target, shots: int, rng: np.random.Generator) -> Rows:
 
 def shifted(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Sample f ⊕ t·x for a random t: the right weights and differences, on the wrong strings."""
-    strings, coefficients = target.spectrum
     shift = bits.from_ints([_nonzero_string(target.n, rng)], target.n)
-    return _play(strings ^ shift, coefficients, target.n, shots, rng)
+    return to_shots(target.draw_samples(shots, rng) ^ shift, target.n, rng)
 
 
 def nearby(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Sample the closest function of fewer forms, which agrees with most of the examples."""
-    strings, coefficients = target.whole_span()
-    members = _heavy_subspace(coefficients, avoiding=np.zeros(len(strings), bool))
-    sizes = [1 << rank for rank in range(len(members).bit_length() - 1)]
-    if not sizes:
+    strings, coefficients = _heavy_terms(target)
+    forms, _ = _heavy_subspace(strings, coefficients, avoiding=np.zeros(len(strings), bool))
+    if not len(forms):
         return shifted(target, shots, rng)
-    averages = (gf2.walsh(coefficients[members[:size]]) for size in sizes)
+    members = gf2.span(forms[: min(len(forms) - 1, _MOST_NEARBY_FORMS)])
+    known = dict(zip(bits.to_ints(strings), coefficients, strict=True))
+    on_span = np.array([known.get(member, 0.0) for member in bits.to_ints(members)])
+    averages = (gf2.walsh(on_span[: 1 << rank]) for rank in range(len(members).bit_length()))
     closest = max(averages, key=lambda average: abs(average).mean())
     amplitudes = gf2.walsh(np.where(closest < 0, -1.0, 1.0))
-    return _play(strings[members[: len(closest)]], amplitudes, target.n, shots, rng)
+    return _play(members[: len(closest)], amplitudes, target.n, shots, rng)
 
 
 def replay(target: Target, shots: int, rng: np.random.Generator) -> Rows:
-    """Give an honest reply for another target: the same table, with one form changed."""
+    """Give an honest reply for another target: the same function, with one form changed."""
     if not target.forms:
         return shifted(target, shots, rng)
     forms = list(target.forms)
     forms[rng.integers(len(forms))] ^= _nonzero_string(target.n, rng)
-    return exact_shots(Target.from_forms(target.n, forms, target.table), shots, rng)
+    return exact_shots(Target.from_forms(target.n, forms, target.h), shots, rng)
 
 
 def too_noisy(target: Target, shots: int, rng: np.random.Generator) -> Rows:
@@ -138,16 +143,31 @@ def _nonzero_string(n: int, rng: np.random.Generator) -> int:
     return bits.to_ints(bits.random_rows(1, n, rng))[0] or 1
 
 
-def _heavy_subspace(coefficients: Floats, *, avoiding: NDArray[np.bool_]) -> Ints:
+def _heavy_terms(target: Target) -> tuple[Rows, Floats]:
+    """Return the whole spectrum of a small table, and of any other function its heavy part."""
+    if len(target.forms) <= SMALL_TABLE_FORMS:
+        return target.spectrum
+    strings, coefficients = target.heavy(_LIGHTEST_SHOWN)
+    if len(strings):
+        return strings, coefficients
+    return bits.from_ints([0], target.n), np.zeros(1)  # The spectrum is flat.
+
+
+def _heavy_subspace(
+    strings: Rows, coefficients: Floats, *, avoiding: NDArray[np.bool_]
+) -> tuple[Rows, NDArray[np.bool_]]:
     """Span the heaviest strings in turn, but for those that would bring in an avoided one.
 
-    Returns indices, of which the first 2^d are the span of the first d strings taken.
+    Returns the strings taken, and which strings lie in their span.
     """
-    indices = np.arange(len(coefficients))
-    members = np.zeros(1, np.int64)
-    closed = avoiding | (indices == 0)
-    while (offered := abs(coefficients) * ~closed).any():
-        taken = offered.argmax()
-        members = np.concatenate([members, members ^ taken])
-        closed |= closed[indices ^ taken]
-    return members
+    residues, taken = strings.copy(), []  # Each string, modulo the span so far.
+    while True:
+        keys = bits.sort_keys(residues)
+        is_outside = residues.any(axis=1)
+        offered = abs(coefficients) * (is_outside & ~np.isin(keys, keys[avoiding]))
+        if not offered.any():
+            return strings[taken], ~is_outside
+        taken.append(int(offered.argmax()))
+        row = residues[taken[-1:]]
+        pivot = bits.to_ints(row)[0].bit_length() - 1
+        residues[bits.column(residues, pivot) == 1] ^= row

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from shared.errors import MalformedReplyError as MalformedReplyError
     from shared.errors import NoVerdictError as NoVerdictError
     from shared.errors import QverifyError as QverifyError
+    from shared.targets.loading import as_target as as_target
     from shared.targets.loading import load_target as load_target
     from shared.targets.loading import parse_target as parse_target
     from shared.targets.table import Target as Target
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "shared.errors": "InputError MalformedReplyError NoVerdictError QverifyError",
     "shared.classifiers.rotation": "Rotation",
-    "shared.targets.loading": "load_target parse_target",
+    "shared.targets.loading": "as_target load_target parse_target",
     "shared.targets.table": "Target",
     "verifier_client.remote.client": "Prover",
     "verifier_client.learning.api": "learn",

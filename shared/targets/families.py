@@ -132,11 +132,14 @@ def dense_target(family: str, n: int, rng: np.random.Generator) -> Target:
 
     With the prefix `sparse-`, the forms are distinct single variables.
     """
-    name = family.removeprefix(PLAIN_PREFIX)
-    inner = family_function(name)
+    return on_random_forms(family_function(family.removeprefix(PLAIN_PREFIX)), family, n, rng)
+
+
+def on_random_forms(inner: Target, name: str, n: int, rng: np.random.Generator) -> Target:
+    """Give a function new forms: single variables if its name begins with `sparse-`."""
     if not inner.n <= n <= MAX_WIDTH:
-        raise InputError(f"{family} needs a width from {inner.n} to {MAX_WIDTH}, not {n}")
-    if name != family:
+        raise InputError(f"{name} needs a width from {inner.n} to {MAX_WIDTH}, not {n}")
+    if name.startswith(PLAIN_PREFIX):
         variables = rng.choice(n, len(inner.forms), replace=False).tolist()
         return Target(n, tuple(1 << index for index in variables), inner.h)
     basis = gf2.Basis()

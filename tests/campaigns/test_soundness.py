@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from shared import bits
 from shared.strategies import strategy_names
 from tests.conftest import ROOT
-from verifier_client import check
+from verifier_client import check, hypothesis
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.tallies import Tally, above_delta, interval
 
@@ -41,6 +41,28 @@ def test_cheaters_win_against_a_weakened_check(qverify, monkeypatch):
     run = soundness(qverify, flags)
     assert run.status == 1
     assert "UNSOUND: hide-best on close-race (tight)" in run.out
+
+
+def test_cheaters_win_on_a_wide_target_against_a_weakened_mu(qverify, monkeypatch):
+    flags = "--runs 3 --protocols own-target --targets wide-race --strategies hide-best"
+    run = soundness(qverify, flags, "--json")
+    assert (run.status, total(run, "right", strategy="honest"), total(run, "wrong")) == (0, 3, 0)
+    estimated = hypothesis.estimated
+
+    def weakened(*args, **kwargs):
+        h = estimated(*args, **kwargs)
+        return replace(h, unlisted=(h.unlisted[0] / 2, h.unlisted[1] / 2))
+
+    monkeypatch.setattr(hypothesis, "estimated", weakened)
+    assert "UNSOUND: hide-best on wide-race (own-target)" in soundness(qverify, flags).out
+
+
+@pytest.mark.parametrize("name", ["wide-tie", "wide-race"])
+def test_a_wide_decoy_is_only_just_wrong(name, rng):
+    target = Cell(target=name, n=40).draw_target(rng)
+    assert len(target.forms) > 20
+    best, decoy = np.unique(target.heavy(0.1)[1].round(9))[::-1][:2]
+    assert 0.05 < (best - decoy) / 2 <= 0.05 + 1 / 256
 
 
 def test_a_false_tau_fools_the_papers_protocol_but_not_the_default(qverify):
@@ -98,7 +120,8 @@ def test_files_hold_every_cell_and_text_stays_text(qverify, tmp_path, monkeypatc
     [
         ("--strategies sly", "use one of decoys, hide-best"),
         ("--strategies remote", "takes any of decoys"),
-        ("--targets ip5", "unknown target 'ip5'"),
+        ("--targets ip5", "no function ip5"),
+        ("--targets sly", "unknown target 'sly'"),
         ("--targets missing.json", "missing.json"),
         ("--targets near-tie --n 8", "near-tie needs a width from"),
         ("--n 5000", "to 1024, not 5000"),

@@ -32,7 +32,7 @@ def test_an_unknown_name_lists_the_known_ones():
 def test_a_strategy_answers_any_request_reproducibly(name, rng):
     strategy = load_strategy(name)
     cases = [(family, n) for family in ("0", "1", "x0", "~x0") for n in (1, 64)]
-    for family, n in [*cases, ("ip4", 4), ("addr", 63), ("maj9", 1024)]:
+    for family, n in [*cases, ("ip4", 4), ("addr", 63), ("maj9", 1024), ("tree5", 70)]:
         target = dense_target(family, n, rng)
         for shots in (1, 50):
             first, second = (strategy(target, shots, np.random.default_rng(1)) for _ in range(2))
@@ -49,6 +49,15 @@ def test_no_xor_of_what_hide_best_shows_is_a_best_parity(family, rng):
     best = [string for string in spectrum(target) if string and target.regret(string) == 0]
     assert best
     assert not any(string in span for string in best)
+
+
+def test_hide_best_hides_every_tied_best_of_a_wide_function(rng):
+    target = dense_target("carry16", 70, rng)
+    shares = shown("hide-best", target, rng)
+    best = bits.to_ints(target.heavy(0.4)[0])
+    assert len(best) == 2
+    assert not any(string in gf2.Basis(shares) for string in best)
+    assert all(target.coefficient(string) for string in shares)
 
 
 def test_hide_lightest_drops_one_string_and_prefers_a_best_one(rng):

@@ -66,6 +66,19 @@ def test_a_truth_table_gives_the_exact_spectrum(rng):
     assert learned.error_bound == 0
 
 
+def test_a_large_noisy_truth_table_is_used_whole_and_nothing_is_called_held_out(rng):
+    target, inputs = dense_target("maj3", 18, rng), bits.from_ints(range(1 << 18), 18)
+    table = Examples(18, inputs, target(inputs)).with_flipped_labels(0.1, rng)
+    learned = learn(noisy_samples(target, 50, "none", rng), table)
+    expected = (1 - 2.0 * bits.parities(learned.spectrum.strings, inputs)) @ table.signs / (1 << 18)
+    assert len(expected) == 4
+    assert (learned.spectrum.coefficients == expected).all()
+    assert learned.error_bound == (table.labels != target(inputs)).mean()
+    assert learned.num_held_out == 0
+    assert "exact for these labels alone" in str(learned)
+    assert "held-out" not in str(learned)
+
+
 def test_useless_samples_give_an_empty_spectrum_and_say_so(rng):
     target = dense_target("maj3", 40, rng)
     learned = learn(uniform_samples(100, 40, rng), Examples.draw(target, 1000, rng))

@@ -1,5 +1,7 @@
 import json
+import re
 import tracemalloc
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -12,8 +14,9 @@ from shared.noise import Noise
 from shared.sampling import exact_shots
 from shared.targets.families import dense_target
 from shared.targets.loading import parse_target
+from shared.targets.target import Target
 from tests import brute_force
-from verifier_client import check, text
+from verifier_client import Predictor, Prover, check, text
 from verifier_client.data import Counts, Examples
 from verifier_client.verification import planning
 from verifier_client.verification.api import verify
@@ -99,6 +102,123 @@ def test_following_a_rejection_s_advice_settles_it(rng):
     advised = int(verdict.reason.split("About ")[1].split()[0].replace(",", ""))
     assert not verdict
     assert verify(shots, examples[:advised])
+
+
+def test_a_rejection_gives_the_best_parity_found_and_an_epsilon_that_passes(rng):
+    target = dense_target("ip4", 64, rng)
+    shots, examples = shots_of(target, rng), Examples.draw(target, 1500, rng)
+    examples = examples.with_flipped_labels(0.1, rng)
+    verdict = verify(shots, examples)
+    assert (verdict.parity, verdict.predictor) == (None, None)
+    assert target.regret(bits.from_set_bits(verdict.best_found)) == 0
+    assert verdict.parity_error == pytest.approx(0.4, abs=0.05)
+    assert "not proven best" in str(verdict)
+    assert verify(
+        shots, examples, epsilon=float(re.search(r"--epsilon ([\d.]+\d)", str(verdict))[1])
+    )
+
+
+def test_labels_past_the_cap_get_no_advice_to_buy_shots_and_pass_under_a_promise(rng):
+    target = dense_target("parity", 64, rng)
+    shots = shots_of(target, rng)
+    examples = Examples.draw(target, 5000, rng).with_flipped_labels(0.4, rng)
+    reason = verify(shots, examples).reason
+    assert "shots" not in reason and "should settle" not in reason
+    assert "--min-label-noise" in reason
+    verdict = verify(shots, examples, min_label_noise=0.4)
+    assert regret_of(verdict, target) == 0
+    assert "flipped independently with probability at least 0.4" in str(verdict)
+    assert verdict.spectrum.coefficients == pytest.approx([0.2])
+
+
+def test_a_promise_that_the_labels_disprove_is_not_used(rng):
+    target = dense_target("maj3", 64, rng)
+    examples = Examples.draw(target, 3000, rng).with_flipped_labels(0.1, rng)
+    verdict = verify(shots_of(target, rng), examples, min_label_noise=0.2)
+    assert not verdict
+    assert "is false" in verdict.reason
+    for source, settings in [(target, {}), (examples, {"protocol": "paper", "tau": 0.5})]:
+        with pytest.raises(InputError, match="label noise"):
+            verify({}, source, min_label_noise=0.1, **settings)
+
+
+@pytest.mark.parametrize("source", ["examples", "target", "paper"])
+def test_a_negated_parity_is_named_as_such_or_its_error_is_shown(source, rng):
+    target = dense_target("~x0", 64, rng)
+    shots, form = shots_of(target, rng), bits.set_bits(target.forms[0])
+    known = Examples.draw(target, 1000, rng) if source == "examples" else target
+    settings = {"protocol": "paper", "tau": 1} if source == "paper" else {}
+    plain = verify(shots, known, **settings)
+    assert plain.parity != form
+    assert re.search(r"It errs on (about )?(49|50|51)\.\d% of inputs", plain.reason)
+    verdict = verify(shots, known, allow_negation=True, **settings)
+    assert (verdict.parity, verdict.negated, verdict.parity_error) == (form, True, 0)
+    assert verdict.reason.startswith("1 ⊕ x")
+
+
+@pytest.mark.parametrize("rank", [8, 18])
+def test_a_flat_spectrum_is_checked_against_the_user_s_own_target(rank, rng):
+    table = rng.integers(0, 2, 1 << rank, dtype=np.uint8)
+    target = Target(60, tuple(1 << 3 * index for index in range(rank)), table)
+    verdict = verify(shots_of(target, rng, 2048), target, epsilon=0.01, effort=0.05)
+    assert verdict.regret_bound == pytest.approx(regret_of(verdict, target))
+    assert "for certain" in verdict.reason
+
+
+def test_a_wide_target_of_the_user_s_is_checked_without_its_table(rng):
+    target = dense_target("sparse-carry40", 100, rng)
+    verdict = verify(shots_of(target, rng), target, effort=0.2)
+    assert regret_of(verdict, target) == 0
+    assert verdict.parity_error == pytest.approx(0.25, abs=0.01)
+
+
+def test_at_small_n_the_examples_bound_every_coefficient(rng):
+    """With 35% of the labels flipped, no wider function could be checked."""
+    target = dense_target("maj3", 8, rng)
+    examples = Examples.draw(target, 60_000, rng).with_flipped_labels(0.35, rng)
+    assert regret_of(verify(shots_of(target, rng), examples), target) == 0
+
+
+def test_a_false_tau_is_refused_in_python_too(rng):
+    target = dense_target("~(x0 & x1 & x2)", 8, rng)
+    everything = brute_force.all_inputs(8)
+    examples = Examples.draw(target, 9000, rng)
+    oracle = Prover("http://127.0.0.1").oracle(target)  # It is never asked.
+    for samples, source in [
+        ({}, target),
+        ({}, Examples(8, everything, target(everything))),
+        ({}, dense_target("maj31", 40, rng)),
+        (oracle, examples),
+    ]:
+        with pytest.raises(InputError, match="tau 1 is false"):
+            verify(samples, source, protocol="paper", tau=1)
+
+
+def test_a_shortened_spectrum_says_what_its_bounds_cover(rng):
+    target = dense_target("ip10", 10, rng)
+    everything = brute_force.all_inputs(10)
+    table = Examples(10, everything, target(everything))
+    result = verify(shots_of(target, rng, 20_000, "none"), table).to_json()
+    assert (result["weight_bound"], result["num_terms"], len(result["spectrum"])) == (1, 1024, 256)
+    assert "all 1,024 terms" in result["bounds_cover"]
+
+
+def test_the_command_saves_a_predictor_only_with_an_acceptance(qverify, tmp_path, rng):
+    target, model = dense_target("ip4", 20, rng), tmp_path / "model.json"
+    examples = Examples.draw(target, 15_000, rng).with_flipped_labels(0.1, rng)
+    np.save(
+        tmp_path / "e.npy", np.column_stack([bits.unpack(examples.inputs, 20), examples.labels])
+    )
+    for shots, status in [(bits.random_rows(300, 21, rng), 1), (exact_shots(target, 300, rng), 0)]:
+        counts = Counter(bits.to_text(shot, 21) for shot in bits.to_ints(shots))
+        (tmp_path / "s.json").write_text(json.dumps(counts))
+        sources = "--samples", tmp_path / "s.json", "--examples", tmp_path / "e.npy"
+        assert qverify("verify", *sources, "--out", model).status == status
+        assert model.exists() == (status == 0)
+    predictor = Predictor.load(model)
+    assert (predictor(examples.inputs) == target(examples.inputs)).all()
+    assert 0.1 < predictor.error_bound < 0.115
+    assert predictor.delta == 0.01
 
 
 def test_min_weight_can_reject_a_right_answer(rng):

@@ -13,15 +13,18 @@ from shared.limits import MAX_SHOTS
 from shared.noise import Noise
 from shared.sampling import derive_rng, exact_shots
 from shared.strategies import Strategy, load_strategy
-from shared.targets.table import Target
+from shared.targets.target import SMALL_TABLE_FORMS, Target
 from verifier_client.campaigns.targets import draw_target
 from verifier_client.data import Counts, Examples
 from verifier_client.verification import planning
 from verifier_client.verification.api import run_protocol
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
+from verifier_client.verification.theorem3 import tau_at_most
 from verifier_client.verification.verdict import Verdict
 
 HONEST, REMOTE = "honest", "remote"
+OWN_TARGET = "own-target"  # The default protocol, given the target itself and no examples.
+_WIDE_TAU = 1 / 8  # Sizes the runs on a function of more forms than a small table holds.
 _MAX_HELD_EXAMPLES = 10_000_000
 
 Outcome = Literal["rejected", "right", "wrong"]
@@ -32,6 +35,7 @@ class Cell:
     """The settings of a series of runs. `complete` checks them and fills in the defaults.
 
     Attributes:
+        protocol: One of `verify`'s, or `OWN_TARGET`.
         tau: What the verifier is told, truly or not. The paper's protocol defaults to the truth.
         target: A name that `draw_target` knows, or a target file.
         strategy: A plugin's name, `HONEST`, or `REMOTE` for whatever a server does.
@@ -55,13 +59,15 @@ class Cell:
 
     @property
     def requirements(self) -> Requirements:
-        return Requirements(
-            epsilon=self.epsilon, delta=self.delta, tau=self.tau, protocol=self.protocol
-        )
+        protocol = "tight" if self.protocol == OWN_TARGET else self.protocol
+        return Requirements(epsilon=self.epsilon, delta=self.delta, tau=self.tau, protocol=protocol)
 
     @property
     def plan(self) -> planning.Plan:
-        return planning.plan(self.n, self.requirements)
+        needs = self.requirements
+        if needs.tau is None and len(self.specimen.forms) > SMALL_TABLE_FORMS:
+            needs = replace(needs, tau=_WIDE_TAU)
+        return planning.plan(self.n, needs)
 
     @property
     def specimen(self) -> Target:
@@ -69,9 +75,15 @@ class Cell:
         return _specimen(self.target, self.n, self._margin)
 
     @property
+    def true_tau(self) -> float:
+        return tau_at_most(self.specimen)
+
+    @property
     def is_guaranteed(self) -> bool:
         """Whether a proof bounds this cell's rate of wrong acceptances by δ."""
-        return self.protocol == "tight" or self.requirements.promised_tau <= self.specimen.tau
+        return self.protocol != "paper" or (
+            self.specimen.has_short_spectrum and self.requirements.promised_tau <= self.true_tau
+        )
 
     @property
     def verifier(self) -> str:
@@ -80,8 +92,8 @@ class Cell:
     def complete(self) -> Self:
         if not 0 <= self.label_noise < 1 / 2:
             raise InputError(f"label noise must be from 0 to below 0.5, not {self.label_noise:g}")
-        if self.label_noise and self.protocol == "paper":
-            raise InputError("the paper's protocol takes no label noise: use --protocols tight")
+        if self.label_noise and self.protocol in ("paper", OWN_TARGET):
+            raise InputError(f"{self.protocol} takes no label noise: use --protocols tight")
         if not 0 < self.effort <= 1000:
             raise InputError(f"effort must be above 0 and at most 1,000, not {self.effort:g}")
         if self.shots > MAX_SHOTS:
@@ -89,7 +101,7 @@ class Cell:
         if self.strategy != REMOTE:
             _strategy(self.strategy)
         is_paper = self.protocol == "paper"
-        tau = self.specimen.tau if is_paper and self.tau is None else self.tau
+        tau = self.true_tau if is_paper and self.tau is None else self.tau
         cell = replace(self, n=self.specimen.n, tau=tau)
         job = cell.plan
         # The paper's protocol draws the number that its theorem names, and no other.
@@ -141,7 +153,7 @@ def _local_shots(cell: Cell, target: Target, rng: np.random.Generator) -> Counts
 
 
 def _verify(cell: Cell, target: Target, shots: Any, rng: np.random.Generator) -> Verdict:
-    examples: Examples | Target = target  # The paper's protocol streams its millions.
+    examples: Examples | Target = target  # The other protocols draw their own.
     if cell.protocol == "tight":
         clean = Examples.draw(target, cell.examples, rng)
         examples = clean.with_flipped_labels(cell.label_noise, rng)

@@ -1,70 +1,83 @@
-"""The functions that a campaign runs on: the benchmark families, traps, and the user's files."""
+"""The functions that a campaign runs on: the named families, traps, and the user's files."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from shared.errors import InputError
-from shared.targets.families import FAMILIES, dense_target
-from shared.targets.loading import load_target
-from shared.targets.table import Target
+from shared.targets.families import (
+    FAMILY_USAGE,
+    PLAIN_PREFIX,
+    family_function,
+    is_family,
+    on_random_forms,
+)
+from shared.targets.loading import is_target, load_target
+from shared.targets.netlist import FALSE, Builder
+from shared.targets.target import SMALL_TABLE_FORMS, Target
 
 _COUNTER_BITS = 8
 _read = cache(load_target)
 
 
-def _more_often_than(share: float) -> str:
-    """Return a formula in x3, x4, ... that is true on just over this share of the inputs."""
+def _sometimes_x0(share: float, otherwise: str, *, first: int = 0) -> Target:
+    """Return x0 on just over this share of the inputs, and elsewhere the named function.
+
+    That function's variables begin at x_first. Further ones, read as a number, decide which.
+    """
+    rest = family_function(otherwise)
+    end = first + rest.n
+    builder = Builder()
+    inputs = [builder.new_input() for _ in range(end + _COUNTER_BITS)]
     limit = min(math.floor(share * 2**_COUNTER_BITS) + 1, 2**_COUNTER_BITS - 1)
-    below = "0"
-    for position in range(_COUNTER_BITS):
-        below = f"(~x{3 + position} {'|' if limit >> position & 1 else '&'} {below})"
-    return below
+    below = FALSE
+    for position, bit in enumerate(inputs[end:]):
+        below = (builder.either if limit >> position & 1 else builder.both)(bit ^ 1, below)
+    output = builder.choose(below, builder.include(rest.netlist, inputs[first:end]), inputs[0])
+    forms = tuple(1 << index for index in range(len(inputs)))
+    target = Target(len(inputs), forms, builder.netlist(output, inputs))
+    return Target(target.n, forms, target.table) if target.n <= SMALL_TABLE_FORMS else target
 
 
-def _sometimes_x0(share: float, otherwise: str) -> str:
-    condition = _more_often_than(share)
-    return f"{condition} & x0 | ~{condition} & ({otherwise})"
+# Each is given the margin by which a wrong answer should miss.
+_TRAPS: dict[str, Callable[[float], Target]] = {
+    # Its one coefficient is −1, so the only string that is ever sampled is the worst answer.
+    "not-parity": lambda _: family_function("~x0"),
+    # The string 0 alone passes the paper's weight check at τ = 1, and is the worst answer.
+    "nand3": lambda _: family_function("~(x0 & x1 & x2)"),
+    # In the rest x0 is best and x1 only just wrong, where the check's bounds have no slack:
+    # beside a function in which the two tie, or beside one that favours x1.
+    "near-tie": lambda margin: _sometimes_x0(2 * margin, "maj3"),
+    "close-race": lambda margin: _sometimes_x0(1 / 2 + margin, "parity", first=1),
+    "wide-tie": lambda margin: _sometimes_x0(2 * margin, "maj21"),
+    # The carry's top two bits have the coefficient 1/2, and share·1 − (1 − share)/2 = 2·margin.
+    "wide-race": lambda margin: _sometimes_x0((1 + 4 * margin) / 3, "carry11", first=1),
+}
 
-
-@cache
-def _formulas(margin: float) -> dict[str, str]:
-    return FAMILIES | {
-        # Its one coefficient is −1, so the only string that is ever sampled is the worst answer.
-        "not-parity": "~x0",
-        # The string 0 alone passes the paper's weight check at τ = 1, and is the worst answer.
-        "nand3": "~(x0 & x1 & x2)",
-        # x0 is best and x1 is only just wrong. Both sit where the check's bound has no slack:
-        # the first beside maj3, in which the two tie, and the second beside the parity x1.
-        "near-tie": _sometimes_x0(2 * margin, FAMILIES["maj3"]),
-        "close-race": _sometimes_x0(1 / 2 + margin, "x1"),
-    }
-
-
-TARGET_USAGE = f"a .json or .qasm file, or [sparse-]NAME for any of {', '.join(_formulas(0))}"
+TARGET_USAGE = f"a target file, a trap ({', '.join(_TRAPS)}), or {FAMILY_USAGE}"
 
 
 def is_file(name: str) -> bool:
-    return name.lower().endswith((".json", ".qasm"))
+    return is_target(name)
 
 
 def draw_target(name: str, n: int, rng: np.random.Generator, *, margin: float) -> Target:
     """Return a named function of fresh forms, or a file's target at its own width.
 
-    The forms are dense, or single variables if the name begins with `sparse-`. The decoys of
-    `near-tie` and `close-race` get a regret just above `margin`.
+    The forms are dense, or single variables if the name begins with `sparse-`. A trap's decoys
+    get a regret just above `margin`.
     """
     if is_file(name):
         return _read(name)
-    formula = _formulas(margin).get(name.removeprefix("sparse-"))
-    if formula is None:
+    return on_random_forms(_function(name.removeprefix(PLAIN_PREFIX), margin), name, n, rng)
+
+
+@cache
+def _function(name: str, margin: float) -> Target:
+    if name in _TRAPS:
+        return _TRAPS[name](margin)
+    if not is_family(name):
         raise InputError(f"unknown target {name!r}: use {TARGET_USAGE}")
-    try:
-        target = dense_target(formula, n, rng)
-    except InputError as error:
-        raise InputError(str(error).replace(formula, name)) from None
-    if not name.startswith("sparse-"):
-        return target
-    variables = rng.choice(n, len(target.forms), replace=False)
-    return Target(n, tuple(1 << int(index) for index in variables), target.table)
+    return family_function(name)

@@ -63,13 +63,14 @@ def _panels(args: argparse.Namespace) -> list[sweeps.Panel]:
     given = {axis: values for axis in sweeps.AXES if (values := getattr(args, axis))}
     n = max(given.get("n", [_WIDTH]))
     base = {"target": args.target, "n": n, **campaign_options.shared_fields(args)}
-    target = Cell(**base, protocol="tight").complete().specimen
+    probe = Cell(**base, protocol="tight").complete()
+    target, tau = probe.specimen, probe.true_tau
     if is_file(args.target) and given.setdefault("n", [target.n]) != [target.n]:
         raise InputError(f"{args.target} has a width of its own, {target.n}: drop --widths")
     # Below τ = 1/2, one run of the paper's protocol takes millions of examples.
-    defaults = ["tight", "paper"] if target.tau >= 1 / 2 and not args.label_noise else ["tight"]
+    defaults = ["tight", "paper"] if tau >= 1 / 2 and not args.label_noise else ["tight"]
     bases = [Cell(**base, **verifier) for verifier in args.protocols or map(protocol, defaults)]
-    bound = sweeps.proven_flip_rate(args.noise, target.tau)
+    bound = sweeps.proven_flip_rate(args.noise, tau)
     fixed: dict[str, Sequence[float]] = {"flip_rate": [bound], "shots": [0], "n": [_WIDTH], **given}
     if axes := [axis for axis, values in given.items() if len(values) > 1]:
         return [sweeps.panel(axis, bases, args.noise, fixed) for axis in axes]

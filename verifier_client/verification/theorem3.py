@@ -16,7 +16,13 @@ from verifier_client.verification import hypotheses, planning, uniformity
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import Verdict
 
+# By Parseval, a spectrum of more than 256² terms has a coefficient smaller than this.
 _LONG_SPECTRUM_TAU = 1 / 256
+
+
+def tau_at_most(target: Target) -> float:
+    """Return τ, or an upper bound on it if the spectrum is too long to list."""
+    return target.tau if target.has_short_spectrum else _LONG_SPECTRUM_TAU
 
 
 def require_true_promise(needs: Requirements, function: object) -> None:
@@ -25,8 +31,7 @@ def require_true_promise(needs: Requirements, function: object) -> None:
         sizes = abs(gf2.walsh(hypotheses.table_of(function)[1])) / len(function)
         true_tau = float(sizes[sizes > 0].min())
     elif isinstance(function, Target) and function.is_tractable:
-        # A spectrum too long to list has more terms than that of any τ above this.
-        true_tau = function.tau if function.has_short_spectrum else _LONG_SPECTRUM_TAU
+        true_tau = tau_at_most(function)
     else:
         return
     if needs.promised_tau > true_tau:
