@@ -160,10 +160,11 @@ def _heavy_subspace(
 
     Returns the strings taken, and which strings lie in their span.
     """
-    residues, taken = strings.copy(), []  # Each string, modulo the span so far.
+    residues = strings.copy()  # Each string, modulo the span so far.
+    taken: list[int] = []
     while True:
         keys = bits.sort_keys(residues)
-        is_outside = residues.any(axis=1)
+        is_outside = np.asarray(residues.any(axis=1))
         offered = abs(coefficients) * (is_outside & ~np.isin(keys, keys[avoiding]))
         if not offered.any():
             return strings[taken], ~is_outside
