@@ -85,9 +85,9 @@ def test_each_format_gives_the_clean_counts(saved, name):
 @pytest.mark.parametrize("name", WITHOUT_WIDTH)
 def test_keys_without_a_width_ask_for_it(saved, name):
     path = saved(WITHOUT_WIDTH[name])
-    with pytest.raises(InputError, match="with --bits"):
+    with pytest.raises(InputError, match="with `num_bits`"):
         read_counts(path)
-    with pytest.raises(InputError, match="needs 5 bits, but --bits is 4"):
+    with pytest.raises(InputError, match="needs 5 bits, but `num_bits` is 4"):
         read_counts(path, num_bits=4)
     assert histogram(read_counts(path, num_bits=6)) == {"0" + k: n for k, n in COUNTS.items()}
 
@@ -134,7 +134,7 @@ def test_an_unclear_file_gets_a_message_with_the_cause(saved, message):
 
 
 def test_a_width_that_contradicts_the_keys_is_refused():
-    with pytest.raises(InputError, match="have 5 bits, but --bits is 6"):
+    with pytest.raises(InputError, match="have 5 bits, but `num_bits` is 6"):
         as_counts(COUNTS, num_bits=6)
 
 

@@ -112,7 +112,7 @@ REFUSED = {
     "label could be any of": FRAME.assign(label=1).to_csv(),
     "give each variable a column": "x,y\n0110,1\n1010,0\n",
     "1,025 variables": ("1," * 1025 + "0\n") * 2,
-    "inputs are ±1 \\(line 2 has -1\\).*--minus-one-is": "x0,x1,y\n1,-1,1\n",
+    "inputs are ±1 \\(line 2 has -1\\).*`minus_one_is`": "x0,x1,y\n1,-1,1\n",
     "labels mix -1 \\(line 3\\) with 0 \\(line 2\\)": "x0,y\n1,0\n0,-1\n",
 }
 
@@ -136,7 +136,7 @@ def test_the_flag_applies_to_whichever_part_is_signed(saved, signed, minus_one_i
     frame[signed] = np.where(FRAME[signed] == minus_one_is, -1, 1)
     for source in (saved(frame.to_csv()), frame, frame.to_numpy()):
         assert matrix(as_examples(source, minus_one_is=minus_one_is)) == ARRAY.tolist()
-        with pytest.raises(InputError, match="--minus-one-is"):
+        with pytest.raises(InputError, match="`minus_one_is`"):
             as_examples(source)
 
 

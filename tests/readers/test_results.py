@@ -110,6 +110,9 @@ LISTED = {
     "tuples": repr(Counter(map(tuple, ROWS))),
     "lists as keys": json.dumps({"[1, 0, 0]": 3, "[1, 1, 0]": 1}),
     "lists in a table": "[1 0 0],3\n[1 1 0],1\n",
+    "azure's histogram": repr(
+        {str(row): {"outcome": row, "count": ROWS.count(row)} for row in ROWS}
+    ),
     "azure": json.dumps(azure([1, 0, 0], [1, 1, 0])),
     "azure registers": json.dumps(
         azure({"Item1": [1, 0], "Item2": 0}, {"Item1": [1, 1], "Item2": 0})
@@ -153,6 +156,7 @@ def test_a_frames_row_numbers_are_never_its_keys():
         *(FRAME, FRAME[::-1], FRAME.iloc[:, ::-1], FRAME.set_index("bitstring")),
         *(pd.DataFrame(COUNTS.items()), pd.DataFrame.from_dict(COUNTS, orient="index")),
         *(pd.Series(SHOTS), pd.Series(SHOTS).value_counts(), pd.DataFrame({"shot": SHOTS})),
+        pd.DataFrame([COUNTS]),
         *(BIT_FRAME, BIT_FRAME.value_counts(), pd.Series([2, 1, 1], ["001", "001", "011"])),
         *(FRAME.to_dict(form) for form in ("dict", "list", "records", "split")),
     ]
@@ -170,6 +174,15 @@ REFUSED = [
     ("'circuit' varies", "circuit,bitstring\n1,001\n1,011\n2,110\n2,100\n"),
     ("'run' varies", "run,q0,q1\na,0,1\na,1,1\nb,0,0\n"),
     ("'job' varies", "job bitstring count\n1 001 9\n1 011 1\n2 110 8\n"),
+    ("'circuitId' varies", "circuitId,outcome,count\n1,00,5\n2,11,4\n"),
+    ("'x' varies", "x,bitstring,count\nA,00,500\nA,11,500\nB,01,400\nB,10,400\n"),
+    ("no name varies", "a,001,9\na,011,1\nb,110,8\n"),
+    ("no name varies", pd.concat([FRAME, FRAME]).to_csv()),
+    ("second column of counts", "bitstring,count,count_2\n00,5,4\n11,6,3\n"),
+    ("'y' may or may not", "bitstring,y\n001,1\n000,0\n"),
+    ("line 3: 'x', under 'q0'", "q0,q1,count\n0,1,5\nx,1,3\n1,1,2\n"),
+    ("holds bitstrings", {"counts": ["01", "10"], "y": ["1", "0"]}),
+    ("not shots", {"probabilities": {"01": 1}}),
     ("'valid' holds bits", "q0,q1,valid\n0,1,1\n1,1,1\n0,0,1\n"),
     ("'label' may or may not hold counts", "bitstring,label\n01,3\n01,3\n10,4\n"),
     ("add up to 1.0", '{"0101": 1.0}'),

@@ -64,7 +64,7 @@ class Packer:
         if -1 in self._first and self._minus_one_is is None:
             raise InputError(
                 f"{self._what} are ±1 ({self._first[-1]} has -1), which has two readings: pass "
-                "--minus-one-is 1 if a bit b is written (-1)^b, or --minus-one-is 0 if 2b - 1"
+                "`minus_one_is` 1 if a bit b is written (-1)^b, or `minus_one_is` 0 if 2b - 1"
             )
         self._octets += np.packbits(cells == 1, axis=1, bitorder="little").tobytes()
 

@@ -104,7 +104,9 @@ def _from_digits(
         if padded:
             refuse(decimal, "is not a bitstring")
         if num_bits is None:
-            refuse(decimal, "is not binary; if the keys are integers, give their width with --bits")
+            refuse(
+                decimal, "is not binary; if the keys are integers, give their width with `num_bits`"
+            )
         return _from_integers(list(map(int, texts)), "is an integer", num_bits, refuse)
     if padded:
         usual = int(np.bincount(lengths).argmax())
@@ -117,7 +119,7 @@ def _from_digits(
         refuse(
             shortest,
             f"is shorter than other strings, which have up to {width} bits; if a spreadsheet "
-            "dropped the leading zeros, give the true width with --bits",
+            "dropped the leading zeros, give the true width with `num_bits`",
         )
     if max(map(int, texts)).bit_length() <= num_bits:
         refuse(longest, f"could be decimal or binary: write the keys with all {num_bits} bits")
@@ -132,9 +134,9 @@ def _from_integers(
     largest = numbers.index(max(numbers))
     needed = check_width(max(1, numbers[largest].bit_length()))
     if num_bits is None:
-        refuse(largest, f"{kind}, which has no width: give it with --bits (at least {needed})")
+        refuse(largest, f"{kind}, which has no width: give it with `num_bits` (at least {needed})")
     if needed > num_bits:
-        refuse(largest, f"needs {needed} bits, but --bits is {num_bits}")
+        refuse(largest, f"needs {needed} bits, but `num_bits` is {num_bits}")
     return bits.from_ints(numbers, num_bits), num_bits
 
 

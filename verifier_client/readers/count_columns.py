@@ -1,11 +1,12 @@
 """Which column of a table holds the strings, which the counts, and whether the rest matter."""
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Sequence
 
 from shared.errors import InputError
 from verifier_client.readers.bitstrings import NOT_SHOTS
-from verifier_client.readers.cells import bare, show
+from verifier_client.readers.cells import bare, is_value, show
 from verifier_client.readers.tables import is_index_name
 
 Columns = list[list[str]]
@@ -14,10 +15,8 @@ _KEY_NAME = re.compile(r"bit|string|outcome|state|key|result|sample|memory|meas"
 _COUNT_NAME = re.compile(r"count|freq|shots|occurr|hits|times$|^n$|^num(?!.*bits)", re.IGNORECASE)
 _PROBABILITY_NAME = re.compile(r"prob|quasi|percent|%", re.IGNORECASE)
 # Things that tell one circuit from another, and other numbers that are not counts.
-_RUN_NAME = re.compile(
-    r"(?<![a-z])(circuit|job|task|run|experiment|pub|batch|trial|backend|device|basis|theta"
-    r"|angle|param(eter)?|depth|seed)s?(?![a-z])",
-    re.IGNORECASE,
+_RUN_WORDS = frozenset(
+    ["circuit", "job", "task", "run", "experiment", "pub", "batch", "trial", "backend", "device", "basis", "setting", "case", "name", "file", "theta", "angle", "param", "parameter", "depth", "seed"]
 )
 _OTHER_NAME = re.compile(r"energy|cost|score|rank|time(stamp)?$|hamming|qubits", re.IGNORECASE)
 
@@ -43,9 +42,9 @@ def choose(names: list[str], columns: Columns) -> tuple[int, int | None]:
     is_even = count is None or len(set(columns[count])) == 1
     if is_even and any(len(set(columns[at])) > 1 for at in shares):
         raise InputError(f"it holds probabilities: {NOT_SHOTS}")
-    used = [columns[at] for at in (key, count) if at is not None]
-    others = [at for at in range(len(names)) if at not in (key, count, *shares)]
-    require_one_circuit(((names[at], columns[at]) for at in others), used)
+    for at in sorted(set(range(len(names))) - {key, count, *shares}):
+        counts = [] if count is None else columns[count]
+        _require_one_circuit(names[at], columns[at], columns[key], counts)
     return key, count
 
 
@@ -77,7 +76,8 @@ def _key_and_count(names: list[str], columns: Columns, usable: list[int]) -> tup
     else:
         key, count = second, first
     repeats = len(set(columns[key])) < len(columns[key])
-    if not counts and names[count] and (repeats or _has_leading_zeros(columns[count])):
+    could_be_bits = _has_leading_zeros(columns[count]) or set(columns[count]) <= {"0", "1"}
+    if not counts and names[count].strip("0") and (repeats or could_be_bits):
         raise InputError(
             f"the column {show(names[count])} may or may not hold counts: "
             "name it count, or remove it"
@@ -86,7 +86,7 @@ def _key_and_count(names: list[str], columns: Columns, usable: list[int]) -> tup
 
 
 def _is_no_count(name: str) -> bool:
-    is_other = _RUN_NAME.search(name) or _OTHER_NAME.search(name) or name.lower() == "shot"
+    is_other = _names_runs(name) or _OTHER_NAME.search(name) or name.lower() == "shot"
     return bool(is_other) and not is_count_name(name)
 
 
@@ -95,28 +95,43 @@ def _named(names: list[str], among: list[int], exact: str, like: re.Pattern[str]
     return exactly or [at for at in among if like.search(names[at])]
 
 
-def require_one_circuit(others: Iterable[tuple[str, list[str]]], used: Columns) -> None:
-    """Refuse a column that sorts the rows into groups, which adding up would pool.
-
-    `used` holds the keys, and then any counts. A column that restates either is harmless, and so
-    is one that differs on every row, unless its name says that each row is a run.
-    """
-    for name, column in others:
-        values = set(map(bare, column))
-        if len(values) == 1:
-            continue
-        is_harmless = len(values) == len(column) or (is_index_name(name) and name.lower() != "id")
-        if _RUN_NAME.search(name) or not (is_harmless or _restates(column, used)):
-            raise InputError(
-                f"the column {show(name)} varies ({show(sorted(values)[:3])}), so the rows may "
-                "come from different circuits: keep one circuit's rows, or remove the column "
-                "to add them up"
-            )
+def _names_runs(name: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    return any(_RUN_WORDS & {word.lower(), word.lower().removesuffix("s")} for word in words)
 
 
-def _restates(column: list[str], used: Columns) -> bool:
-    weights = [str(key.count("1")) for key in used[0]]
-    return column == weights or any(_is_one_to_one(column, each) for each in used)
+def _require_one_circuit(name: str, column: list[str], keys: list[str], counts: list[str]) -> None:
+    """Refuse a further column that sorts the rows into groups, which adding up would pool."""
+    values = {unicodedata.normalize("NFKC", bare(cell)) for cell in set(column)}
+    if len(values) == 1:
+        return
+    if is_count_name(name):
+        raise InputError(f"{show(name)} is a second column of counts: keep one")
+    is_whole = all(map(str.isdigit, values))
+    is_harmless = (
+        len(values) == len(column)
+        or _is_one_to_one(column, keys)
+        or column == [str(key.count("1")) for key in keys]
+        # A share of the shots, and the numbers of shots in files that were joined.
+        or (
+            counts
+            and all(map(is_value, values))
+            and not is_whole
+            and _is_one_to_one(column, counts)
+        )
+        or (not counts and is_whole and numbers_rows(name))
+    )
+    if _names_runs(name) or not is_harmless:
+        which = f"the column {show(name)}" if name else "a column with no name"
+        raise InputError(
+            f"{which} varies ({show(sorted(values)[:3])}), so the rows may come from different "
+            "circuits: keep one circuit's rows, or remove the column to add them up"
+        )
+
+
+def numbers_rows(name: str) -> bool:
+    """An id may be a circuit's."""
+    return name.lower() == "shot" or (is_index_name(name) and name.lower() != "id")
 
 
 def _is_one_to_one(left: Sequence[str], right: Sequence[str]) -> bool:

@@ -18,7 +18,7 @@ from verifier_client.readers.results import Result, from_keys, from_matrix, refu
 from verifier_client.readers.tables import Table
 
 # Where people and SDKs put the shots, beside other facts about a run.
-_WRAPPERS = ("counts", "memory", "samples", "measurements", "results", "data")
+_WRAPPERS = ("counts", "memory", "samples", "measurements", "results", "result", "data")
 _MAX_DEPTH = 8  # The deepest real format, a list of REST results, has half as many levels.
 
 
@@ -50,6 +50,8 @@ class _Finder:
         inner = replace(self, depth=self.depth + 1)
         if isinstance(value, Counts):
             return [Result(value, is_stated=isinstance(value, ReplyCounts))]
+        if histograms := frames.as_histograms(value):
+            return inner.find(histograms)
         if table := value if isinstance(value, Table) else frames.as_table(value):
             return [table_result(table, self.num_bits)]
         if isinstance(value, Histogram):
@@ -108,9 +110,9 @@ class _Finder:
         for recognise in (ibm.recognise, braket.recognise, sdks.recognise):
             if (results := recognise(fields)) is not None:
                 return results
-        if "quasi_dists" in fields:
-            raise InputError(NOT_SHOTS)
         wrapper = next((name for name in _WRAPPERS if fields.get(name) is not None), None)
+        if not wrapper and not fields.keys().isdisjoint(("quasi_dists", "probabilities")):
+            raise InputError(NOT_SHOTS)
         if "num_bits" in fields and (wrapper is None or isinstance(fields[wrapper], str)):
             return [_from_saved_reply(fields)]
         if wrapper:
@@ -139,7 +141,7 @@ class _Finder:
         if order is not None and not self.is_order_given:
             raise InputError(
                 f"its bit_order is {show(order)}: say whether that means qubit 0 last or first, "
-                f"with --bit-order {QISKIT} or {Q0_FIRST}"
+                f"with `bit_order` {QISKIT} or {Q0_FIRST}"
             )
         return results
 
@@ -153,7 +155,12 @@ def _are_alike(shots: Any, other: Any) -> bool:
     if isinstance(shots, list) and isinstance(other, list):
         same_kind = len(shots) == len(other) > 0 and type(shots[0]) is type(other[0])
         return same_kind and not isinstance(shots[0], Mapping | Histogram)
-    return isinstance(shots, Histogram) and isinstance(other, Histogram)
+    return _is_histogram(shots) and _is_histogram(other)
+
+
+def _is_histogram(value: Any) -> bool:
+    is_mapping = isinstance(value, Mapping)
+    return isinstance(value, Histogram) or (is_mapping and str(next(iter(value), ""))[:1].isdigit())
 
 
 def _from_reply(reply: Any) -> Result:

@@ -1,7 +1,6 @@
 """Counts in a table: a histogram, one shot a line, or one column for each bit."""
 
 import re
-from collections.abc import Callable
 
 from shared.errors import InputError
 from verifier_client.data import Counts
@@ -9,10 +8,10 @@ from verifier_client.readers import count_columns
 from verifier_client.readers.bit_arrays import pack_shots
 from verifier_client.readers.bit_cells import read_bit_cells
 from verifier_client.readers.bit_order import Q0_FIRST, rearrange
-from verifier_client.readers.bitstrings import check_width, tally
+from verifier_client.readers.bitstrings import Where, check_width, tally
 from verifier_client.readers.cells import NOT_A_BIT, NUMBERED_NAME, parse_bit, show
 from verifier_client.readers.columns import LABEL_NAMES, choose_columns
-from verifier_client.readers.count_columns import Columns, is_binary, is_count_name
+from verifier_client.readers.count_columns import Columns, is_binary, is_count_name, numbers_rows
 from verifier_client.readers.results import Result, from_keys
 from verifier_client.readers.tables import Table, is_index_name
 
@@ -30,7 +29,7 @@ def table_result(table: Table, num_bits: int | None) -> Result:
     return _by_heading(result, names[key])
 
 
-def _read_columns(table: Table) -> tuple[Columns, Callable[[int], str]]:
+def _read_columns(table: Table) -> tuple[Columns, Where]:
     lines, cells = [], []
     for line, row in table:
         lines.append(line)
@@ -49,19 +48,24 @@ def _by_heading(result: Result, heading: str) -> Result:
 
 
 def _has_a_column_a_bit(table: Table, names: list[str]) -> bool:
-    """With two unnamed columns and two rows or fewer, it may be the histogram of one bit."""
     holds_bits = [
         all(parse_bit(row[at]) != NOT_A_BIT for row in table.sample) and not is_count_name(name)
         for at, name in enumerate(names)
     ]
-    numbered = [at for at, name in enumerate(names) if NUMBERED_NAME.fullmatch(name)]
-    if len(numbered) > 1 and all(holds_bits[at] and not names[at].isdigit() for at in numbered):
-        return True
+    numbered = [at for at, name in enumerate(names) if _names_a_bit(name)]
+    cells = [parse_bit(row[at]) != NOT_A_BIT for row in table.sample for at in numbered]
+    has_keys = any(name.lower().startswith("bitstring") for name in names)
+    if len(numbered) > 1 and 2 * sum(cells) > len(cells) and not has_keys:
+        return True  # By most cells, so that a damaged one is the one reported.
     if len(names) == 1 or not all(holds_bits[1:]):
         return False
     if len(names) > 2:
-        return not any(name.lower().startswith("bitstring") for name in names)
-    return holds_bits[0] and len(table.sample) > 2
+        return not has_keys
+    return holds_bits[0]
+
+
+def _names_a_bit(name: str) -> bool:
+    return bool(NUMBERED_NAME.fullmatch(name)) and not name.isdigit() and not is_index_name(name)
 
 
 def _from_bit_columns(table: Table, names: list[str]) -> Counts:
@@ -80,9 +84,10 @@ def _from_bit_columns(table: Table, names: list[str]) -> Counts:
     if label is not None and names[places[-1]].lower() not in LABEL_NAMES:
         raise _unplaced(names[places[-1]])
     width = check_width(len(places))
-    if all(is_index_name(names[at]) and names[at].lower() != "id" for at in others):
+    index = [at for at in others if numbers_rows(names[at]) and table.sample[0][at].isdigit()]
+    if others == index:
         return Counts.from_rows(pack_shots(read_bit_cells(table, places), width), width)
-    return _with_other_columns(table, names, places, others)
+    return _with_other_columns(table, names, places, [at for at in others if at not in index])
 
 
 def _with_other_columns(
@@ -91,19 +96,21 @@ def _with_other_columns(
     columns, where = _read_columns(table)
     for at in others:
         is_bits = all(parse_bit(cell) != NOT_A_BIT for cell in columns[at])
-        if is_bits and not is_count_name(names[at]) and not is_index_name(names[at]):
+        if is_bits and not is_count_name(names[at]):
             raise _unplaced(names[at])
-    shots = zip(*(columns[at] for at in reversed(places)), strict=True)
-    keys = ["".join(map(_digit, shot)) for shot in shots]
-    rest = [at for at in others if not is_index_name(names[at]) or names[at].lower() == "id"]
-    parts = [keys, *(columns[at] for at in rest)]
-    _, count = count_columns.choose(["bitstring", *(names[at] for at in rest)], parts)
+    digits = [_digits(columns[at], names[at], where) for at in reversed(places)]
+    keys = list(map("".join, zip(*digits, strict=True)))
+    parts = [keys, *(columns[at] for at in others)]
+    _, count = count_columns.choose(["bitstring", *(names[at] for at in others)], parts)
     return tally(keys, None if count is None else parts[count], None, where)
 
 
-def _digit(cell: str) -> str:
-    bit = parse_bit(cell)
-    return str(bit) if bit in (0, 1) else "?"
+def _digits(column: list[str], name: str, where: Where) -> list[str]:
+    values = list(map(parse_bit, column))
+    for at, value in enumerate(values):
+        if value not in (0, 1):
+            raise InputError(f"{where(at)}{show(column[at])}, under {show(name)}, is not 0 or 1")
+    return list(map(str, values))
 
 
 def _unplaced(name: str) -> InputError:

@@ -83,5 +83,5 @@ def _open_results(
 
 def _with_width(counts: Counts, num_bits: int | None) -> Counts:
     if num_bits not in (None, counts.num_bits):
-        raise InputError(f"the strings have {counts.num_bits} bits, but --bits is {num_bits}")
+        raise InputError(f"the strings have {counts.num_bits} bits, but `num_bits` is {num_bits}")
     return counts

@@ -65,7 +65,7 @@ def _check(columns: Columns, n: int | None, minus_one_is: int | None) -> int:
     """Return the number of variables, if the request and the columns make sense."""
     width = len(columns.inputs)
     if minus_one_is not in (None, 0, 1):
-        raise InputError(f"--minus-one-is takes 0 or 1, not {minus_one_is!r}")
+        raise InputError(f"`minus_one_is` takes 0 or 1, not {minus_one_is!r}")
     if not 1 <= width <= MAX_WIDTH:
         raise InputError(
             f"found {width:,} variables, but examples need 1 to {MAX_WIDTH:,}, "

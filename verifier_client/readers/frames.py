@@ -30,6 +30,14 @@ def as_table(value: Any) -> Table | None:
     return _table(columns) if columns else None
 
 
+def as_histograms(frame: Any) -> list[dict[str, Any]] | None:
+    """Return the rows of a DataFrame that has a column for each bitstring; otherwise None."""
+    names = list(getattr(frame, "columns", ()))
+    if not names or not all(isinstance(n, str) and len(n) > 1 and not n.strip("01") for n in names):
+        return None
+    return list(frame.fillna(0).to_dict("records"))
+
+
 def _table(columns: _Columns) -> Table:
     names = ["" if name is None else str(name).strip() for name, _ in columns]
     rows = [list(map(str, row)) for row in zip(*(cells for _, cells in columns), strict=True)]
@@ -95,6 +103,11 @@ def _mapping_columns(fields: Mapping[Any, Any]) -> _Columns | None:
     if len(labels) < 2 or not labels[0] or any(each != labels[0] for each in labels):
         return None
     firsts = [cells[0] for _, cells in entries.values()]
+    if all(isinstance(cell, str) and not cell.strip("01") for cell in firsts):
+        raise InputError(
+            f"each of {show(list(fields))} holds bitstrings, and nothing states their order: "
+            "join each shot's parts into one"
+        )
     # Without a column of text, these are several histograms with the same keys.
     are_lists = all(isinstance(column, list) for column in fields.values())
     if all(map(_is_cell, firsts)) and (are_lists or any(isinstance(c, str) for c in firsts)):

@@ -12,7 +12,6 @@ from verifier_client.readers.bit_order import Q0_FIRST, rearrange
 from verifier_client.readers.bitstrings import NOT_SHOTS, check_width
 from verifier_client.readers.cells import NUMBERED_NAME, show
 from verifier_client.readers.documents import Histogram
-from verifier_client.readers.files import as_array
 from verifier_client.readers.results import (
     Registers,
     Result,
@@ -33,7 +32,7 @@ def entries(histogram: Any) -> tuple[list[Any], list[Any]]:
 
 
 def recognise(fields: Mapping[str, Any]) -> list[Result] | None:
-    if fields and all(map(_is_matrix, fields.values())) and "counts" not in fields:
+    if fields and all(map(_is_matrix, fields.values())):
         return [_by_measurement_key(fields)]
     if {"measurement_keys", "counts"} <= fields.keys():
         return [iqm_counts(fields["measurement_keys"], fields["counts"])]
@@ -44,6 +43,9 @@ def recognise(fields: Mapping[str, Any]) -> list[Result] | None:
         return [_pytket_result(fields)]
     if "DataFormat" in fields:
         return [_azure_result(result) for result in fields["Results"]]
+    if fields and all(map(_is_azure_entry, fields.values())):  # A job's get_results_histogram().
+        keys = [tuple(_flattened(entry["outcome"])) for entry in fields.values()]
+        return [from_keys(keys, [entry["count"] for entry in fields.values()], None)]
     if "Histogram" in fields:
         return [_azure_result(fields)]
     return None
@@ -143,6 +145,10 @@ def _pytket_result(fields: Mapping[str, Any]) -> Result:
     return Result(rearrange(result.counts(None), order), Q0_FIRST, is_stated=True)
 
 
+def _is_azure_entry(value: Any) -> bool:
+    return isinstance(value, Mapping) and value.keys() == {"outcome", "count"}
+
+
 def _azure_result(result: Mapping[str, Any]) -> Result:
     """An outcome is what the program returned, so a program from Qiskit needs its order named."""
     histogram = result["Histogram"]
@@ -156,4 +162,6 @@ def _flattened(outcome: Any) -> list[Any]:
     """A tuple of registers is written {"Item1": …, "Item2": …}."""
     if isinstance(outcome, Mapping):
         return [bit for at in range(len(outcome)) for bit in _flattened(outcome[f"Item{at + 1}"])]
-    return list(as_array(outcome).ravel().tolist())
+    if isinstance(outcome, list | tuple):
+        return [bit for part in outcome for bit in _flattened(part)]
+    return [outcome]
