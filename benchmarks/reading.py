@@ -31,13 +31,6 @@ DIALECTS = {
         {"index_col": 0},
     ),
     "True and False, tabs": (lambda frame: frame.astype(bool), {"sep": "\t"}, {"sep": "\t"}),
-    "1,0 and 0,0, semicolons": (
-        lambda frame: frame.astype(float),
-        {"sep": ";", "decimal": ","},
-        {"sep": ";", "decimal": ","},
-    ),
-    "±1": (lambda frame: 2 * frame - 1, {}, {}),
-    "every cell quoted": (lambda frame: frame, {"quoting": 1}, {}),
 }
 
 

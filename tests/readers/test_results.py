@@ -106,6 +106,7 @@ KEYED = {
 }
 LISTED = {
     "rows": json.dumps(ROWS),
+    "an array through pandas": pd.DataFrame(ROWS).to_csv(),
     "one key": json.dumps({"m": ROWS}),
     "tuples": repr(Counter(map(tuple, ROWS))),
     "lists as keys": json.dumps({"[1, 0, 0]": 3, "[1, 1, 0]": 1}),

@@ -30,6 +30,9 @@ _VERBS = {
     "jobs": "list, inspect or cancel jobs on a prover",
 }
 
+# Errors name Python's arguments, in backticks.
+_FLAGS = {"`num_bits`": "--bits", "`bit_order`": "--bit-order", "`minus_one_is`": "--minus-one-is"}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -92,6 +95,8 @@ def _failure(error: BaseException) -> Output:
         case _:
             status, reason = EXIT_NO_VERDICT, f"internal error: {error!r}"
     reason = "\n".join([reason, *getattr(error, "__notes__", [])])
+    for argument, flag in _FLAGS.items():
+        reason = reason.replace(argument, flag)
     verdict = "rejected" if status == EXIT_REJECTED else None
     return Output(f"qverify: {reason}", {"verdict": verdict, "reason": reason}, status)
 

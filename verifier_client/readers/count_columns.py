@@ -15,8 +15,10 @@ _KEY_NAME = re.compile(r"bit|string|outcome|state|key|result|sample|memory|meas"
 _COUNT_NAME = re.compile(r"count|freq|shots|occurr|hits|times$|^n$|^num(?!.*bits)", re.IGNORECASE)
 _PROBABILITY_NAME = re.compile(r"prob|quasi|percent|%", re.IGNORECASE)
 # Things that tell one circuit from another, and other numbers that are not counts.
-_RUN_WORDS = frozenset(
-    ["circuit", "job", "task", "run", "experiment", "pub", "batch", "trial", "backend", "device", "basis", "setting", "case", "name", "file", "theta", "angle", "param", "parameter", "depth", "seed"]
+_RUN_WORD = re.compile(
+    r"(circuit|job|task|run|experiment|pub|batch|trial|backend|device|basis|setting|case|name|file"
+    r"|theta|angle|param|parameter|depth|seed)s?",
+    re.IGNORECASE,
 )
 _OTHER_NAME = re.compile(r"energy|cost|score|rank|time(stamp)?$|hamming|qubits", re.IGNORECASE)
 
@@ -97,7 +99,7 @@ def _named(names: list[str], among: list[int], exact: str, like: re.Pattern[str]
 
 def _names_runs(name: str) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
-    return any(_RUN_WORDS & {word.lower(), word.lower().removesuffix("s")} for word in words)
+    return any(map(_RUN_WORD.fullmatch, words))
 
 
 def _require_one_circuit(name: str, column: list[str], keys: list[str], counts: list[str]) -> None:

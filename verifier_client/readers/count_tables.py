@@ -19,7 +19,10 @@ from verifier_client.readers.tables import Table, is_index_name
 def table_result(table: Table, num_bits: int | None) -> Result:
     names = table.names or [""] * len(table.span)
     if _has_a_column_a_bit(table, names):
-        return Result(_from_bit_columns(table, names), None, is_stated=True)
+        counts = _from_bit_columns(table, names)
+        # The names 0, 1, 2, … that pandas gives an array's columns say no more than the array.
+        is_named = any(map(_names_a_bit, names))
+        return Result(counts, None if is_named else Q0_FIRST, is_stated=is_named)
     columns, where = _read_columns(table)
     if table.separator == " " and not any(map(is_count_name, names)):
         _require_parts_alone(names, columns)

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from shared.errors import InputError
-from verifier_client.readers.cells import bare
+from verifier_client.readers.cells import bare, show
 from verifier_client.readers.documents import Histogram
 from verifier_client.readers.layout import SAMPLE_ROWS, Block
 from verifier_client.readers.tables import Table
