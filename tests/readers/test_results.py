@@ -243,3 +243,9 @@ def test_a_zip_is_read_if_it_holds_one_result(tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "_MAX_UNZIPPED_BYTES", 10)
     with pytest.raises(InputError, match="unpacks to more than 10 bytes"):
         read_counts(zipped("a-result.json"))
+
+
+def test_histograms_that_were_stacked_are_not_pooled():
+    with pytest.raises(InputError, match="different circuits"):
+        as_counts(pd.concat([FRAME, FRAME]))
+    assert as_counts(pd.concat([FRAME[["bitstring"]]] * 2)).total == 4

@@ -112,7 +112,7 @@ def _require_one_circuit(name: str, column: list[str], keys: list[str], counts: 
     is_whole = all(map(str.isdigit, values))
     is_harmless = (
         len(values) == len(column)
-        or _is_one_to_one(column, keys)
+        or (_is_one_to_one(column, keys) and not numbers_rows(name))
         or column == [str(key.count("1")) for key in keys]
         # A share of the shots, and the numbers of shots in files that were joined.
         or (

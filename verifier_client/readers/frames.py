@@ -61,7 +61,7 @@ def _frame_columns(frame: Any) -> _Columns:
     if len(set(frame.columns)) < len(frame.columns):
         raise InputError("two of the table's columns have the same name")
     columns: _Columns = [(name, frame[name].to_list()) for name in frame.columns]
-    if not hasattr(frame, "index") or _is_row_numbers(frame.index):
+    if not hasattr(frame, "index") or (_is_row_numbers(frame.index) and frame.index.is_unique):
         return columns
     return _index_columns(frame.index) + columns
 
