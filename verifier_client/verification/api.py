@@ -8,6 +8,7 @@ from shared.errors import MalformedReplyError
 from shared.targets.target import Target
 from verifier_client.data import Examples
 from verifier_client.readers.sources import examples_or_target, obtain_samples
+from verifier_client.verification.diagnosis import hold_to_samples
 from verifier_client.verification.known import KnownProtocol
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.verification.theorem3 import PaperProtocol, require_true_promise
@@ -34,6 +35,7 @@ def verify(
     """Certify a parity within `epsilon` of the best one, or reject.
 
     Whatever the samples are, a worse answer is accepted with probability at most `delta`.
+    Samples that do not bear out the answer are rejected too; see `Verdict.support`.
 
     Args:
         samples: A counts dict, `BitArray`, 0/1 array, file or reply, of n-bit samples or
@@ -68,9 +70,10 @@ def verify(
     if protocol == "paper":
         require_true_promise(needs, source)
         require_true_promise(needs, _function_of(samples))
-    return run_protocol(
+    verdict = run_protocol(
         samples, source, needs, shots=shots, seed=seed, effort=effort, bit_order=bit_order
     )
+    return hold_to_samples(verdict, source)
 
 
 def run_protocol(
@@ -83,7 +86,7 @@ def run_protocol(
     effort: float = 1.0,
     bit_order: str | None = None,
 ) -> Verdict:
-    """Do what `verify` does, but believe any τ. Campaigns show with it what a false one does."""
+    """Run the check alone: believe any τ, and ask nothing of the samples. Campaigns attack this."""
     verifier: PaperProtocol | KnownProtocol | TightProtocol
     if needs.protocol == "paper":
         verifier = PaperProtocol(source, needs, seed=seed)

@@ -3,6 +3,10 @@
 Two mixtures are fitted around the spectrum's strings. The honest one keeps the spectrum's
 proportions and explains all it can by noise; the free one lets each string take any share. A
 string is flagged when its count is too far out for chance, and its free share is far out too.
+
+The list may lack some of the function's strings. Where strings lie far apart, those show as
+background. Where they crowd together they would pass for flips, so the samples that might be
+theirs are set aside first.
 """
 
 import math
@@ -23,6 +27,10 @@ _TOLERATED_FACTOR = 2.0
 _MAX_ZERO_EXCESS = 0.5  # What a y that is pure noise would give.
 _MAX_LISTED = 256
 _LIKE_COINS = 0.05
+_LIGHT_TAIL = 0.05  # Unlisted weight that hardly moves any share.
+_TOO_FLAT = 0.9
+_CROWDED = 1 / 8  # Of the bits. Strings as close as this are a few flips apart.
+_DEVIATIONS = 3
 _STEPS = 25
 _MAX_CELLS = 1 << 21
 _MAX_COMPARISONS = 1 << 27
@@ -57,18 +65,33 @@ class Audit:
     """At most 256: the flagged ones first, then the heaviest."""
     num_missing: int
     num_over_represented: int
+    unlisted_weight: float = 0.0
+    """The Fourier weight that the spectrum leaves out. Its samples count as background."""
+    is_crowded: bool = False
+    """Many unlisted strings look like flips. No qubit or string is then singled out."""
 
     def to_json(self) -> dict[str, Any]:
         fields = {**vars(self), "strings": tuple(map(asdict, self.strings))}
         return {key: list(each) if type(each) is tuple else each for key, each in fields.items()}
 
     def summary(self) -> list[str]:
+        if self.unlisted_weight > _TOO_FLAT:
+            return ["The listed strings carry too little weight for flip rates to be fitted."]
         if not self.strings:
-            return ["No samples resemble the spectrum."]
+            return ["The samples are too like noise for flip rates to be fitted."]
         worst = np.maximum(self.flips_0_to_1, self.flips_1_to_0)
+        if self.is_crowded:
+            return [
+                f"In the samples nearest to the listed strings, {self.mean_flip_rate:.1%} of the "
+                "bits are flipped.",
+                f"The other {self.background:.0%} may be unlisted strings, which look like flips.",
+            ]
+        unlisted = ""
+        if self.unlisted_weight > _LIGHT_TAIL:
+            unlisted = f" (unlisted strings may give {self.unlisted_weight:.0%})"
         return [
-            f"{self.fit:.0%} of the samples fit the spectrum; {self.background:.0%} are background "
-            f"and {self.zero_excess:.0%} an excess near zero, as flips of y give.",
+            f"{self.fit:.0%} of the samples fit the spectrum; {self.background:.0%} are background"
+            f"{unlisted} and {self.zero_excess:.0%} an excess near zero, as flips of y give.",
             f"Bits flip at {self.mean_flip_rate:.1%} on average, and at worst at "
             f"{worst.max():.1%} (qubit {worst.argmax()}).",
             f"Strings that noise does not explain: {self.num_missing} missing, "
@@ -78,10 +101,74 @@ class Audit:
         ]
 
 
-def audit(samples: Counts, spectrum: Polynomial) -> Audit:
-    """Compare n-bit samples with the distribution c²/Σc² that an honest prover draws from."""
+def audit(samples: Counts, spectrum: Polynomial, *, least_weight: float | None = None) -> Audit:
+    """Compare n-bit samples with the distribution c² that an honest prover draws from.
+
+    `least_weight` bounds the listed strings' weight, if the coefficients are only estimates.
+    """
+    unlisted = max(0.0, 1 - float(spectrum.coefficients @ spectrum.coefficients))
+    most_unlisted = max(unlisted, 0 if least_weight is None else 1 - least_weight)
+    if unlisted > _TOO_FLAT:
+        return replace(_unrelated(samples), unlisted_weight=unlisted)
+    strings = spectrum.heaviest().strings[: np.count_nonzero(spectrum.coefficients)]
+    if most_unlisted * samples.total < 1 / 2 or not _are_crowded(strings, spectrum.n):
+        return replace(_audit_as_whole(samples, spectrum), unlisted_weight=unlisted)
+    most = _affordable_rows(strings, spectrum.n)
+    examined = thin(samples, most, np.random.default_rng(0), max_shots=most)
+    nearest = _without_farthest(examined, strings, most_unlisted)
+    of_nearest, kept = _audit_as_whole(nearest, spectrum), nearest.total / examined.total
+    if unlisted <= _LIGHT_TAIL and most_unlisted <= _DEVIATIONS * _LIGHT_TAIL:
+        return replace(
+            _audit_as_whole(samples, spectrum),
+            flips_0_to_1=of_nearest.flips_0_to_1,
+            flips_1_to_0=of_nearest.flips_1_to_0,
+            mean_flip_rate=of_nearest.mean_flip_rate,
+            unlisted_weight=unlisted,
+        )
+    pooled = (of_nearest.mean_flip_rate,) * spectrum.n
+    return replace(
+        of_nearest,
+        num_samples=samples.total,
+        num_examined=examined.total,
+        flips_0_to_1=pooled,
+        flips_1_to_0=pooled,
+        fit=kept * of_nearest.fit,
+        zero_excess=kept * of_nearest.zero_excess,
+        background=1 - kept * (1 - of_nearest.background),
+        strings=tuple(replace(each, flag=None) for each in of_nearest.strings),
+        num_missing=0,
+        num_over_represented=0,
+        unlisted_weight=unlisted,
+        is_crowded=True,
+    )
+
+
+def _unrelated(samples: Counts) -> Audit:
+    none = (0.0,) * samples.num_bits
+    return Audit(samples.total, 0, 0.0, 1.0, 0.0, 0.0, none, none, (), 0, 0)
+
+
+def _are_crowded(strings: Rows, n: int) -> bool:
+    """Unlisted strings are mostly XORs of listed ones, and so lie about as close together."""
+    if len(strings) < 2:
+        return False
+    distances = np.sort(bits.distances(strings[:_MAX_LISTED], strings[:_MAX_LISTED]))
+    return bool(np.median(distances[:, 1]) <= max(2, _CROWDED * n))
+
+
+def _without_farthest(samples: Counts, strings: Rows, share: float) -> Counts:
+    """Set aside as many inexact samples as strings of this total weight may well have given."""
+    rows = np.repeat(samples.rows, samples.counts, axis=0)
+    distances = bits.distances(rows, strings).min(axis=1)
+    order = np.lexsort((np.random.default_rng(0).random(len(rows)), distances))
+    due = share * len(rows)
+    count = len(rows) - math.ceil(due + _DEVIATIONS * math.sqrt(due * (1 - share)))
+    return Counts.from_rows(rows[order[: max(count, np.sum(distances == 0))]], samples.num_bits)
+
+
+def _audit_as_whole(samples: Counts, spectrum: Polynomial) -> Audit:
     n, squares = spectrum.n, spectrum.coefficients**2
-    unrelated = Audit(samples.total, 0, 0.0, 1.0, 0.0, 0.0, (0.0,) * n, (0.0,) * n, (), 0, 0)
+    unrelated = _unrelated(samples)
     if not samples.total or not squares.any():
         return unrelated
     strings, ideal = spectrum.strings[squares > 0], squares[squares > 0] / squares.sum()
@@ -92,7 +179,7 @@ def audit(samples: Counts, spectrum: Polynomial) -> Audit:
     if abs(free.flips - 0.5).mean() < _LIKE_COINS:
         return replace(unrelated, num_examined=examined.total)
 
-    shares, zero_excess = _split_zero(free.weights, expected, ~strings.any(axis=1))
+    shares, zero_excess = _split_zero(free.weights, expected, ~strings.any(axis=1), examined.total)
     observed = shares / max(shares.sum(), 1 / examined.total)
     # Errors inside the oracle move weight between strings, towards equal shares.
     missing = (departures < 0) & (observed < expected / _TOLERATED_FACTOR)
@@ -181,12 +268,15 @@ def _fit(
 
 
 def _split_zero(
-    weights: Floats, expected: Floats, is_zero: NDArray[np.bool_] | np.bool_
+    weights: Floats, expected: Floats, is_zero: NDArray[np.bool_] | np.bool_, total: int
 ) -> tuple[Floats, float]:
     """Give the zero string its due from the samples near zero; the rest are flips of y."""
     shares, near_zero = weights[:-1].copy(), weights[-1] + weights[:-1][is_zero].sum()
     zero_share = expected[is_zero].sum()
-    due = shares[~is_zero].sum() * zero_share / (1 - zero_share) if zero_share < 1 else 1.0
+    # Where the other strings are rare, chance alone can make them few.
+    others = shares[~is_zero].sum()
+    others += _DEVIATIONS * math.sqrt((others * (1 - others) + 1 / total) / total) * zero_share
+    due = others * zero_share / (1 - zero_share) if zero_share < 1 else 1.0
     excess = float(np.clip(near_zero - due, 0, _MAX_ZERO_EXCESS))
     shares[is_zero] = near_zero - excess
     return shares, excess

@@ -13,6 +13,7 @@ from verifier_client.predictor import Predictor
 from verifier_client.text import describe_provenance, parity_name
 from verifier_client.verification.audit import Audit, audit
 from verifier_client.verification.requirements import Requirements
+from verifier_client.verification.support import Support
 
 _MOST_LISTED_STRINGS = 256
 
@@ -33,6 +34,7 @@ class Verdict:
         spectrum: The strings found and their coefficients. It is certified only if accepted.
         hypothesis: The ±1 function that was checked, on packed rows.
         known_spectrum: If f is known, its heaviest terms, found without the samples.
+        support: What the samples say of the function. None if a rejection left that unknown.
         assumption: What the guarantee takes on trust.
         provenance: The job, by the prover's own account. It is untrusted text.
     """
@@ -52,6 +54,7 @@ class Verdict:
     hypothesis: Hypothesis | None = field(default=None, repr=False)
     known_spectrum: Polynomial | None = field(default=None, repr=False)
     samples: Counts | None = field(default=None, repr=False)
+    support: Support | None = field(default=None, repr=False)
     num_examples: int = 0
     num_check_examples: int = 0
     assumption: str = "The guarantee assumes that the examples' inputs are independent and uniform."
@@ -73,12 +76,26 @@ class Verdict:
     def num_samples(self) -> int:
         return self.samples.total if self.samples else 0
 
+    @property
+    def sampled_spectrum(self) -> Polynomial | None:
+        """The fullest list at hand of the strings that honest samples come from."""
+        own = self.spectrum if self.hypothesis is None else self.hypothesis.spectrum
+        spectra = [each.without_zeros() for each in (self.known_spectrum, own) if each]
+        return max(spectra, key=lambda each: (each.coefficients**2).sum(), default=None) or None
+
     @cached_property
     def audit(self) -> Audit | None:
         """How the samples fit the certified spectrum. It has no bearing on the verdict."""
-        if not (self.accepted and self.spectrum and self.samples and self.num_samples):
+        spectrum = self.sampled_spectrum
+        if not (self.accepted and spectrum and self.samples and self.num_samples):
             return None
-        return audit(self.samples, self.spectrum)
+        least_weight = None if self.known_spectrum else self.weight_bound
+        return audit(self.samples, spectrum, least_weight=least_weight)
+
+    @property
+    def shows_noise(self) -> bool:
+        """Whether the audit's rates mean anything. Flips leave a uniform spectrum as it was."""
+        return self.support is None or self.support.finding != "looks-uniform"
 
     def __str__(self) -> str:
         lines = [f"{'ACCEPTED' if self.accepted else 'REJECTED'}: {self.reason}"]
@@ -90,8 +107,11 @@ class Verdict:
                 f"which errs on about {self.parity_error:.1%} of inputs. It is not proven best."
             )
         if self.num_examples:
-            lines.append(f"Used {self.num_samples:,} samples and {self.num_examples:,} examples.")
-        if self.audit:
+            samples = "1 sample" if self.num_samples == 1 else f"{self.num_samples:,} samples"
+            lines.append(f"Used {samples} and {self.num_examples:,} examples.")
+        if self.support and self.support.passes:
+            lines.append(self.support.sentence)
+        if self.audit and self.shows_noise:
             lines += self.audit.summary()
         if self.provenance:
             lines.append(describe_provenance(self.provenance))
@@ -116,6 +136,7 @@ class Verdict:
             "num_examples": self.num_examples,
             "num_check_examples": self.num_check_examples,
             **_spectrum_json(self.spectrum if self.accepted else None),
+            "support": self.support.to_json() if self.support else None,
             "audit": self.audit.to_json() if self.audit else None,
             "provenance": self.provenance,
         }

@@ -1,0 +1,57 @@
+"""The ways in which honest samples and good examples get out of step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shared import bits
+from shared.bits import Rows
+
+LABEL_FIRST = (
+    "The label may be the first column of the examples, which shifts the column order: put it "
+    "last, or name it y in a header."
+)
+_Q0_FIRST = (
+    "If qubit 0 is leftmost in them, pass --bit-order q0-first (bit_order= in Python). If not, "
+    "check the examples' column order: x0 comes first, and the label last."
+)
+_COLUMNS = "Check the examples' column order (x0 first, the label last) and which qubit is which."
+
+
+@dataclass(frozen=True)
+class Move:
+    """Reverse the bits of a sample or not, then rotate them `shift` places towards the top."""
+
+    reverse: bool
+    shift: int
+
+    def __call__(self, rows: Rows, n: int) -> Rows:
+        read = bits.unpack(rows, n)
+        return bits.pack(np.roll(read[:, ::-1] if self.reverse else read, self.shift, axis=1))
+
+    @property
+    def finding(self) -> str:
+        if self.reverse:
+            return "reversed"
+        return "label-first" if self.shift == 1 else "shifted"
+
+    def __str__(self) -> str:
+        if self.reverse:
+            return f"the samples fit the function when their bits are reversed. {_Q0_FIRST}"
+        places = "one place" if abs(self.shift) == 1 else f"{abs(self.shift)} places"
+        side = "left" if self.shift > 0 else "right"
+        advice = {1: LABEL_FIRST, -1: f"If they are raw shots, y must be leftmost. {_COLUMNS}"}
+        return (
+            f"the samples fit the function when their bits are shifted {places} to the {side}. "
+            f"{advice.get(self.shift, _COLUMNS)}"
+        )
+
+
+USUAL_MOVES = (
+    Move(reverse=True, shift=0),
+    # Reversed raw shots were cut at the wrong end: they kept y and lost x0. Both are 1.
+    Move(reverse=True, shift=1),
+    # With the label first, the last variable is taken for the label and the rest move up.
+    Move(reverse=False, shift=1),
+    Move(reverse=False, shift=-1),
+)
