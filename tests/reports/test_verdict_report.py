@@ -113,7 +113,17 @@ def test_the_widest_and_longest_spectrum_gives_a_small_page(report, accepted, rn
     spectrum = Polynomial(1024, bits.random_rows(4096, 1024, rng), np.full(4096, 1 / 64))
     samples = noisy_samples(spectrum.strings, spectrum.coefficients, 1024, "readout:0.02", rng)
     parity = bits.set_bits(bits.to_ints(spectrum.strings[:1])[0])
-    page = report(replace(accepted, n=1024, spectrum=spectrum, samples=samples, parity=parity))
+    page = report(
+        replace(
+            accepted,
+            n=1024,
+            spectrum=spectrum,
+            hypothesis=None,
+            known_spectrum=None,
+            samples=samples,
+            parity=parity,
+        )
+    )
     assert "32 of 4,096" in page.text
     assert page.text.count("⊕") == len(parity) - 1
     assert len(page.html) < 400_000

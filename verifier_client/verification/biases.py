@@ -86,7 +86,7 @@ def _suspects(values: Rows, size: int, num_rows: int) -> Ints:
     for known in range(size - 1):
         ends = [(last, math.comb(last, known)) for last in range(known, len(values))]
         sums = np.hstack([sums[:, :count] ^ values[last, :, None] for last, count in ends])
-        added = np.repeat(*zip(*ends, strict=True)).astype(np.int16)
+        added = np.concatenate([np.full(count, last, np.int16) for last, count in ends])
         subsets = np.column_stack([np.vstack([subsets[:count] for _, count in ends]), added])
     suspects = []
     for last in range(size - 1, len(values)):

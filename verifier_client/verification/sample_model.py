@@ -88,7 +88,8 @@ def _influences(signs: Signs, n: int) -> Floats:
     rates: Floats = (values[1:] != values[0]).mean(axis=1)
     by_chance = np.mean(rates * (1 - rates)) / count
     kept = 1 - by_chance / rates.var() if rates.var() > by_chance else 0.0
-    return rates.mean() + kept * (rates - rates.mean())
+    mean = float(rates.mean())
+    return mean + float(kept) * (rates - mean)
 
 
 class Likelihood:
