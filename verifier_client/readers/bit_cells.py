@@ -34,20 +34,28 @@ def _place(table: Table, block: Block, row: int) -> str:
 
 
 def _parse_block(table: Table, block: Block, columns: list[int]) -> Cells:
-    values: list[int] = []
-    for line, cells in table.rows(block):
-        row = list(map(parse_bit, map(cells.__getitem__, columns)))
-        if NOT_A_BIT in row:
-            column = columns[row.index(NOT_A_BIT)]
-            hint = "; give each variable a column" * cells[column].startswith(
-                ("00", "01", "10", "11")
-            )
-            raise InputError(
-                f"{table.place(line, column)}: {show(cells[column])} is not a bit "
-                f"(0 or 1, true or false, or ±1){hint}"
-            )
-        values += row
-    return np.array(values, np.int8).reshape(-1, len(columns))
+    lines, cells = [], []
+    for line, row in table.rows(block):
+        lines.append(line)
+        cells += row
+    values = np.fromiter(map(_Spellings().__getitem__, cells), np.int8, len(cells))
+    wanted = values.reshape(-1, len(table.span))[:, columns]
+    if (wanted == NOT_A_BIT).any():
+        at, index = np.argwhere(wanted == NOT_A_BIT)[0]
+        cell = cells[at * len(table.span) + columns[index]]
+        hint = "; give each variable a column" * cell.startswith(("00", "01", "10", "11"))
+        raise InputError(
+            f"{table.place(lines[at], columns[index])}: {show(cell)} is not a bit "
+            f"(0 or 1, true or false, or ±1){hint}"
+        )
+    return wanted
+
+
+class _Spellings(dict[str, int]):
+    """Each spelling is parsed once."""
+
+    def __missing__(self, cell: str) -> int:
+        return self.setdefault(cell, parse_bit(cell))
 
 
 def _match_block(table: Table, text: str, columns: list[int]) -> Cells | None:
