@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from shared.errors import InputError, NoVerdictError
 
-_NO_ROOM = {
+NO_ROOM = {
     errno.ENOSPC: "the disk is full",
     errno.EDQUOT: "your disk quota is full",
     errno.EFBIG: "the file is full, at the largest size that this system allows",
@@ -57,8 +57,8 @@ def open_output(name: str | Path, *, backup: bool = True) -> Iterator[BinaryIO]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        if error.errno in _NO_ROOM:
-            raise NoVerdictError(f"cannot write {path}: {_NO_ROOM[error.errno]}") from error
+        if error.errno in NO_ROOM:
+            raise NoVerdictError(f"cannot write {path}: {NO_ROOM[error.errno]}") from error
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 
 

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import NoReturn, TextIO
 
 from shared.errors import InputError, MalformedReplyError, QverifyError
+from shared.outputs import NO_ROOM
 from verifier_client.cli.output import EXIT_BAD_INPUT, EXIT_NO_VERDICT, EXIT_REJECTED, Output
 from verifier_client.text import printable
 
@@ -51,10 +52,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (Exception, KeyboardInterrupt) as error:
         output = _failure(error)
         stream = sys.stderr
-    if "--json" in arguments:
-        _show(json.dumps(output.data), sys.stdout)
-    if "--json" not in arguments or stream is sys.stderr:
-        _show(output.text, stream)
+    try:
+        _show("", sys.stdout)  # Flushes what the command itself wrote.
+        if "--json" in arguments:
+            _show(json.dumps(output.data), sys.stdout)
+        if "--json" not in arguments or stream is sys.stderr:
+            _show(output.text, stream)
+    except OSError as error:  # Stdout is on a full disk, and the result may have been paid for.
+        _discard(sys.stdout)
+        _show("\n".join(dict.fromkeys([output.text, _failure(error).text])).strip(), sys.stderr)
+        return EXIT_NO_VERDICT
     return output.status
 
 
@@ -86,6 +93,8 @@ def _failure(error: BaseException) -> Output:
             status, reason = EXIT_REJECTED, str(error)
         case QverifyError():
             status, reason = EXIT_NO_VERDICT, str(error)
+        case OSError(errno=int(code)) if code in NO_ROOM:
+            status, reason = EXIT_NO_VERDICT, f"cannot write the output: {NO_ROOM[code]}"
         case OSError(filename=path) if path is not None:
             status, reason = EXIT_BAD_INPUT, f"{path}: {error.strerror}"
         case ModuleNotFoundError(name=str(name)) if name.startswith("qiskit"):
@@ -106,4 +115,9 @@ def _show(text: str, stream: TextIO) -> None:
         lines = map(printable, text.split("\n"))
         print("\n".join(lines), end="\n" if text else "", file=stream, flush=True)
     except BrokenPipeError:  # The reader has left, and the exit status must still be the verdict.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    """Keep Python's last flush from failing again, which would change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
