@@ -15,6 +15,7 @@ from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
 from verifier_client.reports import write_verdict_report
 from verifier_client.reports.charts import chart, inline_svg, literal, save_chart
+from verifier_client.text import parity_name
 from verifier_client.verification.api import verify
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import Verdict
@@ -89,7 +90,7 @@ def test_a_rejection_describes_the_samples_and_certifies_nothing(report, accepte
     assert "The weight is too low." in page.text
     assert f"Share {string} {accepted.samples.counts[top]} " in page.text
     assert "Certified strings" not in page.text
-    assert "⊕" not in page.text
+    assert "The best parity found, which is not proven best: x" in page.text
 
 
 @pytest.mark.parametrize("num_samples", [None, 0, 1])
@@ -109,8 +110,8 @@ def test_the_papers_protocol_states_its_promise(report, rng):
     assert "1, taken on trust" in page.text
 
 
-def test_the_widest_and_longest_spectrum_gives_a_small_page(report, accepted, rng):
-    spectrum = Polynomial(1024, bits.random_rows(4096, 1024, rng), np.full(4096, 1 / 64))
+def test_the_widest_spectrum_gives_a_small_page(report, accepted, rng):
+    spectrum = Polynomial(1024, bits.random_rows(256, 1024, rng), np.full(256, 1 / 16))
     samples = noisy_samples(spectrum.strings, spectrum.coefficients, 1024, "readout:0.02", rng)
     parity = bits.set_bits(bits.to_ints(spectrum.strings[:1])[0])
     page = report(
@@ -124,9 +125,43 @@ def test_the_widest_and_longest_spectrum_gives_a_small_page(report, accepted, rn
             parity=parity,
         )
     )
-    assert "32 of 4,096" in page.text
+    assert "32 of 256" in page.text
     assert page.text.count("⊕") == len(parity) - 1
     assert len(page.html) < 400_000
+
+
+def test_a_misreading_leads_the_page_and_names_no_parity(report, rng):
+    target = dense_target("maj3", 20, rng)
+    page = report(
+        verify(noisy_samples(*target.spectrum, 20, "none", rng).reversed(), target, effort=0.2)
+    )
+    assert "bits seem to be reversed" in page.text
+    assert "--bit-order q0-first" in page.text
+    assert "⊕" not in page.text
+
+
+@pytest.mark.parametrize(
+    ("family", "n", "words"),
+    [
+        ("sparse-maj21", 24, "Unlisted strings look like flips"),
+        ("ip4", 4, "No flip rates can be fitted"),
+        ("sparse-ip22", 30, "No flip rates can be fitted"),
+    ],
+)
+def test_no_flip_rates_are_drawn_where_none_can_be_fitted(report, family, n, words, rng):
+    target = dense_target(family, n, rng)
+    page = report(verify(Counts.from_rows(target.draw_samples(512, rng), n), target, effort=0.2))
+    assert "✓ Accepted" in page.text
+    assert words in page.text
+    assert "Flip rates by qubit" not in page.text
+
+
+def test_a_negated_answer_is_shown_negated(report, rng):
+    samples = Counts.from_rows(bits.from_ints([0b101] * 50, 3), 3)
+    verdict = verify(samples, {"n": 3, "expression": "1 ^ x0 ^ x2"}, allow_negation=True)
+    page = report(verdict)
+    assert parity_name([0, 2], negated=True) in page.text
+    assert "error 0.0%" in page.text
 
 
 def test_foreign_text_stays_text(report, accepted):

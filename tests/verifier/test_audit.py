@@ -6,6 +6,7 @@ import pytest
 from shared import bits
 from shared.noise import Noise
 from shared.sampling import draw_samples, to_shots
+from shared.targets.families import dense_target
 from tests.rectification.samples import noisy_counts, spectrum_of, texts
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
@@ -95,3 +96,35 @@ def test_a_huge_spectrum_gives_a_bounded_record(rng):
     assert result.fit > 0.9
     assert not flagged(result)
     assert len(json.dumps(result.to_json(), allow_nan=False)) < 100_000
+
+
+@pytest.mark.parametrize(("family", "listed"), [("carry8", 64), ("maj31", 32), ("dnf8x4", 64)])
+def test_unlisted_strings_are_not_taken_for_flips(family, listed, rng):
+    target = dense_target(f"sparse-{family}", 40, rng)
+    spectrum = Polynomial(40, *target.heavy(1 / 64)).heaviest(listed)
+    result = audit(Counts.from_rows(target.draw_samples(4096, rng), 40), spectrum)
+    assert max(result.flips_0_to_1 + result.flips_1_to_0) < 0.01
+    assert not flagged(result)
+
+
+def test_a_nearly_right_hypothesis_invents_no_bad_qubit(rng):
+    """The carry's top six places give a whole spectrum, of a function that is not quite f."""
+    target = dense_target("sparse-carry8", 16, rng)
+    heavy = Polynomial(16, *target.spectrum).heaviest(126)
+    whole = Polynomial(16, heavy.strings, heavy.coefficients / np.linalg.norm(heavy.coefficients))
+    result = audit(Counts.from_rows(target.draw_samples(4096, rng), 16), whole, least_weight=0.97)
+    assert max(result.flips_0_to_1 + result.flips_1_to_0) < 0.01
+
+
+def test_far_unlisted_strings_are_background_and_leave_the_flips_alone(rng):
+    target = dense_target("maj31", 64, rng)
+    rows = Noise.parse("readout:0.05").apply(target.draw_samples(2000, rng), 64, rng, with_y=False)
+    result = audit(Counts.from_rows(rows, 64), Polynomial(64, *target.heavy(1 / 16)))
+    assert result.background == pytest.approx(result.unlisted_weight, abs=0.04)
+    assert result.mean_flip_rate == pytest.approx(0.05, abs=0.003)
+
+
+def test_a_heavy_zero_string_is_not_taken_for_flips_of_y(rng):
+    strings, amplitudes = dense_target("and10", 16, rng).spectrum
+    for _ in range(5):
+        assert audit_of(strings, amplitudes, amplitudes, 16, "none", rng).zero_excess < 0.02

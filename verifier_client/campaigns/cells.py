@@ -18,6 +18,7 @@ from verifier_client.campaigns.targets import draw_target
 from verifier_client.data import Counts, Examples
 from verifier_client.verification import planning
 from verifier_client.verification.api import run_protocol
+from verifier_client.verification.diagnosis import hold_to_samples
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.verification.theorem3 import tau_at_most
 from verifier_client.verification.verdict import Verdict
@@ -157,13 +158,16 @@ def _verify(cell: Cell, target: Target, shots: Any, rng: np.random.Generator) ->
     if cell.protocol == "tight":
         clean = Examples.draw(target, cell.examples, rng)
         examples = clean.with_flipped_labels(cell.label_noise, rng)
-    return run_protocol(
+    verdict = run_protocol(
         lambda **_: shots,  # As a prover's reply, not as the user's own file.
         examples,
         cell.requirements,
         seed=int(rng.integers(1 << 62)),
         effort=cell.effort,
     )
+    # A liar could dress its samples up, so it is given the check alone to beat.
+    is_judged_whole = verdict.accepted and cell.strategy in (HONEST, REMOTE)
+    return hold_to_samples(verdict, examples) if is_judged_whole else verdict
 
 
 @cache
