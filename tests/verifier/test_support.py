@@ -11,6 +11,7 @@ from shared.noise import Noise
 from shared.sampling import exact_shots
 from shared.targets.families import dense_target
 from shared.targets.target import Target
+from shared.wire.bodies import SamplesReply, encode_shots
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
 from verifier_client.verification.api import verify
@@ -112,6 +113,7 @@ def test_honest_samples_bear_out_their_function(family, n, count, noise, rng):
         ("1", 64, 8, "readout:0.1", "looks-idle"),
         ("0", 16, 256, "readout:0.35", "looks-idle"),
         ("sparse-and10", 30, 256, "readout:0.1", "looks-idle"),
+        ("sparse-and3", 3, 2048, "readout:0.02", "looks-idle"),
         ("ip4", 4, 256, "readout:0.1", "looks-uniform"),
         ("ip4", 4, 2048, "asymmetric:0.02,0.2", "looks-idle"),
     ],
@@ -227,6 +229,14 @@ def test_moved_bits_are_named(family, n, source, change, finding, words, rng):
     verdict = verify(samples, examples, effort=0.3, seed=1)
     assert (verdict.accepted, verdict.support.finding, verdict.best_found) == (False, finding, None)
     assert words in verdict.reason
+
+
+def test_a_reply_that_states_its_order_is_not_told_to_change_it(tmp_path):
+    shots = encode_shots(bits.from_ints([0b1_0001_0111] * 200, 9), 9)
+    (tmp_path / "reply.json").write_text(SamplesReply(**shots, job_id="j").model_dump_json())
+    verdict = verify(tmp_path / "reply.json", parity(0b1110_1000, 8))
+    assert verdict.support.finding == "reversed"
+    assert "--bit-order" not in verdict.reason
 
 
 def test_a_longer_shift_is_named(rng):

@@ -55,12 +55,14 @@ class Contest:
         if self.is_won:
             return False
         if not self.seems_idle:
-            return self._loses_to_uniform()
+            return self._is_refuted(self._fair_score())
         if self.ones.mean() <= FAIR_FLIPS:
             return self._is_refuted(self.over_idle)
+        if not self._is_refuted(self._fair_score() - self._idle):
+            return False
         # Faintly biased bits lie between the two rivals. The spectrum must resemble one of them.
         idle, uniform = (self._control(rate, len(self.rows)) for rate in (FAIR_FLIPS, 0.5))
-        return self._is_refuted(idle.over_idle) and uniform._loses_to_uniform()
+        return self._is_refuted(idle.over_idle) and self._is_refuted(uniform._fair_score())
 
     @property
     def needs_more_samples(self) -> bool:
@@ -79,9 +81,8 @@ class Contest:
         unseen, score = self_comparison(self.rows, self.ideal.n)
         return score > (explained / _LEAST_EXPLAINED + _UNEXPLAINED) * len(unseen) + DECISIVE
 
-    def _loses_to_uniform(self) -> bool:
-        fair = self._honest.best(most_flips=FAIR_FLIPS, most_background=_FAIR_BACKGROUND)
-        return self._is_refuted(fair)
+    def _fair_score(self) -> float:
+        return self._honest.best(most_flips=FAIR_FLIPS, most_background=_FAIR_BACKGROUND)
 
     def _is_refuted(self, margin: float) -> bool:
         return margin < -DECISIVE - _MISFIT * len(self.rows)

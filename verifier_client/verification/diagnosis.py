@@ -12,7 +12,7 @@ from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.search import propose
 from verifier_client.verification.contest import DECISIVE, FAIR_FLIPS, self_comparison
-from verifier_client.verification.misreadings import LABEL_FIRST, USUAL_MOVES
+from verifier_client.verification.misreadings import LABEL_FIRST, Q0_FIRST, USUAL_MOVES
 from verifier_client.verification.qubit_counts import QubitCounts
 from verifier_client.verification.sample_model import Ideal, Likelihood
 from verifier_client.verification.support import BLANKS, Support, draw_rows, weigh
@@ -41,6 +41,8 @@ def hold_to_samples(verdict: Verdict, source: Examples | Target) -> Verdict:
         support = support if stands else _diagnose(samples, source)
     if support is None or support.passes:
         return replace(verdict, support=support)
+    if verdict.provenance:  # A prover's reply states its own bit order, so no flag can help.
+        support = replace(support, explanation=support.explanation.replace(Q0_FIRST, ""))
     refused = replace(verdict, parity=None, reason=support.explanation, support=support)
     if support.is_misreading:  # Whatever was measured, it was of the wrong function.
         refused = replace(refused, best_found=None, parity_error=None)

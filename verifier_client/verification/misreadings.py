@@ -11,10 +11,7 @@ LABEL_FIRST = (
     "The label may be the first column of the examples, which shifts the column order: put it "
     "last, or name it y in a header."
 )
-_Q0_FIRST = (
-    "If qubit 0 is leftmost in them, pass --bit-order q0-first (bit_order= in Python). If not, "
-    "check the examples' column order: x0 comes first, and the label last."
-)
+Q0_FIRST = "If qubit 0 is leftmost in them, pass --bit-order q0-first (bit_order= in Python). "
 _COLUMNS = "Check the examples' column order (x0 first, the label last) and which qubit is which."
 
 
@@ -37,7 +34,7 @@ class Move:
 
     def __str__(self) -> str:
         if self.reverse:
-            return f"the samples fit the function when their bits are reversed. {_Q0_FIRST}"
+            return f"the samples fit the function when their bits are reversed. {Q0_FIRST}{_COLUMNS}"
         places = "one place" if abs(self.shift) == 1 else f"{abs(self.shift)} places"
         side = "left" if self.shift > 0 else "right"
         advice = {1: LABEL_FIRST, -1: f"If they are raw shots, y must be leftmost. {_COLUMNS}"}
