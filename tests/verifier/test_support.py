@@ -14,6 +14,7 @@ from shared.targets.target import Target
 from shared.wire.bodies import SamplesReply, encode_shots
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
+from verifier_client.readers import read_counts
 from verifier_client.verification.api import verify
 from verifier_client.verification.sample_model import Ideal, Likelihood
 from verifier_client.verification.support import weigh
@@ -234,7 +235,7 @@ def test_moved_bits_are_named(family, n, source, change, finding, words, rng):
 def test_a_reply_that_states_its_order_is_not_told_to_change_it(tmp_path):
     shots = encode_shots(bits.from_ints([0b1_0001_0111] * 200, 9), 9)
     (tmp_path / "reply.json").write_text(SamplesReply(**shots, job_id="j").model_dump_json())
-    verdict = verify(tmp_path / "reply.json", parity(0b1110_1000, 8))
+    verdict = verify(read_counts(tmp_path / "reply.json"), parity(0b1110_1000, 8))
     assert verdict.support.finding == "reversed"
     assert "--bit-order" not in verdict.reason
 

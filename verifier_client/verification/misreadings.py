@@ -12,6 +12,7 @@ LABEL_FIRST = (
     "last, or name it y in a header."
 )
 Q0_FIRST = "If qubit 0 is leftmost in them, pass --bit-order q0-first (bit_order= in Python). "
+_FIT = "the samples fit the function when their bits are"
 _COLUMNS = "Check the examples' column order (x0 first, the label last) and which qubit is which."
 
 
@@ -34,14 +35,11 @@ class Move:
 
     def __str__(self) -> str:
         if self.reverse:
-            return f"the samples fit the function when their bits are reversed. {Q0_FIRST}{_COLUMNS}"
+            return f"{_FIT} reversed. {Q0_FIRST}{_COLUMNS}"
         places = "one place" if abs(self.shift) == 1 else f"{abs(self.shift)} places"
         side = "left" if self.shift > 0 else "right"
         advice = {1: LABEL_FIRST, -1: f"If they are raw shots, y must be leftmost. {_COLUMNS}"}
-        return (
-            f"the samples fit the function when their bits are shifted {places} to the {side}. "
-            f"{advice.get(self.shift, _COLUMNS)}"
-        )
+        return f"{_FIT} shifted {places} to the {side}. {advice.get(self.shift, _COLUMNS)}"
 
 
 USUAL_MOVES = (
