@@ -197,6 +197,7 @@ REFUSED = [
     ("bit_order is 'little'", {"counts": COUNTS, "bit_order": "little"}),
     ("results of 2 circuits", {"results": [rest(c=(1, 0)), rest(c=(1, 1))]}),
     ('no key "counts"', {"id": "example", "backend": "example"}),
+    ("whole number, not True", {"results": [rest(c=(True, 1))]}),
     ("not valid JSON", "{'01': print(5)}"),
 ]
 

@@ -43,6 +43,8 @@ def decode_keys(keys: Sequence[Any], num_bits: int | None, where: Where) -> tupl
 
 
 def check_width(width: int) -> int:
+    if isinstance(width, bool) or not isinstance(width, int | np.integer):
+        raise InputError(f"a number of bits must be a whole number, not {show(width)}")
     if not 1 <= width <= MAX_BITS:
         raise InputError(f"a shot may have 1 to {MAX_BITS:,} bits, not {width:,}")
     return width
