@@ -8,4 +8,6 @@ JOBS = Counter("qprover_jobs", "Jobs that this server brought to an end", ["stat
 UNFINISHED_JOBS = Gauge("qprover_unfinished_jobs", "Jobs queued or running, on all servers")
 PAID_SHOTS = Gauge("qprover_paid_shots", "Paid shots spent or reserved, on all servers")
 SHOT_BUDGET = Gauge("qprover_shot_budget", "The most paid shots allowed")
+PAID_SECONDS = Gauge("qprover_paid_seconds", "Device seconds spent or held, on all servers")
+SECONDS_BUDGET = Gauge("qprover_seconds_budget", "The most device seconds allowed")
 REMOTE_FAULTS = Counter("qprover_remote_faults", "Calls to the paid service that failed")

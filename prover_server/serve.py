@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import socket
+from collections.abc import Callable
 from functools import partial
 
 from prover_server import logs
@@ -15,13 +16,30 @@ from shared.errors import InputError
 from shared.noise import Noise
 
 
-def serve_forever(settings: Settings) -> None:
-    configure_logs = partial(logs.configure, settings.log_level, settings.secrets)
+def _announce(url: str) -> None:
+    print(f"listening on {url}", flush=True)
+
+
+def serve_forever(
+    settings: Settings,
+    backend: Backend | None = None,
+    on_ready: Callable[[str], object] = _announce,
+) -> None:
+    """Serve this backend, or else the one that the settings name. `on_ready` gets the URL."""
+    logs.configure(settings.log_level, settings.secrets)
+    backend = backend or _make_backend(settings)
+    secrets = settings.secrets
+    if isinstance(backend, RemoteBackend):
+        settings.require_spending_controls()
+        secrets += backend.secrets
+    configure_logs = partial(logs.configure, settings.log_level, secrets)
     configure_logs()
-    backend = _make_backend(settings)
+    pool = partial(
+        Pool, backend=backend, setup=configure_logs, max_megabytes=settings.worker_megabytes
+    )
     oracles = load_oracles(settings.oracles) if settings.oracles else {}
     listener = _listen(settings)
-    simulators = Pool(settings.workers, backend, configure_logs)
+    simulators = pool(settings.workers)
     try:
         with simulators.worker() as worker:
             worker.start(warm=True)
@@ -37,8 +55,8 @@ def serve_forever(settings: Settings) -> None:
 
         engine = Engine(settings, backend, simulators)
         answers = Answers(engine)
-        app = make_app(engine, answers, oracles, Pool(READERS, backend, configure_logs))
-        server = Server(app, engine, answers)
+        app = make_app(engine, answers, oracles, pool(READERS))
+        server = Server(app, engine, answers, on_ready)
         engine.start()
         server.run([listener])
     except BaseException:
@@ -51,16 +69,13 @@ def serve_forever(settings: Settings) -> None:
 
 
 def _make_backend(settings: Settings) -> Backend:
-    backend = make_backend(
+    return make_backend(
         settings.backend,
         noise=Noise.parse(settings.noise),
         behaviour=settings.behaviour,
         max_execution_seconds=settings.max_device_seconds,
         read_timeout=settings.remote_timeout,
     )
-    if isinstance(backend, RemoteBackend):
-        settings.require_spending_controls()
-    return backend
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -69,10 +69,21 @@ class Settings(StateSettings):
     workers: int = Field(min(os.cpu_count() or 1, 4), ge=1, description="simulator processes")
     max_queue: int = Field(128, ge=1, description="the unfinished jobs that one token may have")
     job_timeout: float = Field(600, gt=0, description="seconds to simulate or compile one job")
+    worker_megabytes: int = Field(3000, ge=1, description="the memory that one worker may use")
+    storage_megabytes: float = Field(1000, gt=0, description="the free results kept for one token")
     retention_hours: float = Field(168, gt=0, description="how long a free result is kept")
 
     shot_budget: int | None = Field(
         None, ge=0, lt=1 << 62, description="all the paid shots that this database may ever spend"
+    )
+    seconds_budget: int | None = Field(
+        None,
+        ge=0,
+        lt=1 << 62,
+        description="all the device seconds that this database may ever spend",
+    )
+    submissions_per_minute: int | None = Field(
+        None, ge=1, description="the pace of paid jobs (default: the provider's limit, 5 for IBM)"
     )
     max_device_seconds: int = Field(300, ge=1, le=10800, description="a paid job's time cap")
     remote_timeout: float = Field(30, gt=0, description="seconds to wait for IBM to answer a call")
@@ -95,8 +106,7 @@ class Settings(StateSettings):
     def secrets(self) -> list[str]:
         """The strings that must never reach a log."""
         password = urlsplit(self.database or "").password or ""
-        others = [password, unquote(password), os.environ.get("QISKIT_IBM_TOKEN", "")]
-        return self.tokens + [secret for secret in others if secret]
+        return self.tokens + ([password, unquote(password)] if password else [])
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:
@@ -109,8 +119,10 @@ class Settings(StateSettings):
     def require_spending_controls(self) -> None:
         if not self.tokens:
             raise InputError(f"{self.backend} is a paid backend: set a token in QPROVER_TOKEN")
-        if self.shot_budget is None:
-            raise InputError(f"{self.backend} is a paid backend: set --shot-budget")
+        if self.shot_budget is None and self.seconds_budget is None:
+            raise InputError(
+                f"{self.backend} is a paid backend: set --shot-budget or --seconds-budget"
+            )
         if not self.database and not self.state.is_absolute():
             raise InputError(
                 f"{self.backend} is a paid backend: set --state to an absolute path, or "

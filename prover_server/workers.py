@@ -1,8 +1,8 @@
 """Processes for work that may crash or overrun. Each is killed alone, and with its server."""
 
+import math
 import multiprocessing
 import os
-import queue
 import signal
 import sys
 import threading
@@ -12,8 +12,11 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
+import psutil
+
 from prover_server.backends.base import Backend, BackendError
 from prover_server.logs import log_exception
+from prover_server.turns import Turns
 from shared.errors import QverifyError
 
 T = TypeVar("T")
@@ -21,6 +24,7 @@ A = TypeVar("A")
 
 _SPAWN = multiprocessing.get_context("spawn")  # A fork hangs once Aer or the transpiler has run.
 _CHECK_SECONDS = 0.25
+_MEMORY_CHECK_SECONDS = 0.02  # A process fills at most some tens of megabytes in this time.
 
 
 class AbandonedError(Exception):
@@ -30,8 +34,9 @@ class AbandonedError(Exception):
 class Worker:
     """One process, started when first needed and again after it dies."""
 
-    def __init__(self, backend: Backend, setup: Callable[[], None]) -> None:
+    def __init__(self, backend: Backend, setup: Callable[[], None], max_megabytes: float) -> None:
         self._arguments = (backend, setup)
+        self._max_megabytes = max_megabytes
         self._process: multiprocessing.process.BaseProcess | None = None
 
     def start(self, *, warm: bool = False) -> None:
@@ -40,6 +45,7 @@ class Worker:
             target=_serve, args=(theirs, *self._arguments, warm), daemon=True
         )
         self._process.start()
+        self._usage = psutil.Process(self._process.pid)
         theirs.close()
 
     def call(
@@ -59,7 +65,7 @@ class Worker:
             answer: T | QverifyError = self._pipe.recv()
         except BaseException as error:
             self.kill()
-            if isinstance(error, EOFError | OSError):
+            if isinstance(error, EOFError | OSError | psutil.NoSuchProcess):
                 raise BackendError("the worker process crashed, or ran out of memory") from None
             raise
         if isinstance(answer, QverifyError):
@@ -72,28 +78,41 @@ class Worker:
             process.join()
 
     def _wait(self, timeout: float, wanted: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + timeout
-        while not self._pipe.poll(_CHECK_SECONDS):
-            if time.monotonic() > deadline:
+        """Memory is watched, since the system's limits count what threads reserve and never use."""
+        started = asked = time.monotonic()
+        while not self._pipe.poll(_MEMORY_CHECK_SECONDS):
+            if self._usage.memory_info().rss > 1e6 * self._max_megabytes:
+                raise BackendError(
+                    f"the work took more than {self._max_megabytes:,g} MB of memory, the limit"
+                )
+            if (now := time.monotonic()) > started + timeout:
                 raise BackendError(f"the work took more than {timeout:g} s, the limit")
-            if not wanted():
-                raise AbandonedError
+            if now > asked + _CHECK_SECONDS:
+                asked = now
+                if not wanted():
+                    raise AbandonedError
 
 
 class Pool:
-    def __init__(self, size: int, backend: Backend, setup: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        size: int,
+        backend: Backend,
+        setup: Callable[[], None],
+        max_megabytes: float = math.inf,
+    ) -> None:
+        self._turns = Turns(size)
         # Last in, first out: a light load keeps to one warm process, and the rest never start.
-        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
-        for _ in range(size):
-            self._idle.put(Worker(backend, setup))
+        self._idle = [Worker(backend, setup, max_megabytes) for _ in range(size)]
 
     @contextmanager
-    def worker(self) -> Iterator[Worker]:
-        worker = self._idle.get()
-        try:
-            yield worker
-        finally:
-            self._idle.put(worker)
+    def worker(self, owner: str = "") -> Iterator[Worker]:
+        with self._turns.take(owner):
+            worker = self._idle.pop()
+            try:
+                yield worker
+            finally:
+                self._idle.append(worker)
 
 
 def _serve(pipe: Connection, backend: Backend, setup: Callable[[], None], warm: bool) -> None:

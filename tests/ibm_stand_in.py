@@ -9,7 +9,9 @@
         assert ibm.submissions == len(ibm.jobs) == 1
 
 It checks the submitted circuits against the device and runs them, without noise. Its replies are
-shaped after the client's parsers, not after IBM's own.
+shaped after the client's parsers, and its rules follow IBM's guides and REST specification: it
+bills 2 s and each shot's rest and duration, cancels and charges a job that passes its cap, takes
+five submissions a minute, lists `errors` in a refusal, and may lose a job or its result.
 
 `hold` and `fail` take a point:
     before_accept   POST /jobs has arrived, and no job exists yet
@@ -25,7 +27,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -42,13 +44,17 @@ from shared import bits
 
 API_KEY = "stand-in-api-key-0123456789"
 CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/stand-in-account:stand-in-instance::"
-USAGE_SECONDS = 3.0
 # Name: (qubits, jobs in the queue).
 DEVICES = {"ibm_torino": (133, 40), "ibm_guadalupe": (16, 2), "ibm_fez": (156, 9)}
+NIGHTHAWK = {"ibm_miami": (120, 0)}  # It rests 16 times as long between shots.
 
 
 class _Fault(Exception):
     """Carries an HTTP status to answer with, or "drop" to close the connection."""
+
+
+class _NoContent(Exception):
+    pass
 
 
 class Hold:
@@ -72,6 +78,7 @@ class Job:
     request: dict = field(repr=False)
     cancelled: bool = False
     ended: bool = False
+    deleted: bool = False
 
     @property
     def tags(self):
@@ -80,6 +87,17 @@ class Job:
     def program(self):
         converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[self.request["params"]["schema_version"]]
         return converter.decoder(converter.model.model_validate(self.request["params"]))[0]
+
+    @cached_property
+    def seconds_needed(self):
+        program, device = self.program(), _snapshot(self.request["backend"])
+        rest = _describe(self.request["backend"], "configuration")["default_rep_delay"] / 1e6
+        durations = [item.circuit.estimate_duration(device.target) for item in program.items]
+        return 2 + program.shots * sum(rest + duration for duration in durations)
+
+    @property
+    def seconds_billed(self):
+        return 0 if self.cancelled else min(self.seconds_needed, self.request["cost"])
 
 
 class IbmStandIn:
@@ -91,14 +109,26 @@ class IbmStandIn:
         requests: How many requests have come to each point.
         final_state: The state in which jobs end, such as {"status": "Failed", "reason": "..."}.
         unlisted_for: The number of coming searches by tag that will find nothing.
+        devices: As `DEVICES`.
+        faulty: The devices whose qubit 0 is out of order.
+        silent: The (device, part) pairs that are answered with 500.
+        paused, offline: The devices in those states.
+        has_results: If false, a completed job's result is answered with 204.
+        per_minute: The most submissions that it takes in a minute.
     """
 
-    def __init__(self):
+    def __init__(self, *, per_minute=5):
+        self.per_minute = per_minute
+        self.retry_after = None
+        self.devices = dict(DEVICES)
+        self.faulty, self.silent, self.paused, self.offline = set(), set(), set(), set()
+        self.has_results = True
+        self.usage = {"usage_limit_reached": False}
+        self._accepted_at = []
         self.jobs = []
         self.requests = Counter()
         self.final_state = {"status": "Completed"}
         self.unlisted_for = 0
-        self.usage_limit_reached = False
         self.usage_pending = False
         self._holds = {}
         self._faults = defaultdict(list)
@@ -146,13 +176,13 @@ class IbmStandIn:
             "POST /identity/token": ("login", lambda: _log_in(body)),
             "POST /v3/resources/search": ("search", _instances),
             "GET /catalog/plan": ("plan", lambda: {"metadata": {"pricing": {"type": "paygo"}}}),
-            "GET /api/backends": ("devices", _devices),
-            r"GET /api/backends/(\w+)/(\w+)": ("device", _describe),
-            "GET /api/instances/usage": ("usage", self._usage),
+            "GET /api/backends": ("devices", self._devices),
+            r"GET /api/backends/(\w+)/(\w+)": ("device", self._device),
+            "GET /api/instances/usage": ("usage", lambda: self.usage),
             "POST /api/jobs": ("before_accept", lambda: self._accept(json.loads(body))),
             "GET /api/jobs": ("list", lambda: self._list(query["tags"])),
             r"GET /api/jobs/([\w-]+)": ("status", lambda name: self._summary(self._job(name))),
-            r"GET /api/jobs/([\w-]+)/results": ("results", lambda name: _run(self._job(name))),
+            r"GET /api/jobs/([\w-]+)/results": ("results", self._results),
             r"GET /api/jobs/([\w-]+)/metrics": ("metrics", self._metrics),
             r"POST /api/jobs/([\w-]+)/cancel": ("cancel", self._cancel),
         }
@@ -178,6 +208,9 @@ class IbmStandIn:
 
     def _accept(self, request):
         with self._lock:
+            if sum(at > time.time() - 60 for at in self._accepted_at) >= self.per_minute:
+                raise _Fault(429)
+            self._accepted_at.append(time.time())
             job = Job(f"job-{len(self.jobs)}", request)
             self.jobs.append(job)
         self._pass("after_accept")
@@ -185,7 +218,7 @@ class IbmStandIn:
 
     def _job(self, name):
         for job in self.jobs:
-            if job.id == name:
+            if job.id == name and not job.deleted:
                 return job
         raise _Fault(404)
 
@@ -198,22 +231,67 @@ class IbmStandIn:
             state = {"status": "Queued"}
         else:
             state = self.final_state
+            if job.seconds_needed > job.request["cost"]:
+                state = {"status": "Cancelled", "reason": "Ran too long", "reason_code": 1305}
             job.ended = state["status"].startswith(("Completed", "Failed", "Cancelled"))
         where = {"backend": job.request["backend"], "program": {"id": job.request["program_id"]}}
         return {"id": job.id, "tags": job.tags, "state": state, **where}
 
     def _list(self, tags):
-        found = [self._summary(job) for job in self.jobs if set(tags) <= set(job.tags)]
+        found = [
+            self._summary(job)
+            for job in self.jobs
+            if set(tags) <= set(job.tags) and not job.deleted
+        ]
         if self.unlisted_for:
             self.unlisted_for -= 1
             found = []
         return {"jobs": found, "count": len(found)}
 
-    def _usage(self):
-        return {"usage_limit_reached": self.usage_limit_reached}
+    def _results(self, name):
+        job = self._job(name)
+        if not self.has_results or job.cancelled or job.seconds_needed > job.request["cost"]:
+            raise _NoContent
+        return _run(job)
+
+    def _devices(self):
+        return {
+            "devices": [
+                {
+                    "name": name,
+                    "qubits": qubits,
+                    "queue_length": queue,
+                    "status": {"name": self._state(name)},
+                }
+                for name, (qubits, queue) in self.devices.items()
+            ]
+        }
+
+    def _state(self, device):
+        return (
+            "offline" if device in self.offline else "paused" if device in self.paused else "online"
+        )
+
+    def _device(self, device, part):
+        if (device, part) in self.silent:
+            raise _Fault(500)
+        if part == "status":
+            message = "active" if self._state(device) == "online" else self._state(device)
+            return {
+                "state": message != "offline",
+                "status": message,
+                "length_queue": self.devices[device][1],
+            }
+        description = _describe(device, part)
+        if part == "properties" and device in self.faulty:
+            first, *others = description["qubits"]
+            broken = [*first, first[0] | {"name": "operational", "unit": "", "value": 0}]
+            return description | {"qubits": [broken, *others]}
+        return description
 
     def _metrics(self, name):
-        status, seconds = ("pending", 0) if self.usage_pending else ("complete", USAGE_SECONDS)
+        billed = self._job(name).seconds_billed
+        status, seconds = ("pending", 0) if self.usage_pending else ("complete", billed)
         return {"usage": {"status": status, "qpu_charge_time_seconds": seconds}}
 
     def _cancel(self, name):
@@ -236,18 +314,8 @@ def _instances():
     return {"items": [instance | {"doc": {"extensions": {"allocations": 1}}}]}
 
 
-def _devices():
-    devices = [
-        {"name": name, "qubits": qubits, "queue_length": queue, "status": {"name": "online"}}
-        for name, (qubits, queue) in DEVICES.items()
-    ]
-    return {"devices": devices}
-
-
 @cache
 def _describe(device, part):
-    if part == "status":
-        return {"state": True, "status": "active", "length_queue": DEVICES[device][1]}
     fake = _snapshot(device)
     file = {"configuration": fake.conf_filename, "properties": fake.props_filename}[part]
     return json.loads(Path(fake.dirname, file).read_bytes()) | {"backend_name": device}
@@ -278,16 +346,21 @@ class _Handler(BaseHTTPRequestHandler):
         request = (self.command, url.path, parse_qs(url.query), self.headers, body)
         try:
             status, reply = 200, self.server.stand_in.answer(*request)
+        except _NoContent:
+            status, reply = 204, None
         except _Fault as fault:
-            # Quoting the account shows whether the prover passes IBM's words on.
-            status, reply = fault.args[0], {"error": {"message": f"{API_KEY} {CRN}", "code": 1}}
+            # Quoting the account shows whether the prover hides it in IBM's words.
+            error = {"code": 1234, "message": f"Not for {API_KEY} {CRN}", "more_info": "the guide"}
+            status, reply = fault.args[0], {"errors": [error], "trace": "0"}
         if status == "drop":
             return
-        content = json.dumps(reply).encode()
+        content = b"" if reply is None else json.dumps(reply).encode()
         try:
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(content)))
+            if status == 429 and (seconds := self.server.stand_in.retry_after):
+                self.send_header("Retry-After", str(seconds))
             self.end_headers()
             self.wfile.write(content)
         except ConnectionError:

@@ -65,7 +65,7 @@ class Answers:
             return problem(
                 status, f"job {job.id} {ending}" + (f": {job.detail}" if job.detail else "")
             )
-        pieces = self._engine.store.reply(job)
+        pieces = self._engine.reply(job)
         if (job.reply_size or 0) <= PIECE_BYTES:
             return Response(await run_in_threadpool(b"".join, pieces), media_type=_JSON)
         return StreamingResponse(pieces, 200, {"Content-Length": str(job.reply_size)}, _JSON)
@@ -74,6 +74,8 @@ class Answers:
         detail = job.detail
         if job.unfinished and job.queue != self._engine.queue:
             detail = f"only a prover with the settings that accepted it ({job.backend}) runs it"
+        elif job.unfinished and (fault := self._engine.runner.stalled.get(job.id)):
+            detail = f"{fault}; the job is kept, and carries on when that is mended"
         elif job.unfinished and job.cancel_requested:
             detail = f"cancelling; {detail}" if detail else "cancelling"
         return JobStatus(

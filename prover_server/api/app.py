@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib.metadata import version
 
-from fastapi import APIRouter, Depends, FastAPI, Response
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Response
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -13,6 +13,7 @@ from prover_server.api import problems, routes
 from prover_server.api.answers import Answers
 from prover_server.api.gate import Gatekeeper, Observer
 from prover_server.api.intake import Intake
+from prover_server.jobs.database import DATABASE_ERRORS, describe_fault
 from prover_server.jobs.engine import Engine
 from prover_server.workers import Pool
 from shared.targets.table import Target
@@ -54,7 +55,10 @@ def _probes(engine: Engine) -> APIRouter:
 
     @router.get("/readyz")
     def readiness() -> dict[str, str]:
-        engine.store.paid_shots()  # Any query shows that the database answers.
+        try:
+            engine.require_ready()
+        except DATABASE_ERRORS as error:
+            raise HTTPException(503, describe_fault(error)) from None
         return {"status": "ready"}
 
     return router
@@ -66,7 +70,10 @@ def _monitoring(engine: Engine) -> APIRouter:
     @router.get("/metrics", response_class=PlainTextResponse)
     def prometheus_metrics() -> Response:
         metrics.UNFINISHED_JOBS.set(len(engine.store.unfinished()))
-        metrics.PAID_SHOTS.set(engine.store.paid_shots())
+        balance = engine.store.balance()
+        metrics.PAID_SHOTS.set(balance.shots)
+        metrics.PAID_SECONDS.set(balance.spent_seconds + balance.held_seconds)
+        metrics.SECONDS_BUDGET.set(engine.settings.seconds_budget or 0)
         metrics.SHOT_BUDGET.set(engine.settings.shot_budget or 0)
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 

@@ -1,18 +1,20 @@
 """Every error as `application/problem+json` (RFC 9457), with none of the request quoted."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from prover_server.api.reading import UnknownOracleError, describe
 from prover_server.backends.base import BackendError, BackendUnavailableError
-from prover_server.jobs.store import BudgetError, QueueFullError
-from prover_server.logs import log_exception
+from prover_server.jobs.database import DATABASE_ERRORS, describe_fault, is_disk_full
+from prover_server.jobs.ledger import BudgetError, QuotaError
+from prover_server.jobs.store import ExpiredError, QueueFullError
+from prover_server.logs import log
 from shared.errors import InputError
 from shared.wire.bodies import Problem
 
@@ -21,7 +23,9 @@ _MAX_DETAIL = 1000
 _STATUSES: dict[type[Exception], int] = {
     InputError: 422,
     BudgetError: 403,
+    QuotaError: 403,
     UnknownOracleError: 404,
+    ExpiredError: 410,
     QueueFullError: 429,
     BackendError: 424,
     BackendUnavailableError: 503,
@@ -41,7 +45,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def add_handlers(app: FastAPI) -> None:
-    for kind in (*_STATUSES, HTTPException, RequestValidationError, sa.exc.SQLAlchemyError):
+    for kind in (*_STATUSES, HTTPException, RequestValidationError, *DATABASE_ERRORS):
         app.add_exception_handler(kind, _handle)
     app.add_exception_handler(Exception, _handle)
 
@@ -52,9 +56,9 @@ async def _handle(_: Request, error: Exception) -> Response:
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
             return problem(422, describe(error.errors()))
-        case sa.exc.SQLAlchemyError():
-            log_exception("database unavailable")
-            return problem(503, "the prover cannot reach its job database")
+        case _ if isinstance(error, DATABASE_ERRORS):
+            log("database unavailable", logging.ERROR, detail=describe_fault(error))
+            return problem(507 if is_disk_full(error) else 503, describe_fault(error))
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return problem(status, str(error))

@@ -31,7 +31,7 @@ _KINDS: dict[Kind, tuple[type[BaseModel], str]] = {
     "classifications": (ClassificationReply, "Run a classifier"),
 }
 _OUTCOMES = {202: {"model": JobStatus}, **documented(404, 409, 410, 424)}
-_REFUSALS = documented(404, 408, 412, 413, 429)
+_REFUSALS = documented(404, 408, 412, 413, 429, 507)
 
 Prefer = Annotated[str | None, Header(description="wait=SECONDS, at most 60")]
 

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from collections.abc import Callable
 from types import FrameType
 
 import uvicorn
@@ -19,7 +20,9 @@ _SUBMISSION_GRACE = 40
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, engine: Engine, answers: Answers) -> None:
+    def __init__(
+        self, app: FastAPI, engine: Engine, answers: Answers, on_ready: Callable[[str], object]
+    ) -> None:
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -40,6 +43,7 @@ class Server(uvicorn.Server):
         super().__init__(config)
         self._engine = engine
         self._answers = answers
+        self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -48,7 +52,7 @@ class Server(uvicorn.Server):
         url = f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
         engine = self._engine
         log("started", url=url, executor=engine.executor, backend=engine.backend.name)
-        print(f"listening on {url}", flush=True)
+        self._on_ready(url)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """A second signal ends the wait. Unlike uvicorn's, this does not raise the signal again."""
@@ -64,6 +68,7 @@ class Server(uvicorn.Server):
         self._answers.hurried = True
         await closing
         await self._drain("submission", until=began + _SUBMISSION_GRACE)
+        self._engine.stop()
 
     async def _drain(self, activity: str, *, until: float) -> None:
         while self._engine.runner.is_doing(activity):

@@ -183,6 +183,10 @@ class RemoteBackend(Backend):
     @abstractmethod
     def collect(self, remote_id: str, task: Task) -> Result: ...
 
+    def usage_seconds(self, remote_id: str) -> float | None:
+        """Return the device time that an ended job was billed, or None while that is unknown."""
+        return None
+
     @abstractmethod
     def cancel(self, remote_id: str) -> None:
         """Stop the job. One that has already ended is left as it is."""

@@ -5,37 +5,83 @@ import sqlite3
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from prover_server.jobs import schema
+from prover_server.jobs.disk import CONNECTION_OPTIONS, DiskFullError, SqliteFiles
 from prover_server.settings import StateSettings
 from shared.errors import InputError
 
-# A commit survives a power cut. Each connection has its own cache, so that is kept small.
-_SQLITE_OPTIONS = (
-    "PRAGMA synchronous=FULL; PRAGMA cache_size=-256; PRAGMA journal_size_limit=16000000"
-)
 # A server that has vanished gives up its locks within about a minute.
 _POSTGRES_OPTIONS = (
     "-c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3 "
     "-c idle_in_transaction_session_timeout=60s"
 )
+_POSTGRES_DISK_FULL = "53100"
+# A quota or a limit on file size shows as a failure to write.
+_SQLITE_DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
+
+DATABASE_ERRORS = (sa.exc.SQLAlchemyError, sqlite3.Error, DiskFullError)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    cause = getattr(error, "orig", error)
+    return (
+        isinstance(error, DiskFullError)
+        or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL
+        or getattr(cause, "sqlite_errorname", None) in _SQLITE_DISK_FULL
+    )
+
+
+def describe_fault(error: BaseException) -> str:
+    """Word one of `DATABASE_ERRORS` for a job's owner. The driver's own text may name a host."""
+    if isinstance(error, DiskFullError):
+        return str(error)
+    if is_disk_full(error):
+        return "the prover's disk is full, or refuses to be written to"
+    return "the prover cannot reach its job database"
 
 
 class Database(ABC):
+    """`refused_write` is set when a write finds the disk full, until someone finds room again."""
+
     engine: sa.Engine
+    refused_write = False
 
     @property
     def url(self) -> str:
         return self.engine.url.render_as_string(hide_password=False)
 
-    @abstractmethod
-    def transaction(self) -> AbstractContextManager[sa.Connection]:
+    def read(self, query: sa.Executable, **parameters: str) -> list[Any]:
+        with self.engine.connect() as connection:
+            return list(connection.execute(query, parameters))
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
         """Open a transaction that will write."""
+        try:
+            with self._begin() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            if not is_disk_full(error):
+                raise
+            self.refused_write = True
+            raise DiskFullError(describe_fault(error)) from None
+
+    def require_room(self, num_bytes: int) -> None:  # noqa: B027
+        """Raise `DiskFullError` if it is known that this much more cannot be stored."""
+
+    def tidy(self) -> bool:
+        """Take a small step to erase what was deleted, and free its space. Say if more is left."""
+        return False
+
+    @abstractmethod
+    def _begin(self) -> AbstractContextManager[sa.Connection]: ...
 
     @abstractmethod
     def migrate(self) -> None: ...
@@ -51,13 +97,21 @@ class Database(ABC):
 def open_database(settings: StateSettings) -> Database:
     database = _Postgres(settings.database) if settings.database else _Sqlite(settings.state)
     try:
-        database.migrate()
-    except (sa.exc.DBAPIError, sqlite3.Error) as error:
-        cause = " ".join(str(getattr(error, "orig", error)).split())
-        raise InputError(f"cannot open the job database: {cause}") from None
+        with opening():
+            database.migrate()
     finally:
         database.engine.dispose()  # It connects again on demand, and a failure leaves nothing open.
     return database
+
+
+@contextmanager
+def opening() -> Iterator[None]:
+    """Tell the operator in a line why the database cannot be used."""
+    try:
+        yield
+    except DATABASE_ERRORS as error:
+        cause = describe_fault(error) if is_disk_full(error) else str(getattr(error, "orig", error))
+        raise InputError(f"cannot open the job database: {' '.join(cause.split())}") from None
 
 
 class _Sqlite(Database):
@@ -65,28 +119,44 @@ class _Sqlite(Database):
         self._folder = folder.absolute()
         self._locks: dict[str, FileLock] = {}
         self._writing = threading.Lock()  # SQLite's own waiting is by sleeps, and is not fair.
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._path = self._folder / "jobs.sqlite"
-        self._path.touch(mode=0o600)
+        self._files = SqliteFiles(self._folder)
         self.engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(self._path)),
+            sa.URL.create("sqlite", database=str(self._files.path)),
             connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"},
             max_overflow=-1,
             pool_size=16,
             hide_parameters=True,
         )
-        sa.event.listen(self.engine, "connect", lambda raw, _: raw.executescript(_SQLITE_OPTIONS))
+        sa.event.listen(
+            self.engine, "connect", lambda raw, _: raw.executescript(CONNECTION_OPTIONS)
+        )
 
     @contextmanager
-    def transaction(self) -> Iterator[sa.Connection]:
+    def _begin(self) -> Iterator[sa.Connection]:
         with self._writing, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def require_room(self, num_bytes: int) -> None:
+        self._files.require_room(num_bytes)
+
+    def tidy(self) -> bool:
+        self._files.keep_reserve()
+        try:
+            with self._writing:
+                self._files.empty_log()
+                more = self._files.shrink()
+                self._files.empty_log()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                return False
+            raise
+        return more
+
     def migrate(self) -> None:
         # A change of journal mode fails, rather than waits, if another server is starting too.
-        with FileLock(self._folder / "setup.lock"), closing(sqlite3.connect(self._path)) as setup:
-            setup.execute("PRAGMA journal_mode=WAL")
+        with FileLock(self._folder / "setup.lock"):
+            self._files.set_up()
         with self.transaction() as connection:
             schema.migrate(connection)
 
@@ -121,7 +191,7 @@ class _Postgres(Database):
         )
         self._session: sa.Connection | None = None
 
-    def transaction(self) -> AbstractContextManager[sa.Connection]:
+    def _begin(self) -> AbstractContextManager[sa.Connection]:
         return self.engine.begin()
 
     def migrate(self) -> None:

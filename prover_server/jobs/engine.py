@@ -1,19 +1,24 @@
 """The job service: DBOS queues and recovers one workflow a job, and a runner carries it out."""
 
 import logging
-import os
 import secrets
 import socket
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer, EnqueueOptions
 
 from prover_server.backends.base import Backend, RemoteBackend
 from prover_server.jobs import recovery
-from prover_server.jobs.database import open_database
+from prover_server.jobs.database import DATABASE_ERRORS, describe_fault, open_database, opening
+from prover_server.jobs.disk import DiskFullError
+from prover_server.jobs.ledger import Allowance, QuotaError
 from prover_server.jobs.orders import Admission, digest
 from prover_server.jobs.paid import PaidRunner
+from prover_server.jobs.retention import Retention
 from prover_server.jobs.runner import Runner
 from prover_server.jobs.store import Job, Store
 from prover_server.logs import log, log_exception
@@ -26,6 +31,7 @@ _WORKFLOW_VERSION = "1"
 _WORKFLOW = "run_job"
 _QUEUE_POLL_SECONDS = 0.1
 _UPKEEP_SECONDS = 2
+_STEP_PAUSE_SECONDS = 0.005  # Lets waiting writers in between the steps of a long deletion.
 
 
 class Engine:
@@ -36,11 +42,13 @@ class Engine:
         # A queue for each way of answering, so that a job is run only as it was accepted.
         noise = str(Noise.parse(settings.noise))
         self._paid = isinstance(backend, RemoteBackend)
-        payer = os.environ.get("QISKIT_IBM_INSTANCE") if self._paid else None
+        payer = backend.payer if isinstance(backend, RemoteBackend) else None
         self.queue = digest(backend.name, noise, settings.behaviour, payer)[:16]
         self._database = open_database(settings)
-        self.store = Store(self._database)
-        self._client = recovery.connect(self._database)
+        self.store = Store(self._database, Allowance.of(settings, backend))
+        with opening():
+            self._client = recovery.connect(self._database)
+        self._retention = Retention(self._database, self._client.delete_workflows)
         self.runner = (
             PaidRunner(settings, self.store, pool, backend)
             if isinstance(backend, RemoteBackend)
@@ -49,9 +57,11 @@ class Engine:
 
     def start(self) -> None:
         self._database.try_lock(self.executor)
-        self._launch()
-        self._keep_up()
-        threading.Thread(target=self._keep_up_forever, daemon=True).start()
+        with opening():
+            self._launch()
+            self._recover()
+        for chore in (self._recover, self._clean):
+            threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
         if others := [job for job in self.store.unfinished() if job.queue != self.queue]:
             backends = ", ".join(sorted({job.backend for job in others}))
             event = "jobs accepted with other settings are left to a server that has them"
@@ -62,36 +72,49 @@ class Engine:
         return digest(owner, "paid" if self._paid else self.queue, key)
 
     def add(self, admission: Admission, *, owner: str, key: str | None, request_hash: str) -> Job:
-        order = admission.order
-        job = Job(
-            id=order.job_id,
-            owner=owner,
-            key=key,
-            request_hash=request_hash,
-            queue=self.queue,
-            backend=self.backend.name,
-            kind=order.kind,
-            shots=admission.shots,
-            billed_shots=admission.billed_shots,
-            created_at=time.time(),
-        )
+        names = {"owner": owner, "key": key, "queue": self.queue, "backend": self.backend.name}
+        job = Job.admitted(admission, request_hash=request_hash, **names)
         options: EnqueueOptions = {
             "queue_name": self.queue,
             "workflow_name": _WORKFLOW,
             "workflow_id": job.id,
             "app_version": _WORKFLOW_VERSION,
         }
-        stored = self.store.add(
-            job,
-            order,
-            lambda connection: self._client.enqueue_in_transaction(connection, options, job.id),
-            max_queue=self.settings.max_queue,
-            shot_budget=self.settings.shot_budget or 0,
-        )
+        if not self._paid:
+            options["queue_partition_key"] = owner
+
+        def enqueue(connection: sa.Connection) -> None:
+            self._database.require_room(admission.reply_bytes)
+            self._client.enqueue_in_transaction(connection, options, job.id)
+
+        while True:
+            try:
+                stored = self.store.add(job, admission.order, enqueue)
+                break
+            except QuotaError as error:
+                if not self._retention.make_way(owner, error.excess):
+                    raise
         if stored is job:
             DBOS.wake_queue(self.queue)
             log("job accepted", job_id=job.id, owner=owner[:8], kind=job.kind, shots=job.shots)
         return stored
+
+    def reply(self, job: Job) -> Iterator[bytes]:
+        yield from self.store.reply(job)
+        if not job.fetched:
+            self._retention.note_fetched(job.id)
+
+    def require_ready(self) -> None:
+        """Raise one of `DATABASE_ERRORS`, unless the database answers and has room."""
+        self.store.balance()
+        self._database.require_room(0)
+        if self._database.refused_write or self.runner.stalled:
+            raise DiskFullError("the prover's disk is full, or refuses to be written to")
+
+    def stop(self) -> None:
+        """Leave nothing that was deleted in the database's files."""
+        with suppress(*DATABASE_ERRORS):
+            self._database.tidy()
 
     def cancel(self, job_id: str) -> None:
         """End a job at once if nothing was sent; otherwise its runner must stop the remote one."""
@@ -122,24 +145,36 @@ class Engine:
         # A queue registered after the launch would lie unread for its first second.
         self._client.register_queue(
             self.queue,
-            # A paid job mostly waits, and must not keep a cancellation waiting behind it.
-            worker_concurrency=None if self._paid else 2 * self.settings.workers,
+            # A paid job mostly waits, and must not keep a cancellation waiting behind it. Each
+            # token's simulations have a partition, so that all tokens have some at the pool's door.
+            partition_worker_concurrency=None if self._paid else 2 * self.settings.workers,
             polling_interval_sec=_QUEUE_POLL_SECONDS,
         )
         DBOS.listen_queues([self.queue])
         DBOS.launch()
 
-    def _keep_up_forever(self) -> None:
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        last_fault = None
         while not self.runner.stopping.wait(_UPKEEP_SECONDS):
+            fault = None
             try:
-                self._keep_up()
+                chore()
+            except DATABASE_ERRORS as error:
+                if (fault := describe_fault(error)) != last_fault:
+                    log("upkeep failed", logging.ERROR, detail=fault)
             except Exception:
                 log_exception("upkeep failed")
+            last_fault = fault
 
-    def _keep_up(self) -> None:
+    def _recover(self) -> None:
         self._database.try_lock(self.executor)  # It is lost whenever PostgreSQL restarts.
         recovery.recover_the_dead(self._database, self._client, self.executor)
+        if not self._paid:
+            recovery.partition_older_jobs(self._client, self.queue)
+
+    def _clean(self) -> None:
         cutoff = time.time() - 3600 * self.settings.retention_hours
-        if job_ids := self.store.overdue(cutoff):
-            self._client.delete_workflows(job_ids)
-            self.store.expire(job_ids, cutoff)
+        while self._retention.step(cutoff) and not self.runner.stopping.is_set():
+            time.sleep(_STEP_PAUSE_SECONDS)
+        self._retention.probe()
+        self._database.require_room(0)  # So that the log says when the disk is full.

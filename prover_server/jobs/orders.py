@@ -50,6 +50,7 @@ class Admission:
     width: int
     shots: int
     billed_shots: int
+    reply_bytes: int = _ENVELOPE_BYTES
 
 
 def digest(*parts: object) -> str:
@@ -60,9 +61,11 @@ def admit(backend: Backend, order: Order) -> Admission:
     task = order.task()
     width, shots = task.num_qubits, sum(task.shot_counts)
     billed_shots = backend.billed_shots(task) if isinstance(backend, RemoteBackend) else 0
+    reply_bytes = _ENVELOPE_BYTES
     if isinstance(task, SamplingTask):
         width = task.target.n
-        if encoded_size(shots=shots, num_bits=width + 1) + _ENVELOPE_BYTES > MAX_REPLY_BYTES:
+        reply_bytes += encoded_size(shots=shots, num_bits=width + 1)
+        if reply_bytes > MAX_REPLY_BYTES:
             raise InputError(
                 f"{shots:,} shots of {width + 1} bits make a reply of more than "
                 f"{MAX_REPLY_BYTES // 10**6} MB, the limit: ask for fewer shots"
@@ -70,7 +73,7 @@ def admit(backend: Backend, order: Order) -> Admission:
         # Forms and a table are the quickest kind of target to read back.
         order = replace(order, request=order.request | {"target": task.target.to_json()})
     backend.admit(task)
-    return Admission(replace(order, layout=task.layout), width, shots, billed_shots)
+    return Admission(replace(order, layout=task.layout), width, shots, billed_shots, reply_bytes)
 
 
 def estimate(backend: Backend, order: Order) -> Estimate:

@@ -5,31 +5,60 @@ the job over, carries on from the same place.
 """
 
 import logging
+import math
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 from prover_server import metrics
 from prover_server.backends.base import (
     BackendError,
     BackendUnavailableError,
+    JobMissingError,
     Prepared,
+    RateLimitedError,
     RemoteBackend,
+    UncertainSubmissionError,
 )
 from prover_server.jobs import orders
+from prover_server.jobs.disk import DiskFullError
 from prover_server.jobs.orders import Order
 from prover_server.jobs.runner import Runner
 from prover_server.jobs.store import Job, Store
 from prover_server.logs import log
 from prover_server.settings import Settings
+from prover_server.turns import Turns
 from prover_server.workers import AbandonedError, Pool
 from shared.errors import InputError, QverifyError
+from shared.wire.bodies import JobState
 
 _FIRST_PAUSE = 0.1
+# The pause after a submission is turned away, if neither the service nor a known pace gives one.
+_RATE_LIMIT_PAUSE = 12
+# A service may lag, so a job is taken to be lost only after this many answers in a row say so. The
+# smaller number is for a job that is cancelled, past its deadline, or missing for --remote-lag.
+_MISSES_TO_LOSE, _MISSES_TO_ABANDON = 30, 3
+# A job is charged even if its cap stops it, so the cap leaves the estimate ample room to be wrong.
+_CAP_FACTOR, _CAP_SPARE_SECONDS = 3, 20
 
 
 def tag_of(job_id: str) -> str:
     return f"qverify-{job_id}"
+
+
+@dataclass
+class _Progress:
+    """What this process knows of a job beyond its record. A restart may safely forget it."""
+
+    order: Order
+    woken: threading.Event = field(default_factory=threading.Event)
+    prepared: Prepared | None = None
+    doubt: str = ""
+    misses: list[float] = field(default_factory=list)
 
 
 class PaidRunner(Runner):
@@ -38,29 +67,35 @@ class PaidRunner(Runner):
     ) -> None:
         super().__init__(settings, store, pool)
         self._backend = backend
-        self._prepared: dict[str, Prepared] = {}
+        self._sending = Turns(1)
 
-    def _carry_out(self, order: Order) -> None:
-        woken = threading.Event()
-        pause = _FIRST_PAUSE
-        with self.signals.listening(order.job_id, woken.set):
-            while (job := self.store.get(order.job_id)) and job.unfinished:
+    def _see_through(self, job_id: str) -> None:
+        if order := self.store.order(job_id):
+            self._carry_out(_Progress(order))
+        while not self._settle(job_id):
+            time.sleep(self.settings.remote_poll)
+
+    def _carry_out(self, progress: _Progress) -> None:
+        job_id, pause = progress.order.job_id, _FIRST_PAUSE
+        with self.signals.listening(job_id, progress.woken.set):
+            while (job := self.store.get(job_id)) and job.unfinished:
                 try:
-                    self._step(job, order)
+                    self._step(job, progress)
+                except DiskFullError:
+                    raise
                 except QverifyError as error:
                     metrics.REMOTE_FAULTS.inc()
                     log("remote call failed", logging.WARNING, job_id=job.id, detail=str(error))
                     self._report(job, f"trying again: {error}")
-                woken.wait(pause)
-                woken.clear()
                 pause = min(1.5 * pause, self.settings.remote_poll)
-        self._prepared.pop(order.job_id, None)
+                progress.woken.wait(pause)
+                progress.woken.clear()
 
-    def _step(self, job: Job, order: Order) -> None:
+    def _step(self, job: Job, progress: _Progress) -> None:
         if job.remote_id is not None:
-            self._follow(job, job.remote_id, order)
+            self._watch(job, job.remote_id, progress)
         elif job.claimed_at is not None:
-            self._search(job, job.claimed_at)
+            self._search(job, job.claimed_at, progress.doubt)
         elif job.cancel_requested:
             self.finish(job.id, "cancelled", only_unclaimed=True)
         elif self._is_overdue(job):
@@ -70,39 +105,94 @@ class PaidRunner(Runner):
         else:
             try:
                 with suppress(AbandonedError):
-                    self._submit(job, order)
+                    self._start(job, progress)
             except (BackendError, InputError) as error:
                 self._fail_unsent(job, str(error))
 
-    def _submit(self, job: Job, order: Order) -> None:
-        if job.id not in self._prepared:
-            self._prepared[job.id] = self._compute(orders.prepare, order)
-        claimed = False
+    def _start(self, job: Job, progress: _Progress) -> None:
+        if progress.prepared is None:
+            # This finds a job that a database restored from a backup has forgotten.
+            if self._backend.has_tags and (remote_id := self._backend.find(tag_of(job.id))):
+                self._record(job, remote_id)
+                return
+            progress.prepared = self._compute(orders.prepare, job, progress.order)
+        allowance = self.store.allowance
+        if allowance.delay(self.store.balance()):
+            self._report(job, "waiting its turn, to keep to the provider's rate of submissions")
+        with self._sending.take(job.owner):
+            if progress.woken.wait(allowance.delay(self.store.balance())):
+                return
+            seconds = self._seconds_to_hold(progress.prepared)
+            if not allowance.can_hold(self.store.balance(), seconds):
+                self._report(job, "waiting for earlier jobs, which hold the budget of seconds")
+                return
+            if (now := self.store.get(job.id)) and now.unfinished and not self._is_overdue(now):
+                with self._doing("submission"):
+                    self._submit(job, progress, progress.prepared, seconds)
 
-        def claim() -> None:
-            nonlocal claimed
-            if not (claimed := self.store.claim(job.id)):
-                raise BackendUnavailableError("it was cancelled, or another server has sent it")
-
-        # This finds a job that a database restored from a backup has forgotten.
-        remote_id = self._backend.find(tag_of(job.id))
-        with self._doing("submission"):
-            if remote_id:
-                claim()
-            try:
-                remote_id = remote_id or self._backend.submit(
-                    self._prepared[job.id], tag_of(job.id), claim
+    def _seconds_to_hold(self, prepared: Prepared) -> int:
+        """Return the time to set aside for a job. Under a budget of seconds, it is its cap too."""
+        budget = self.store.allowance.seconds
+        if prepared.seconds is None:
+            if budget is not None:
+                raise BackendError(
+                    "this backend cannot tell a job's seconds, so the prover cannot keep to its "
+                    "--seconds-budget: it needs a --shot-budget instead"
                 )
-            except (BackendError, BackendUnavailableError):  # Only these two rule out a job.
-                if claimed:
-                    self.store.update(job.id, claimed_at=None)
-                raise
-            self._record(job, remote_id)
+            return 0
+        ample = math.ceil(_CAP_FACTOR * prepared.seconds + _CAP_SPARE_SECONDS)
+        seconds = min(ample, self.settings.max_device_seconds)
+        if budget is None:
+            return seconds
+        left = max(0, math.floor(budget - self.store.balance().spent_seconds))
+        if left < prepared.seconds:
+            raise BackendError(
+                f"the job needs about {prepared.seconds:,.1f} s of device time, and the prover's "
+                f"budget of seconds has {left:,} left"
+            )
+        return min(seconds, left)
 
-    def _search(self, job: Job, claimed_at: float) -> None:
+    def _submit(self, job: Job, progress: _Progress, prepared: Prepared, seconds: int) -> None:
+        if self.store.allowance.seconds is not None:
+            prepared = replace(prepared, max_seconds=seconds)
+        claim = _Claim(self.store, job.id, seconds)
+        try:
+            remote_id = self._backend.submit(prepared, tag_of(job.id), claim)
+        except Exception as error:
+            # Of the backend's errors, only these two rule out a job.
+            if claim.won and not isinstance(error, BackendError | BackendUnavailableError):
+                if isinstance(error, UncertainSubmissionError):
+                    progress.doubt = f" ({error})"
+                raise
+            if claim.at is None:
+                progress.prepared = None  # Its device may be the trouble, so choose again.
+            else:
+                pause = self._pause_after(error)
+                withdraw = partial(self.store.withdraw_claim, job.id, at=claim.at, pause=pause)
+                self._insist(job.id, withdraw)
+            if claim.failure:  # The backend would pass it off as the service's.
+                raise claim.failure from None
+            raise
+        self._record(job, remote_id)
+
+    def _pause_after(self, error: Exception) -> float:
+        if not isinstance(error, RateLimitedError):
+            return 0
+        pace = self.store.allowance.submissions_per_minute
+        return error.seconds or (60 / pace if pace else _RATE_LIMIT_PAUSE)
+
+    def _search(self, job: Job, claimed_at: float, doubt: str) -> None:
         """Only a listing that answers, well after the claim, shows that there is no job."""
         waited = time.time() - claimed_at
-        if remote_id := self._backend.find(tag_of(job.id)):
+        outcome = "It was not sent again, and it stays charged to the budget"
+        if not self._backend.has_tags:
+            sent = datetime.fromtimestamp(claimed_at, UTC).isoformat(timespec="seconds")
+            self._give_up(
+                job,
+                f"its submission got no answer{doubt}, and this provider cannot be searched: "
+                f"look in its console for a job made at {sent}. {outcome}",
+            )
+        elif remote_id := self._backend.find(tag_of(job.id)):
             self._record(job, remote_id)
         elif waited < self.settings.remote_lag:
             self._report(job, "its submission got no answer: looking for it by its tag")
@@ -110,8 +200,20 @@ class PaidRunner(Runner):
             self._give_up(
                 job,
                 f"its submission got no answer, and no job with the tag {tag_of(job.id)} has "
-                "appeared. It was not sent again, and its shots stay charged to the budget",
+                f"appeared. {outcome}",
             )
+
+    def _watch(self, job: Job, remote_id: str, progress: _Progress) -> None:
+        try:
+            self._follow(job, remote_id, progress.order)
+            progress.misses.clear()
+        except JobMissingError as error:
+            progress.misses.append(time.time())
+            lagged = time.time() - progress.misses[0] > self.settings.remote_lag
+            hurried = lagged or job.cancel_requested or self._is_overdue(job)
+            if len(progress.misses) < (_MISSES_TO_ABANDON if hurried else _MISSES_TO_LOSE):
+                raise
+            self._give_up(job, f"remote job {remote_id}: {error}")
 
     def _follow(self, job: Job, remote_id: str, order: Order) -> None:
         """A failed call ends the round, not the job: only the service's own answers end it."""
@@ -139,24 +241,61 @@ class PaidRunner(Runner):
     def _collect(self, remote_id: str, order: Order) -> None:
         task = order.task()
         reply = order.reply(task, self._backend.collect(remote_id, task))
-        self.finish(order.job_id, "done", reply=reply)
+        self._end(order.job_id, "done", reply=reply)
+
+    def _settle(self, job_id: str) -> bool:
+        """Charge an ended job what it used or, if no bill comes, all that it might have used."""
+        job = self.store.get(job_id)
+        if job is None or not job.held_seconds:
+            return True
+        used = self._backend.usage_seconds(job.remote_id) if job.remote_id else job.held_seconds
+        if used is None and time.time() < (job.finished_at or 0) + self.settings.remote_lag:
+            return False
+        self.store.settle(job.id, job.held_seconds if used is None else used)
+        return True
 
     def _record(self, job: Job, remote_id: str) -> None:
         log("job submitted", job_id=job.id, remote_job_id=remote_id)
-        self.store.update(job.id, remote_id=remote_id, detail="submitted")
+        self._insist(job.id, partial(self.store.adopt, job.id, remote_id))
 
     def _report(self, job: Job, detail: str) -> None:
         if detail != job.detail:
             self.store.update(job.id, detail=detail)
 
     def _fail_unsent(self, job: Job, why: str) -> None:
-        self.finish(job.id, "failed", detail=f"{why}; nothing was spent", only_unclaimed=True)
+        self._end(job.id, "failed", detail=f"{why}; nothing was spent", only_unclaimed=True)
 
     def _give_up(self, job: Job, why: str) -> None:
-        self.finish(job.id, "cancelled" if job.cancel_requested else "failed", detail=why)
+        self._end(job.id, "cancelled" if job.cancel_requested else "failed", detail=why)
+
+    def _end(self, job_id: str, state: JobState, **options: Any) -> None:
+        self._insist(job_id, partial(self.finish, job_id, state, **options))
 
     def _is_overdue(self, job: Job) -> bool:
         return (
             time.time()
             > (job.claimed_at or job.created_at) + 3600 * self.settings.remote_deadline_hours
         )
+
+
+@dataclass
+class _Claim:
+    """What a backend calls just before it sends. Unless the claim is `won`, nothing was sent."""
+
+    store: Store
+    job_id: str
+    seconds: int
+    at: float | None = None
+    won: bool = False
+    failure: Exception | None = None
+
+    def __call__(self) -> None:
+        self.at = time.time()
+        try:
+            self.won = self.store.claim(self.job_id, at=self.at, seconds=self.seconds)
+        except Exception as error:
+            self.failure = error
+            raise
+        if not self.won:  # It was cancelled, or another server took the job or its turn.
+            self.failure = AbandonedError()
+            raise self.failure

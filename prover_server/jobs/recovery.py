@@ -32,6 +32,15 @@ def recover_the_dead(database: Database, client: DBOSClient, own_id: str) -> Non
                 database.unlock(executor)
 
 
+def partition_older_jobs(client: DBOSClient, queue: str) -> None:
+    """Version 0.1 enqueued jobs in no partition, where a partitioned queue never looks."""
+    waiting = client.list_workflows(
+        status="ENQUEUED", queue_name=queue, load_input=False, load_output=False
+    )
+    if job_ids := [each.workflow_id for each in waiting if each.queue_partition_key is None]:
+        client.resume_workflows(job_ids, queue_name=queue, queue_partition_key="older")
+
+
 def recover_by_hand(settings: StateSettings, executor: str | None) -> str:
     """Override the lock of a server that is frozen or cut off, or list the servers with jobs."""
     if not settings.database and not settings.state.is_dir():

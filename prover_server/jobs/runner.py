@@ -6,13 +6,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from prover_server import metrics
 from prover_server.jobs import orders
+from prover_server.jobs.database import DATABASE_ERRORS, describe_fault
 from prover_server.jobs.orders import Order
 from prover_server.jobs.signals import Signals
-from prover_server.jobs.store import Store
+from prover_server.jobs.store import Job, Store
 from prover_server.logs import log, log_exception
 from prover_server.settings import Settings
 from prover_server.workers import AbandonedError, Pool
@@ -22,16 +24,21 @@ from shared.wire.bodies import JobState
 T = TypeVar("T")
 
 _RETRY_SECONDS = 2
+_INTERRUPTED = "job interrupted; trying again"
 
 
 class Runner:
-    """Runs simulations. `PaidRunner` extends it to remote services."""
+    """Runs simulations. `PaidRunner` extends it to remote services.
+
+    `stalled` says, for each job that waits for the database, what is wrong.
+    """
 
     def __init__(self, settings: Settings, store: Store, pool: Pool) -> None:
         self.settings = settings
         self.store = store
         self.signals = Signals()
         self.stopping = threading.Event()
+        self.stalled: dict[str, str] = {}
         self._pool = pool
         self._in_progress: Counter[str] = Counter()
         self._progress = threading.Condition()
@@ -40,12 +47,12 @@ class Runner:
         """Return only when the job has ended: a workflow that raised would never be recovered."""
         while True:
             try:
-                if order := self.store.order(job_id):
-                    self._carry_out(order)
-                return
+                return self._see_through(job_id)
+            except DATABASE_ERRORS as error:
+                log(_INTERRUPTED, logging.ERROR, job_id=job_id, detail=describe_fault(error))
             except Exception:
-                log_exception("job interrupted; trying again", job_id=job_id)
-                time.sleep(_RETRY_SECONDS)
+                log_exception(_INTERRUPTED, job_id=job_id)
+            time.sleep(_RETRY_SECONDS)
 
     def finish(self, job_id: str, state: JobState, **options: Any) -> bool:
         if ended := self.store.finish(job_id, state, **options):
@@ -59,22 +66,41 @@ class Runner:
         with self._progress:
             return self._in_progress[activity] > 0
 
-    def _carry_out(self, order: Order) -> None:
+    def _see_through(self, job_id: str) -> None:
+        if not ((job := self.store.get(job_id)) and (order := self.store.order(job_id))):
+            return
         try:
             with suppress(AbandonedError), self._doing("simulation"):
-                self.finish(order.job_id, "done", reply=self._compute(orders.simulate, order))
+                self.finish(job_id, "done", reply=self._compute(orders.simulate, job, order))
         except QverifyError as error:
-            self.finish(order.job_id, "failed", detail=str(error))
+            self._insist(job_id, partial(self.finish, job_id, "failed", detail=str(error)))
 
-    def _compute(self, function: Callable[[Any, Order], T], order: Order) -> T:
+    def _compute(self, function: Callable[[Any, Order], T], job: Job, order: Order) -> T:
         def wanted() -> bool:
-            job = self.store.get(order.job_id)
-            return job is not None and job.unfinished
+            now = self.store.get(job.id)
+            return now is not None and now.unfinished
 
-        with self._pool.worker() as worker:
-            if not self.store.update(order.job_id, state="running"):
+        with self._pool.worker(job.owner) as worker:
+            if not self.store.update(job.id, state="running"):
                 raise AbandonedError
             return worker.call(function, order, timeout=self.settings.job_timeout, wanted=wanted)
+
+    def _insist(self, job_id: str, write: Callable[[], object]) -> None:
+        """Wait for the database to take a write of something that only this process knows."""
+        try:
+            while True:
+                try:
+                    write()
+                    return
+                except DATABASE_ERRORS as error:
+                    if self.stalled.get(job_id) != (fault := describe_fault(error)):
+                        log(
+                            "job waits for the database", logging.ERROR, job_id=job_id, detail=fault
+                        )
+                    self.stalled[job_id] = fault
+                time.sleep(_RETRY_SECONDS)
+        finally:
+            self.stalled.pop(job_id, None)
 
     @contextmanager
     def _doing(self, activity: str) -> Iterator[None]:

@@ -11,8 +11,28 @@ _metadata = sa.MetaData()
 
 version = sa.Table("qprover_version", _metadata, sa.Column("version", sa.Integer, nullable=False))
 
-# One row. Updating it is also the lock that puts admissions in order, across all servers.
-ledger = sa.Table("qprover_ledger", _metadata, sa.Column("shots", sa.BigInteger, nullable=False))
+# One row. It is also the lock that puts admissions and claims in order, across all servers.
+ledger = sa.Table(
+    "qprover_ledger",
+    _metadata,
+    sa.Column("shots", sa.BigInteger, nullable=False),
+    sa.Column("spent_seconds", sa.Double, nullable=False, server_default="0"),
+    sa.Column("held_seconds", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("paused_until", sa.Double, nullable=False, server_default="0"),
+)
+
+# When the last minute's submissions were sent.
+submissions = sa.Table(
+    "qprover_submissions", _metadata, sa.Column("sent_at", sa.Double, nullable=False)
+)
+
+# For each token, the sum of its jobs' `quota_bytes`.
+storage = sa.Table(
+    "qprover_storage",
+    _metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("bytes", sa.BigInteger, nullable=False),
+)
 
 jobs = sa.Table(
     "qprover_jobs",
@@ -34,6 +54,9 @@ jobs = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("claimed_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    sa.Column("held_seconds", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("quota_bytes", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("fetched", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("qprover_jobs_by_owner", "owner", "created_at"),
     sa.Index("qprover_jobs_by_state", "state", "finished_at"),
 )
@@ -55,6 +78,9 @@ replies = sa.Table(
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
+
+# The jobs that have expired, and whose pieces are still to be deleted.
+discards = sa.Table("qprover_discards", _metadata, sa.Column("job_id", sa.Text, primary_key=True))
 
 # MIGRATIONS[i] takes version i + 1 to i + 2. To change a table above, append a function here.
 MIGRATIONS: list[Callable[[sa.Connection], None]] = [version_2.migrate]

@@ -4,19 +4,19 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 
+from prover_server.jobs import ledger
 from prover_server.jobs.database import Database
-from prover_server.jobs.orders import Kind, Order
-from prover_server.jobs.schema import jobs, ledger, replies, requests
+from prover_server.jobs.ledger import Allowance, Balance
+from prover_server.jobs.orders import Admission, Kind, Order
+from prover_server.jobs.schema import jobs, replies, requests
 from shared.errors import QverifyError
 from shared.wire.bodies import JobState
 
 PIECE_BYTES = 1 << 21
-_EXPIRY_BATCH = 200
-_FORGET_SECONDS = 30 * 86400
 
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
 _UNCLAIMED = jobs.c.claimed_at.is_(None)
@@ -27,8 +27,8 @@ class QueueFullError(QverifyError):
     """The owner has too many unfinished jobs."""
 
 
-class BudgetError(QverifyError):
-    """The job would spend more than is left."""
+class ExpiredError(QverifyError):
+    """A result was deleted while it was being read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +41,9 @@ class Job:
         queue: Names the backend settings that accepted it. No others run it.
         billed_shots: Its share of the budget.
         claimed_at: Set before a submission is sent. From then on, money may have been spent.
+        held_seconds: The device time set aside by its claim, until its bill is known.
+        quota_bytes: Its share of its owner's storage. A paid job has none.
+        fetched: Its result has been sent to its owner, so it may make way for a new one.
     """
 
     id: str
@@ -60,6 +63,21 @@ class Job:
     reply_size: int | None = None
     claimed_at: float | None = None
     finished_at: float | None = None
+    held_seconds: int = 0
+    quota_bytes: int = 0
+    fetched: bool = False
+
+    @classmethod
+    def admitted(cls, admission: Admission, **names: Any) -> Self:
+        return cls(
+            id=admission.order.job_id,
+            kind=admission.order.kind,
+            shots=admission.shots,
+            billed_shots=admission.billed_shots,
+            quota_bytes=0 if admission.billed_shots else admission.reply_bytes,
+            created_at=time.time(),
+            **names,
+        )
 
     @property
     def unfinished(self) -> bool:
@@ -67,36 +85,28 @@ class Job:
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, allowance: Allowance) -> None:
         self._database = database
+        self.allowance = allowance
 
-    def add(
-        self,
-        job: Job,
-        order: Order,
-        enqueue: Callable[[sa.Connection], object],
-        *,
-        max_queue: int,
-        shot_budget: int,
-    ) -> Job:
+    def add(self, job: Job, order: Order, enqueue: Callable[[sa.Connection], object]) -> Job:
         """Record, pay for and enqueue a job, all or nothing; or return the one that has its key."""
         with self._database.transaction() as connection:
-            reserved = _charge(connection, job.billed_shots)
+            ledger.lock(connection)
             twin = (
                 job.key and connection.execute(jobs.select().where(jobs.c.key == job.key)).first()
             )
             if twin:
-                _charge(connection, -job.billed_shots)
                 return Job(**twin._mapping)
-            if job.billed_shots and reserved > shot_budget:
-                left = max(0, shot_budget - reserved + job.billed_shots)
-                raise BudgetError(
-                    f"the job needs {job.billed_shots:,} paid shots, and the prover's shot budget "
-                    f"has {left:,} left"
-                )
+            if job.billed_shots:
+                self.allowance.require_shots(ledger.read(connection), job.billed_shots)
+                ledger.add(connection, shots=job.billed_shots)
             ahead = _count(_UNFINISHED, jobs.c.owner == job.owner, jobs.c.queue == job.queue)
-            if connection.execute(ahead).scalar_one() >= max_queue:
-                raise QueueFullError(f"you have {max_queue} unfinished jobs, the limit")
+            if (unfinished := connection.execute(ahead).scalar_one()) >= self.allowance.max_queue:
+                raise QueueFullError(f"you have {unfinished} unfinished jobs, the limit")
+            if job.quota_bytes:
+                stored_bytes = ledger.add_storage(connection, job.owner, job.quota_bytes)
+                self.allowance.require_storage(stored_bytes, job.quota_bytes)
             connection.execute(jobs.insert(), asdict(job))
             stored = {"request": json.dumps(order.request), "layout": order.layout}
             connection.execute(requests.insert(), {"job_id": job.id} | stored)
@@ -104,7 +114,7 @@ class Store:
         return job
 
     def get(self, job_id: str) -> Job | None:
-        return next((Job(**row._mapping) for row in self._read(_BY_ID, id=job_id)), None)
+        return next((Job(**row._mapping) for row in self._database.read(_BY_ID, id=job_id)), None)
 
     def with_key(self, key: str) -> Job | None:
         return next(iter(self._jobs(jobs.select().where(jobs.c.key == key))), None)
@@ -116,31 +126,78 @@ class Store:
     def unfinished(self) -> list[Job]:
         return self._jobs(jobs.select().where(_UNFINISHED))
 
-    def paid_shots(self) -> int:
-        return int(self._read(ledger.select())[0].shots)
+    def balance(self) -> Balance:
+        with self._database.engine.connect() as connection:
+            return ledger.read(connection)
 
     def order(self, job_id: str) -> Order | None:
         """Return what an unfinished job is to do."""
         query = sa.select(jobs.c.kind, requests.c.request, requests.c.layout).join(
             requests, requests.c.job_id == jobs.c.id
         )
-        rows = self._read(query.where(jobs.c.id == job_id))
+        rows = self._database.read(query.where(jobs.c.id == job_id))
         return next((Order(job_id, r.kind, json.loads(r.request), r.layout) for r in rows), None)
 
     def reply(self, job: Job) -> Iterator[bytes]:
         query = sa.select(replies.c.data).where(replies.c.job_id == job.id)
         for position in range(0, job.reply_size or 0, PIECE_BYTES):
-            yield from (row.data for row in self._read(query.where(replies.c.position == position)))
+            if not (rows := self._database.read(query.where(replies.c.position == position))):
+                raise ExpiredError(f"job {job.id} has expired")
+            yield rows[0].data
 
-    def update(self, job_id: str, *conditions: sa.ColumnElement[bool], **values: Any) -> bool:
+    def update(self, job_id: str, **values: Any) -> bool:
         """Change a job, unless it has ended."""
-        change = jobs.update().where(jobs.c.id == job_id, _UNFINISHED, *conditions).values(values)
+        change = jobs.update().where(jobs.c.id == job_id, _UNFINISHED).values(values)
         with self._database.transaction() as connection:
             return connection.execute(change).rowcount == 1
 
-    def claim(self, job_id: str) -> bool:
-        """Win the sole right to submit a job. It is on disk before this returns."""
-        return self.update(job_id, _UNCLAIMED, ~jobs.c.cancel_requested, claimed_at=time.time())
+    def claim(self, job_id: str, *, at: float, seconds: int) -> bool:
+        """Win the sole right to submit a job now, and hold its seconds. It is on disk on return."""
+        claiming = (
+            jobs.update()
+            .where(jobs.c.id == job_id, _UNFINISHED, _UNCLAIMED, ~jobs.c.cancel_requested)
+            .values(claimed_at=at, held_seconds=seconds)
+        )
+        with self._database.transaction() as connection:
+            ledger.lock(connection)
+            balance = ledger.read(connection)
+            if self.allowance.delay(balance) or not self.allowance.can_hold(balance, seconds):
+                return False
+            if not connection.execute(claiming).rowcount:
+                return False
+            ledger.add(connection, held_seconds=seconds)
+            ledger.note_submission(connection, at)
+        return True
+
+    def adopt(self, job_id: str, remote_id: str) -> None:
+        """Record that the service has this job. One that is found there may have no claim yet."""
+        claimed_at = sa.func.coalesce(jobs.c.claimed_at, time.time())
+        found = {"remote_id": remote_id, "state": "running", "detail": "submitted"}
+        change = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
+        with self._database.transaction() as connection:
+            ledger.lock(connection)
+            connection.execute(change.values(claimed_at=claimed_at, **found))
+
+    def withdraw_claim(self, job_id: str, *, at: float, pause: float = 0) -> None:
+        """Undo one's own claim, which made no job. No server submits any job for the pause."""
+        ours = (_UNFINISHED, jobs.c.claimed_at == at, jobs.c.remote_id.is_(None))
+        with self._database.transaction() as connection:
+            ledger.lock(connection)
+            ledger.pause(connection, pause)
+            _release_seconds(connection, job_id, 0, *ours, claimed_at=None)
+
+    def discard_unsent(self) -> None:
+        """Cancel every job that has no claim, and free its key for a new one."""
+        for job in self.unfinished():
+            if self.finish(job.id, "cancelled", only_unclaimed=True):
+                with self._database.transaction() as connection:
+                    connection.execute(jobs.update().where(jobs.c.id == job.id).values(key=None))
+
+    def settle(self, job_id: str, seconds: float) -> None:
+        """Charge a job's device time, once, in place of what it held."""
+        with self._database.transaction() as connection:
+            ledger.lock(connection)
+            _release_seconds(connection, job_id, seconds, jobs.c.held_seconds > 0)
 
     def finish(
         self,
@@ -152,18 +209,21 @@ class Store:
         only_unclaimed: bool = False,
     ) -> bool:
         """End a job, once. Its shots return to the budget only if it holds no claim."""
-        ending = (
-            jobs.update()
-            .where(jobs.c.id == job_id, _UNFINISHED, _UNCLAIMED if only_unclaimed else sa.true())
-            .values(state=state, detail=detail, reply_size=len(reply), finished_at=time.time())
-            .returning(jobs.c.claimed_at, jobs.c.billed_shots)
-        )
+        chosen = (jobs.c.id == job_id, _UNFINISHED, _UNCLAIMED if only_unclaimed else sa.true())
         with self._database.transaction() as connection:
-            ended = connection.execute(ending).first()
-            if ended is None:
+            ledger.lock(connection)
+            if (job := connection.execute(jobs.select().where(*chosen)).first()) is None:
                 return False
-            if ended.billed_shots and ended.claimed_at is None:
-                _charge(connection, -ended.billed_shots)
+            if reply:
+                self._database.require_room(len(reply))
+            quota_bytes = 0 if job.billed_shots else len(reply)
+            ending = {"state": state, "detail": detail, "finished_at": time.time()}
+            sizes = {"reply_size": len(reply), "quota_bytes": quota_bytes}
+            connection.execute(jobs.update().where(*chosen).values(ending | sizes))
+            if not job.billed_shots:
+                ledger.add_storage(connection, job.owner, quota_bytes - job.quota_bytes)
+            elif job.claimed_at is None:
+                ledger.add(connection, shots=-job.billed_shots)
             connection.execute(requests.delete().where(requests.c.job_id == job_id))
             for position in range(0, len(reply), PIECE_BYTES):
                 data = reply[position : position + PIECE_BYTES]
@@ -171,35 +231,21 @@ class Store:
                 connection.execute(replies.insert(), piece)
         return True
 
-    def overdue(self, finished_before: float) -> list[str]:
-        """Return some of the jobs that are due to expire.
-
-        One that may have cost money never is: nothing shows that its owner has saved the result,
-        and its key must never pay again. The shot budget bounds the space that they take.
-        """
-        ended = jobs.c.state.in_(["done", "failed", "cancelled"])
-        query = sa.select(jobs.c.id).where(ended, jobs.c.finished_at < finished_before, _UNCLAIMED)
-        return [row.id for row in self._read(query.limit(_EXPIRY_BATCH))]
-
-    def expire(self, job_ids: list[str], finished_before: float) -> None:
-        """Delete these jobs' results, and the records of those that expired long ago."""
-        long_gone = jobs.c.finished_at < finished_before - _FORGET_SECONDS
-        with self._database.transaction() as connection:
-            connection.execute(jobs.update().where(jobs.c.id.in_(job_ids)).values(state="expired"))
-            connection.execute(replies.delete().where(replies.c.job_id.in_(job_ids)))
-            connection.execute(jobs.delete().where(jobs.c.state == "expired", long_gone))
-
     def _jobs(self, query: sa.Executable) -> list[Job]:
-        return [Job(**row._mapping) for row in self._read(query)]
-
-    def _read(self, query: sa.Executable, **parameters: str) -> list[Any]:
-        with self._database.engine.connect() as connection:
-            return list(connection.execute(query, parameters))
+        return [Job(**row._mapping) for row in self._database.read(query)]
 
 
-def _charge(connection: sa.Connection, shots: int) -> int:
-    change = ledger.update().values(shots=ledger.c.shots + shots).returning(ledger.c.shots)
-    return int(connection.execute(change).scalar_one())
+def _release_seconds(
+    connection: sa.Connection,
+    job_id: str,
+    spent: float,
+    *conditions: sa.ColumnElement[bool],
+    **values: Any,
+) -> None:
+    chosen = (jobs.c.id == job_id, *conditions)
+    if job := connection.execute(jobs.select().where(*chosen)).first():
+        connection.execute(jobs.update().where(*chosen).values(held_seconds=0, **values))
+        ledger.add(connection, held_seconds=-job.held_seconds, spent_seconds=spent)
 
 
 def _count(*conditions: sa.ColumnElement[bool]) -> sa.Executable:

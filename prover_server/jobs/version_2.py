@@ -11,9 +11,24 @@ from shared.sampling import derive_rng
 
 _requests = sa.table("qprover_requests", sa.column("job_id"), sa.column("layout", sa.JSON))
 
+# Earlier results count towards no quota, since nothing shows which of them were fetched.
+_STATEMENTS = """
+ALTER TABLE qprover_requests ADD COLUMN layout JSON;
+ALTER TABLE qprover_ledger ADD COLUMN spent_seconds DOUBLE PRECISION NOT NULL DEFAULT 0;
+ALTER TABLE qprover_ledger ADD COLUMN held_seconds BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE qprover_ledger ADD COLUMN paused_until DOUBLE PRECISION NOT NULL DEFAULT 0;
+ALTER TABLE qprover_jobs ADD COLUMN held_seconds BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE qprover_jobs ADD COLUMN quota_bytes BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE qprover_jobs ADD COLUMN fetched BOOLEAN NOT NULL DEFAULT false;
+CREATE TABLE qprover_submissions (sent_at DOUBLE PRECISION NOT NULL);
+CREATE TABLE qprover_storage (owner TEXT NOT NULL PRIMARY KEY, bytes BIGINT NOT NULL);
+CREATE TABLE qprover_discards (job_id TEXT NOT NULL PRIMARY KEY)
+"""
+
 
 def migrate(connection: sa.Connection) -> None:
-    connection.exec_driver_sql("ALTER TABLE qprover_requests ADD COLUMN layout JSON")
+    for statement in _STATEMENTS.split(";"):
+        connection.exec_driver_sql(statement)
     unfinished = connection.exec_driver_sql(
         "SELECT id, request FROM qprover_jobs JOIN qprover_requests ON job_id = id "
         "WHERE kind = 'classifications'"

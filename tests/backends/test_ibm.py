@@ -2,7 +2,9 @@
 
 import json
 import logging
+import re
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +14,11 @@ from benchmarks.ibm_device import confirm
 from prover_server.backends.base import (
     BackendError,
     BackendUnavailableError,
+    JobMissingError,
+    RateLimitedError,
     UncertainSubmissionError,
 )
-from prover_server.backends.ibm import jobs
+from prover_server.backends.ibm import service
 from prover_server.tasks.classification import ClassificationTask
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
@@ -22,9 +26,14 @@ from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
 from shared.wire.classification import ClassificationRequest
 from tests.backends.helpers import backend, sample
-from tests.ibm_stand_in import API_KEY, CRN, USAGE_SECONDS, IbmStandIn
+from tests.ibm_stand_in import API_KEY, CRN, NIGHTHAWK, IbmStandIn
 
 TASK = SamplingTask(parse_expression("x0 ^ x1 ^ x4 ^ x9", 11), 200, seed=0)
+PARTS = ["configuration", "status", "properties"]
+
+
+def with_shots(shots):
+    return SamplingTask(TASK.target, shots, seed=0)
 
 
 @pytest.fixture
@@ -33,7 +42,7 @@ def ibm(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(saved, str(tmp_path / "saved.json"))
     monkeypatch.setattr(logging.getLogger("qiskit_ibm_runtime"), "propagate", True)
     caplog.set_level(logging.INFO)
-    jobs._shared_service.cache_clear()
+    service.log_out()
     with IbmStandIn() as stand_in:
         for name, value in stand_in.env.items():
             monkeypatch.setenv(name, value)
@@ -85,7 +94,7 @@ def test_a_parity_comes_back_as_on_aer_with_its_usage(ibm, remote):
         "noise": "device",
         "simulated": False,
         "remote_job_id": remote_id,
-        "usage_seconds": USAGE_SECONDS,
+        "usage_seconds": ibm.jobs[0].seconds_billed,
     }
 
 
@@ -93,7 +102,7 @@ def test_a_submission_has_its_time_cap_tag_and_decoupling(ibm, remote):
     submit(remote)
     [job] = ibm.jobs
     assert (job.request["cost"], job.tags, job.program().shots) == (77, ["tag"], 200)
-    [compiled] = TASK.circuits(jobs.Jobs(30)._choose_device("ibm", TASK))
+    [compiled] = TASK.circuits(remote.device(TASK))
     sent = job.program().items[0].circuit.count_ops()
     assert sent["x"] > compiled.count_ops().get("x", 0)
     assert sent["delay"]
@@ -151,6 +160,8 @@ def test_a_lost_reply_leaves_exactly_one_job_to_find_by_its_tag(ibm, remote, fau
 )
 def test_a_failure_that_made_no_job_says_whether_to_try_again(ibm, remote, point, fault, kind):
     prepared = remote.prepare(TASK)
+    if point == "login":
+        service.log_out()
     ibm.fail(point, fault)
     raises_plainly(kind, remote.submit, prepared, "tag")
     assert not ibm.jobs
@@ -158,7 +169,7 @@ def test_a_failure_that_made_no_job_says_whether_to_try_again(ibm, remote, point
 
 
 def test_an_exhausted_instance_gets_no_submission(ibm, remote):
-    ibm.usage_limit_reached = True
+    ibm.usage["usage_limit_reached"] = True
     raises_plainly(BackendError, submit, remote, match="used up")
     assert ibm.submissions == 0
 
@@ -171,7 +182,7 @@ def test_a_stalled_submission_times_out_as_uncertain(ibm, remote):
     assert ibm.submissions == 1
 
 
-@pytest.mark.parametrize("point", ["devices", "status", "results"])
+@pytest.mark.parametrize("point", ["status", "results"])
 def test_a_stalled_read_times_out_and_a_later_one_collects(ibm, remote, point):
     remote_id, hold = submit(remote), ibm.hold(point)
     impatient = backend("ibm", read_timeout=0.3)
@@ -203,7 +214,91 @@ def test_states(ibm, remote, status, state):
     ibm.final_state = {"status": status, "reason": f"see {CRN}"}
     found = remote.status(submit(remote))
     assert found.state == state
-    assert found.detail == f"IBM reports the job as {status.lower()}: see …"
+    assert found.detail.startswith(f"IBM reports the job as {status.lower()}")
+    assert found.detail.endswith("see …") == (status == "Failed")
+
+
+def test_a_failed_job_ends_even_if_its_result_cannot_be_read(ibm, remote):
+    ibm.final_state = {"status": "Failed"}
+    ibm.fail("results", 404)
+    assert remote.status(submit(remote)).state == "failed"
+
+
+def test_a_deleted_job_and_a_missing_result_are_told_from_an_outage(ibm, remote):
+    remote_id = submit(remote)
+    ibm.has_results = False
+    raises_plainly(JobMissingError, remote.collect, remote_id, TASK, match="no result")
+    ibm.jobs[0].deleted = True
+    for call in (remote.status, remote.cancel):
+        raises_plainly(JobMissingError, call, remote_id, match="deleted")
+    assert remote.usage_seconds(remote_id) is None
+    ibm.fail("status", 500)
+    with pytest.raises(BackendUnavailableError, match="HTTP 500: 1234") as caught:
+        remote.status(remote_id)
+    assert not isinstance(caught.value, JobMissingError)
+
+
+def test_a_refusal_gives_ibms_reason_and_costs_no_login(ibm, remote):
+    prepared = remote.prepare(TASK)
+    remote.find("tag")
+    logins, ibm.retry_after = ibm.requests["login"], 40
+    ibm.fail("before_accept", 400)
+    words = "HTTP 400: 1234 Not for … … the guide"
+    raises_plainly(BackendError, remote.submit, prepared, "tag", match=words)
+    ibm.fail("before_accept", 429)
+    with pytest.raises(RateLimitedError) as caught:
+        remote.submit(prepared, "tag")
+    assert (caught.value.seconds, ibm.requests["login"]) == (40, logins)
+
+
+def test_a_job_that_cannot_fit_its_cap_is_refused_and_the_most_that_fits_runs(ibm):
+    ibm.devices = NIGHTHAWK
+    remote = backend("ibm_miami", max_execution_seconds=10)
+    with pytest.raises(BackendError, match=r"about 40,0.. s on ibm_miami") as caught:
+        remote.prepare(with_shots(10_000_000))
+    most = with_shots(
+        int(re.search("holds about ([0-9,]+)", str(caught.value))[1].replace(",", ""))
+    )
+    assert remote.status(submit(remote, most)).state == "done"
+    assert remote.estimate(most).seconds == pytest.approx(ibm.jobs[0].seconds_billed, rel=0.01)
+    assert 9 < ibm.jobs[0].seconds_billed < 10
+    stopped = remote.status(remote.submit(replace(remote.prepare(most), max_seconds=5), "tag"))
+    assert (stopped.state, "too long" in stopped.detail.lower()) == ("failed", True)
+
+
+def test_an_instance_with_too_little_time_left_gets_no_submission(ibm, remote):
+    ibm.usage |= {"usage_limit_seconds": 600, "usage_consumed_seconds": 599}
+    raises_plainly(BackendError, submit, remote, match="has 1 left")
+    assert ibm.submissions == 0
+
+
+@pytest.mark.parametrize(
+    ("shots", "troubles", "chosen"),
+    [
+        (10_000, {}, "ibm_guadalupe"),
+        (10, {}, "ibm_miami"),  # Its queue is the shortest, and it costs 2% more.
+        (10_000, {"paused": {"ibm_guadalupe"}}, "ibm_hanoi"),
+        (10_000, {"paused": {"ibm_guadalupe", "ibm_hanoi"}}, "ibm_guadalupe"),
+        (10_000, {"offline": {"ibm_guadalupe", "ibm_hanoi"}}, "ibm_miami"),
+        (10_000, {"faulty": {"ibm_guadalupe"}}, "ibm_hanoi"),
+        *[(10_000, {"silent": {("ibm_guadalupe", part)}}, "ibm_hanoi") for part in PARTS],
+    ],
+)
+def test_the_least_busy_of_the_cheapest_devices_is_chosen(ibm, remote, shots, troubles, chosen):
+    ibm.devices = NIGHTHAWK | {"ibm_guadalupe": (16, 2), "ibm_hanoi": (27, 5)}
+    vars(ibm).update(troubles)
+    assert remote.device(with_shots(shots)).name == chosen
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_an_outage_never_sends_a_job_to_a_dearer_device(ibm, remote, part):
+    ibm.devices, ibm.silent = NIGHTHAWK | {"ibm_guadalupe": (16, 2)}, {("ibm_guadalupe", part)}
+    raises_plainly(BackendUnavailableError, remote.prepare, with_shots(10_000))
+
+
+def test_a_named_device_that_cannot_be_loaded_is_no_outage(ibm):
+    ibm.faulty = {"ibm_guadalupe"}
+    raises_plainly(BackendError, backend("ibm_guadalupe").prepare, TASK, match="cannot load")
 
 
 def test_cancelling_stops_a_waiting_job_and_leaves_an_ended_one(ibm, remote):

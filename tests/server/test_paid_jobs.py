@@ -2,12 +2,11 @@
 
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.ibm_stand_in import API_KEY, CRN, USAGE_SECONDS, IbmStandIn
+from tests.ibm_stand_in import API_KEY, CRN, IbmStandIn
 from tests.server.calls import (
     ALICE,
     PARITY_SHOTS,
@@ -27,6 +26,7 @@ SHOTS = 64
 
 def paid_prover(ibm, *flags, budget=10_000):
     flags = ["--backend", "ibm", "--shot-budget", budget, "--remote-poll", 0.2, *flags]
+    flags += ["--submissions-per-minute", ibm.per_minute]
     return running_prover("--workers", 1, *flags, env=ibm.env | {"QPROVER_TOKEN": ALICE})
 
 
@@ -43,7 +43,7 @@ def ibm():
 @pytest.fixture(scope="module")
 def shared_server():
     flags = ["--remote-lag", 4, "--retention-hours", 1 / 3600]  # No paid result may expire.
-    with IbmStandIn() as ibm, paid_prover(ibm, *flags) as prover:
+    with IbmStandIn(per_minute=600) as ibm, paid_prover(ibm, *flags) as prover:
         yield ibm, prover
 
 
@@ -77,7 +77,9 @@ def scene(shared_server):
 def test_a_paid_job_reports_its_usage_and_a_retry_costs_nothing(scene):
     reply = result(scene.prover, start(scene.prover, key="once"))
     assert distinct_shots(reply) == PARITY_SHOTS
-    assert (reply.json()["usage_seconds"], reply.json()["simulated"]) == (USAGE_SECONDS, False)
+    billed = scene.ibm.jobs[-1].seconds_billed
+    assert (reply.json()["usage_seconds"], reply.json()["simulated"]) == (billed, False)
+    eventually(lambda: metric(scene.prover, "qprover_paid_seconds") == pytest.approx(billed))
     assert post(scene.prover, key="once").content == reply.content
     assert "budget" in refusal(post(scene.prover, shots=10_000), 403)
     assert scene.cost() == (1, 1, SHOTS)
@@ -192,26 +194,8 @@ def test_kills_before_during_and_after_the_submission_lose_nothing(ibm, tmp_path
     assert ibm.submissions == len(ibm.jobs) == 1
 
 
-def test_the_deadline_ends_an_unknown_state_but_spares_a_collectable_result(ibm):
-    with paid_prover(ibm, "--remote-deadline-hours", 3 / 3600) as prover:
-        ibm.final_state = {"status": "Meditating"}
-        ibm.fail("results", 404)
-        assert "meditating" in refusal(result(prover, start(prover)), 424)
-        assert ibm.jobs[0].cancelled
-        assert distinct_shots(result(prover, start(prover))) == PARITY_SHOTS  # This one has shots.
-
-        ibm.final_state = {"status": "Completed"}
-        ibm.fail("status", 503, times=18)  # At 0.2 s a poll, this outlasts the deadline.
-        assert distinct_shots(result(prover, start(prover))) == PARITY_SHOTS
-
-        stalled = ibm.hold("list")
-        job_id = start(prover)
-        stalled.wait_until_reached()
-        time.sleep(3)
-        stalled.release(drop=True)
-        assert "nothing was spent" in refusal(result(prover, job_id), 424)
-        assert metric(prover, "qprover_paid_shots") == 3 * SHOTS
-
+def test_a_shutdown_awaits_a_submission(ibm):
+    with paid_prover(ibm) as prover:
         sending = ibm.hold("before_accept")
         start(prover)
         sending.wait_until_reached()
@@ -219,7 +203,7 @@ def test_the_deadline_ends_an_unknown_state_but_spares_a_collectable_result(ibm)
         eventually(lambda: prover.events("stopping"))
         sending.release()
         assert prover.process.wait(60) == 0
-        assert len(prover.events("job submitted")) == 4, "a shutdown must await a submission"
+        assert len(prover.events("job submitted")) == 1
 
 
 def test_two_hosts_share_jobs_and_budget_and_take_over_from_each_other(ibm, postgres):

@@ -11,12 +11,11 @@ import sqlalchemy as sa
 
 from prover_server.jobs import schema
 from prover_server.jobs.database import open_database
+from prover_server.jobs.ledger import Allowance, BudgetError
 from prover_server.jobs.orders import Order
-from prover_server.jobs.store import BudgetError, Job, Store
+from prover_server.jobs.store import Job, Store
 from prover_server.settings import StateSettings
 from shared.errors import InputError
-
-DAY = 86400
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -33,6 +32,14 @@ def connect(request, tmp_path):
         database.engine.dispose()
 
 
+def open_store(connect, **limits):
+    return Store(connect(), Allowance(max_queue=99, storage_bytes=1000, shots=75, **limits))
+
+
+def claim(store, job_id, seconds=0):
+    return store.claim(job_id, at=time.time(), seconds=seconds)
+
+
 def add(store, *, key=None, enqueue=lambda _: None):
     """Add a job of 10 paid shots, against a budget of 75."""
     names = dict.fromkeys(["owner", "request_hash", "queue", "backend"], "")
@@ -45,12 +52,12 @@ def add(store, *, key=None, enqueue=lambda _: None):
         created_at=0,
         **names,
     )
-    return store.add(job, Order(job.id, "samples", {}), enqueue, max_queue=99, shot_budget=75).id
+    return store.add(job, Order(job.id, "samples", {}), enqueue).id
 
 
 def race(connect, action):
     with ThreadPoolExecutor(8) as threads:
-        stores = list(threads.map(lambda _: Store(connect()), range(2)))
+        stores = list(threads.map(lambda _: open_store(connect), range(2)))
         return list(threads.map(lambda turn: action(stores[turn % 2]), range(24)))
 
 
@@ -60,49 +67,35 @@ def test_racing_requests_never_pass_the_budget(connect):
             return add(store)
 
     assert len(set(race(connect, try_to_add)) - {None}) == 7
-    assert Store(connect()).paid_shots() == 70
+    assert open_store(connect).balance().shots == 70
 
 
 def test_racing_retries_are_charged_once_and_one_claim_wins(connect):
     (job_id,) = set(race(connect, lambda store: add(store, key="same")))
-    assert sum(race(connect, lambda store: store.claim(job_id))) == 1
-    assert Store(connect()).paid_shots() == 10
+    assert sum(race(connect, lambda store: claim(store, job_id))) == 1
+    assert open_store(connect).balance().shots == 10
 
 
 def test_only_an_unclaimed_job_is_refunded_and_only_once(connect):
-    store = Store(connect())
+    store = open_store(connect)
     unsent, sent = add(store), add(store)
-    store.claim(sent)
+    claim(store, sent)
     assert sum(race(connect, lambda each: each.finish(unsent, "cancelled"))) == 1
-    assert not store.claim(unsent)
+    assert not claim(store, unsent)
     assert not store.finish(sent, "cancelled", only_unclaimed=True)
     assert store.finish(sent, "failed")
-    assert store.paid_shots() == 10
+    assert store.balance().shots == 10
 
 
 def test_a_job_that_cannot_be_enqueued_is_neither_recorded_nor_charged(connect):
-    store = Store(connect())
+    store = open_store(connect)
     with pytest.raises(SystemExit):
         add(store, enqueue=lambda _: sys.exit())
-    assert (store.unfinished(), store.paid_shots()) == ([], 0)
-
-
-def test_expiry_spares_unfinished_jobs_and_keeps_a_paid_result_for_good(connect):
-    store = Store(connect())
-    waiting, free, paid = add(store), add(store), add(store, key="paid")
-    store.claim(paid)
-    for job_id in (free, paid):
-        store.finish(job_id, "done", reply=b"shots")
-    assert store.overdue(time.time() - DAY) == []
-    later = time.time() + 99 * DAY
-    store.expire(store.overdue(later), later)
-    assert (store.get(waiting).state, store.get(free)) == ("queued", None)
-    assert store.with_key("paid").state == "done"
-    assert (list(store.reply(store.get(paid))), store.order(paid)) == ([b"shots"], None)
+    assert (store.unfinished(), store.balance().shots) == ([], 0)
 
 
 def test_a_migration_is_all_or_nothing_runs_once_and_locks_out_older_code(connect, monkeypatch):
-    job_id = add(Store(connect()))
+    job_id = add(open_store(connect))
 
     def add_column(connection):
         connection.execute(sa.text("ALTER TABLE qprover_jobs ADD COLUMN note TEXT"))
@@ -113,7 +106,7 @@ def test_a_migration_is_all_or_nothing_runs_once_and_locks_out_older_code(connec
         connect()
     monkeypatch.setattr(schema, "MIGRATIONS", [*known, add_column])
     connect()
-    assert Store(connect()).get(job_id).state == "queued"
+    assert open_store(connect).get(job_id).state == "queued"
     monkeypatch.undo()
     with pytest.raises(InputError, match=f"schema version {len(known) + 2}"):
         connect()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,16 +16,19 @@ from shared.errors import InputError
 from shared.wire.bodies import Estimate
 
 if TYPE_CHECKING:
+    from qiskit.providers import BackendV2
+
     from prover_server.backends.ibm.jobs import Jobs
 
 _WIDEST_DEVICE = 156
 _MAX_SHOTS_PER_JOB = 10_000_000
 _MAX_EXECUTION_SECONDS = 3 * 3600
+_SUBMISSIONS_PER_MINUTE = 5
 
 
 @dataclass
 class IbmBackend(RemoteBackend):
-    """`name` is a device's, or `ibm` for the least busy one that is wide enough."""
+    """`name` is a device's, or `ibm` for the least busy of the cheapest that fit."""
 
     name: str
     max_execution_seconds: int
@@ -33,6 +37,18 @@ class IbmBackend(RemoteBackend):
     def __post_init__(self) -> None:
         if not 1 <= self.max_execution_seconds <= _MAX_EXECUTION_SECONDS:
             raise InputError(f"IBM's time cap must be from 1 to {_MAX_EXECUTION_SECONDS:,} seconds")
+
+    @property
+    def payer(self) -> str | None:
+        return os.environ.get("QISKIT_IBM_INSTANCE")
+
+    @property
+    def secrets(self) -> list[str]:
+        return [token] if (token := os.environ.get("QISKIT_IBM_TOKEN")) else []
+
+    @property
+    def submissions_per_minute(self) -> int:
+        return _SUBMISSIONS_PER_MINUTE
 
     def warm_up(self) -> None:
         importlib.import_module("prover_server.backends.ibm.jobs")
@@ -47,16 +63,18 @@ class IbmBackend(RemoteBackend):
     def billed_shots(self, task: Task) -> int:
         return Packing.cheapest(task.shot_counts).billed_shots
 
+    def device(self, task: Task) -> BackendV2:
+        return self._jobs().device(self.name, task)
+
     def estimate(self, task: Task) -> Estimate:
         return self._jobs().estimate(self.name, task)
 
     def prepare(self, task: Task) -> Prepared:
-        return Prepared(self._jobs().prepare(self.name, task))
+        return self._jobs().prepare(self.name, task, max_seconds=self.max_execution_seconds)
 
     def submit(self, prepared: Prepared, tag: str, claim: Callable[[], None] = lambda: None) -> str:
-        return self._jobs().submit(
-            prepared.content, tag, claim, max_execution_seconds=self.max_execution_seconds
-        )
+        cap = min(prepared.max_seconds or self.max_execution_seconds, self.max_execution_seconds)
+        return self._jobs().submit(prepared, tag, claim, max_seconds=cap)
 
     def find(self, tag: str) -> str | None:
         return self._jobs().find(tag)
@@ -66,6 +84,9 @@ class IbmBackend(RemoteBackend):
 
     def collect(self, remote_id: str, task: Task) -> Result:
         return self._jobs().collect(remote_id, task)
+
+    def usage_seconds(self, remote_id: str) -> float | None:
+        return self._jobs().usage_seconds(remote_id)
 
     def cancel(self, remote_id: str) -> None:
         self._jobs().cancel(remote_id)

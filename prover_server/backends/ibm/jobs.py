@@ -4,170 +4,219 @@ import base64
 import io
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from http import HTTPStatus
 
 from qiskit import qpy
 from qiskit.providers import BackendV2
-from qiskit_ibm_runtime.api.exceptions import RequestsApiError
-from qiskit_ibm_runtime.decoders.defaults import DEFAULT_DECODERS
+from qiskit_ibm_runtime import RuntimeJobV2
+from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError
+from requests import Response
 
 from prover_server.backends.base import (
     BackendError,
     BackendUnavailableError,
+    JobMissingError,
+    Prepared,
+    RateLimitedError,
     RemoteStatus,
     Result,
     UncertainSubmissionError,
 )
+from prover_server.backends.ibm.choice import on_best_device
 from prover_server.backends.ibm.packing import Packing
-from prover_server.backends.ibm.sampler import compile_for, estimate_on, read_outcomes, start_job
-from prover_server.backends.ibm.service import Service, plain_errors
+from prover_server.backends.ibm.sampler import (
+    LOADING_SECONDS,
+    compile_for,
+    device_seconds,
+    estimate_on,
+    read_outcomes,
+    start_job,
+)
+from prover_server.backends.ibm.service import Service, is_not_found, logged_in
+from prover_server.backends.ibm.transport import watching
 from prover_server.tasks.base import Task
+from shared.errors import QverifyError
 from shared.wire.bodies import Estimate, Provenance
 
-_PREPARED_VERSION = 1
-_MAX_DETAIL = 300
-
-_shared_service = cache(Service)
+# IBM's formula is approximate, and a job that overruns its cap is charged and gives nothing.
+_HEADROOM = 1.05
+_LONGEST_PAUSE = 3600
+# The client's names for states, where they are not IBM's.
+_STATE_NAMES = {"done": "completed", "error": "failed"}
 
 
 @dataclass(frozen=True)
 class Jobs:
-    """Steps that choose a device or spend log in afresh, to see current queues and calibrations."""
-
     read_timeout: float
 
-    def estimate(self, name: str, task: Task) -> Estimate:
-        return estimate_on(self._choose_device(name, task), task)
+    def device(self, name: str, task: Task) -> BackendV2:
+        with logged_in("choosing a device", self.read_timeout) as service:
+            return on_best_device(service, name, task, lambda device: device)
 
-    def prepare(self, name: str, task: Task) -> bytes:
-        device = self._choose_device(name, task)
-        circuits = io.BytesIO()
-        qpy.dump(compile_for(device, task), circuits)
-        prepared = {
-            "version": _PREPARED_VERSION,
-            "device": device.name,
-            "shot_counts": task.shot_counts,
-            "circuits": base64.b64encode(circuits.getvalue()).decode(),
-        }
-        return json.dumps(prepared).encode()
+    def estimate(self, name: str, task: Task) -> Estimate:
+        return estimate_on(self.device(name, task), task)
+
+    def prepare(self, name: str, task: Task, *, max_seconds: int) -> Prepared:
+        with logged_in("choosing a device", self.read_timeout) as service:
+            return on_best_device(
+                service, name, task, lambda each: _prepare(each, task, max_seconds)
+            )
 
     def submit(
-        self, prepared: bytes, tag: str, claim: Callable[[], None], *, max_execution_seconds: int
+        self, prepared: Prepared, tag: str, claim: Callable[[], None], *, max_seconds: int
     ) -> str:
-        job = json.loads(prepared)
-        if job["version"] != _PREPARED_VERSION:
-            raise BackendError("another version of the prover prepared this job: send it again")
+        job = json.loads(prepared.content)
         circuits = qpy.load(io.BytesIO(base64.b64decode(job["circuits"])))
-        with plain_errors("submitting"):
-            service = Service(self.read_timeout)
-            # The client would only warn, and leave the job queued until there is time again.
-            if service.usage().get("usage_limit_reached"):
-                raise BackendError("the prover's IBM instance has used up its time")
-            service.transport.before_post = claim
+        with logged_in("submitting", self.read_timeout) as service, watching(claim) as calls:
+            _require_time_left(service, prepared.seconds or 0)
             try:
                 started = start_job(
                     service.backend(job["device"]),
                     circuits,
                     Packing.cheapest(job["shot_counts"]),
-                    max_execution_time=max_execution_seconds,
+                    max_execution_time=max_seconds,
                     environment={"job_tags": [tag]},
                 )
             except Exception:
-                if not service.transport.posted:
-                    raise
-                raise _submission_error(service.transport.post_status) from None
+                if calls.submitted:
+                    raise _submission_error(service, calls.answer) from None
+                if calls.failures:  # The client may have hidden the cause.
+                    raise calls.failures[-1] from None
+                raise
         return str(started.job_id())
 
     def find(self, tag: str) -> str | None:
         with self._following("looking for the job") as service:
-            listed = service.api.jobs_get(job_tags=[tag], descending=False)["jobs"]
-            return next((job["id"] for job in listed if tag in job["tags"]), None)
+            listed = service.jobs(job_tags=[tag], descending=False, limit=1)
+            return next((job.job_id() for job in listed if tag in job.tags), None)
 
     def status(self, remote_id: str) -> RemoteStatus:
-        with self._following("asking after the job") as service:
-            state = service.api.job_get(remote_id)["state"]
-            name = state["status"].lower()
-            detail = f"IBM reports the job as {name}"
-            if reason := state.get("reason"):
-                detail += f": {reason}"
-        detail = service.redact(detail)[:_MAX_DETAIL]
+        with self._job("asking after the job", remote_id) as (service, job):
+            try:
+                state = job.status()
+            except Exception:
+                # On seeing a failure the client fetches its result too, and there may be none.
+                state = job.status()
+            name = _STATE_NAMES.get(state.lower(), state.lower())
+            reason = f": {job.error_message()}" if name == "failed" and job.error_message() else ""
+            detail = service.quote(f"IBM reports the job as {name}{reason}")
         if name == "completed":
             return RemoteStatus("done", detail)
         # By prefix, because the client would wait for ever on "Cancelled - Ran too long".
-        ended = name.startswith(("failed", "cancelled", "error"))
-        return RemoteStatus("failed" if ended else "waiting", detail)
+        return RemoteStatus(
+            "failed" if name.startswith(("failed", "cancelled")) else "waiting", detail
+        )
 
     def collect(self, remote_id: str, task: Task) -> Result:
-        """Ask for the result whatever the status; the client would wait for one that it knows."""
-        with self._following("fetching the result") as service:
-            result = service.api.job_results(remote_id)
-            if not result:
-                raise BackendUnavailableError("IBM has not published the result yet")
-            for decoder in DEFAULT_DECODERS["executor"]:
-                result = decoder.decode(result) if decoder.is_applicable(result) else result
+        with self._job("fetching the result", remote_id) as (_, job):
+            # Ask whatever the status is; the client would wait for one that it knows.
+            job.wait_for_final_state = lambda **_: None
+            if (result := job.result()) is None:
+                raise JobMissingError("IBM has no result for the job")
             provenance = Provenance(
-                backend=service.api.job_get(remote_id)["backend"],
+                backend=job.backend().name,
                 noise="device",
                 simulated=False,
                 remote_job_id=remote_id,
-                usage_seconds=_usage_seconds(service, remote_id),
+                usage_seconds=_usage_seconds(job),
             )
-        return Result(read_outcomes(result, Packing.cheapest(task.shot_counts)), provenance)
+            # The result says how its shots were packed, whichever version sent the job.
+            packing = Packing(task.shot_counts, result[0].join_data().num_shots)
+        return Result(read_outcomes(result, packing), provenance)
+
+    def usage_seconds(self, remote_id: str) -> float | None:
+        with suppress(QverifyError), self._job("asking for the bill", remote_id) as (_, job):
+            return _usage_seconds(job)
+        return None
 
     def cancel(self, remote_id: str) -> None:
-        with self._following("cancelling the job") as service:
-            try:
-                service.api.job_cancel(remote_id)
-            except RequestsApiError as error:
-                if error.status_code != HTTPStatus.CONFLICT:
-                    raise
+        with (
+            self._job("cancelling the job", remote_id) as (_, job),
+            suppress(RuntimeInvalidStateError),
+        ):
+            job.cancel()
 
-    def _choose_device(self, name: str, task: Task) -> BackendV2:
-        with plain_errors("choosing a device"):
-            service = Service(self.read_timeout)
-            fitting = [
-                device
-                for device in service.api.list_backends()
-                if name in ("ibm", device["name"]) and device["qubits"] >= task.num_qubits
-            ]
-            if not fitting:
-                raise BackendError(
-                    f"the prover's IBM instance has no device {name!r} of {task.num_qubits} qubits"
-                )
-            # IBM queues jobs for a device that is paused, so one of those is a last resort.
-            best = min(fitting, key=lambda d: (d["status"]["name"] != "online", d["queue_length"]))
-            device = service.backend(best["name"])
-            _ = device.target  # Fetches the calibration while errors are being translated.
-        return device
+    @contextmanager
+    def _job(self, action: str, remote_id: str) -> Iterator[tuple[Service, RuntimeJobV2]]:
+        with self._following(action) as service:
+            try:
+                yield service, service.job(remote_id)
+            except Exception as error:
+                if is_not_found(error):
+                    raise JobMissingError(
+                        f"IBM answered 404 while {action}: it may have been deleted there"
+                    ) from None
+                raise
 
     @contextmanager
     def _following(self, action: str) -> Iterator[Service]:
         """A job may be paid for by now, so no failure, even of the credentials, gives it up."""
         try:
-            with plain_errors(action):
-                yield _shared_service(self.read_timeout)
-        except (BackendError, BackendUnavailableError) as error:
-            _shared_service.cache_clear()
+            with logged_in(action, self.read_timeout) as service:
+                yield service
+        except BackendError as error:
             raise BackendUnavailableError(str(error)) from None
 
 
-def _submission_error(status: int | None) -> Exception:
-    if status == HTTPStatus.TOO_MANY_REQUESTS:
-        return BackendUnavailableError("IBM is limiting the rate of submissions")
-    if status == HTTPStatus.CONFLICT:
-        return BackendError("IBM refused the job: the instance's usage limit is exceeded")
-    if status is not None and 400 <= status < 500 and status != HTTPStatus.REQUEST_TIMEOUT:
-        return BackendError(f"IBM refused the job with HTTP status {status}")
-    return UncertainSubmissionError("IBM did not confirm the submission")
+def _prepare(device: BackendV2, task: Task, max_seconds: int) -> Prepared:
+    circuits, packing = compile_for(device, task), Packing.cheapest(task.shot_counts)
+    if (seconds := device_seconds(device, circuits, packing)) is None:
+        raise BackendError(
+            f"IBM does not give the times of {device.name}, so a job's cost is unknown"
+        )
+    if _HEADROOM * seconds > max_seconds:
+        share = max(0, max_seconds / _HEADROOM - LOADING_SECONDS) / (seconds - LOADING_SECONDS)
+        raise BackendError(
+            f"the job needs about {seconds:,.0f} s on {device.name}, too much for the time cap of "
+            f"{max_seconds:,} s, which holds about {int(share * packing.billed_shots):,} of its "
+            f"{packing.billed_shots:,} shots: ask for fewer, or raise --max-device-seconds"
+        )
+    packed = io.BytesIO()
+    qpy.dump(circuits, packed)
+    content = {
+        "device": device.name,
+        "shot_counts": task.shot_counts,
+        "circuits": base64.b64encode(packed.getvalue()).decode(),
+    }
+    return Prepared(json.dumps(content).encode(), _HEADROOM * seconds)
 
 
-def _usage_seconds(service: Service, remote_id: str) -> float | None:
+def _require_time_left(service: Service, seconds: float) -> None:
+    """The client would only warn, and submit a job that cannot finish."""
+    usage = service.usage()
+    if usage.get("usage_limit_reached"):
+        raise BackendError("the prover's IBM instance has used up its time")
+    if (left := usage.get("usage_remaining_seconds", seconds)) < seconds:
+        raise BackendError(
+            f"the job needs about {seconds:,.0f} s, and the IBM instance has {left:,.0f} left"
+        )
+
+
+def _submission_error(service: Service, answer: Response | None) -> QverifyError:
+    if (
+        answer is None
+        or answer.status_code == HTTPStatus.REQUEST_TIMEOUT
+        or answer.status_code // 100 != 4
+    ):
+        return UncertainSubmissionError("IBM did not confirm the submission")
+    reason = service.reason(answer)
+    if answer.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        asked = answer.headers.get("Retry-After", "")
+        pause = min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else 0
+        return RateLimitedError(f"IBM is limiting the rate of submissions ({reason})", pause)
+    if answer.status_code == HTTPStatus.CONFLICT:
+        return BackendError(
+            f"IBM refused the job: the instance's usage limit is exceeded ({reason})"
+        )
+    return BackendError(f"IBM refused the job ({reason})")
+
+
+def _usage_seconds(job: RuntimeJobV2) -> float | None:
     """Return None while IBM is still counting. Paid shots do not wait for their bill."""
     try:
-        usage = service.api.job_metadata(remote_id)["usage"]
+        usage = job.metrics()["usage"]
         return None if usage["status"] == "pending" else float(usage["qpu_charge_time_seconds"])
     except Exception:
         return None

@@ -1,11 +1,15 @@
-"""IBM's client, changed so that it never repeats a request, hangs or picks an instance itself.
+"""IBM's client, logged in once for all threads, and its exceptions in this package's terms.
 
-The client has no settings for this, so some of its private names are used here, and only here.
-Its exceptions can quote the account, so none is passed on.
+Those exceptions can quote the account, so none is passed on.
 """
 
-from collections.abc import Callable, Iterator
+import logging
+import threading
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,50 +17,29 @@ from qiskit_ibm_runtime import QiskitRuntimeService
 from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError
 from qiskit_ibm_runtime.api.utils import default_runtime_url_resolver
 from qiskit_ibm_runtime.exceptions import IBMInputValueError
-from requests import PreparedRequest, RequestException, Response
-from requests.adapters import HTTPAdapter
-from urllib3.exceptions import ConnectTimeoutError
+from requests import RequestException, Response
 
 from prover_server.backends.base import BackendError, BackendUnavailableError
+from prover_server.backends.ibm.transport import Transport, causes, is_watching, watching
 from shared.errors import QverifyError
 
-_CONNECT_TIMEOUT = 5.0
 _NEEDS_INSTANCE = "set QISKIT_IBM_INSTANCE, or the saved account's instance, to an instance's CRN"
+_MAX_QUOTE = 400
+# The client keeps each device's configuration for as long as it lives.
+_SERVICE_LIFE_SECONDS = 3600
 
-
-class _Transport(HTTPAdapter):
-    """Sends each request once, with a time-out, and remembers what became of the last POST."""
-
-    def __init__(self, read_timeout: float) -> None:
-        super().__init__(max_retries=0)
-        self.read_timeout = read_timeout
-        self.before_post: Callable[[], None] = lambda: None
-        self.posted = False
-        self.post_status: int | None = None
-
-    def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
-        options["timeout"] = (_CONNECT_TIMEOUT, self.read_timeout)
-        if request.method != "POST":
-            return super().send(request, *args, **options)
-        self.before_post()
-        self.posted = True
-        try:
-            response = super().send(request, *args, **options)
-        except RequestException as error:
-            # This includes a refused connection: nothing was sent.
-            self.posted = not any(isinstance(each, ConnectTimeoutError) for each in _causes(error))
-            raise
-        self.post_status = response.status_code
-        return response
+_logging_in = threading.Lock()
+# When one of our calls fails, the client would log the account.
+logging.getLogger(QiskitRuntimeService.__module__).addFilter(lambda _: not is_watching())
 
 
 class Service(QiskitRuntimeService):  # type: ignore[misc]
     """Logs in with the client's own environment variables, or else its saved account."""
 
     def __init__(self, read_timeout: float) -> None:
-        self.transport = _Transport(read_timeout)
+        self._transport = Transport(read_timeout)
         try:
-            if AccountManager.get().instance in (None, "", "auto"):
+            if (instance := AccountManager.get().instance) in (None, "", "auto"):
                 raise BackendError(f"the prover does not choose who pays: {_NEEDS_INSTANCE}")
             super().__init__(url_resolver=_resolve_url)
         except AccountNotFoundError:
@@ -65,23 +48,87 @@ class Service(QiskitRuntimeService):  # type: ignore[misc]
             ) from None
         except IBMInputValueError:
             raise BackendError(f"the IBM account has no such instance: {_NEEDS_INSTANCE}") from None
-
-    @property
-    def api(self) -> Any:
-        """The REST client. Unlike a job object, it polls with a single request."""
-        return self._active_api_client
-
-    def redact(self, text: str) -> str:
-        return text.replace(self._account.token, "…").replace(self._account.instance, "…")
-
-    def _discover_backends_from_instance(self, instance: str) -> list[tuple[str, bool]]:
-        """The constructor's first request. The client would report a failure as no devices."""
-        if self._saved_instances:
+        if [each["name"] for each in self.instances()].count(instance) > 1:
             raise BackendError(f"several IBM instances have that name: {_NEEDS_INSTANCE}")
-        for scheme in ("http://", "https://"):
-            self.api._session.mount(scheme, self.transport)
-        devices = self._backends_info_per_instance[instance] = self.api.list_backends(True)
-        return [(device["name"], device.get("class") == "mock") for device in devices]
+
+    def quote(self, text: str) -> str:
+        """Make IBM's words fit to show to a job's owner."""
+        account = self.active_account()
+        text = text.replace(account["token"], "…").replace(account["instance"], "…")
+        return " ".join(text.split())[:_MAX_QUOTE]
+
+    def reason(self, refusal: Response) -> str:
+        """Return the status, and the code, message and link of each error that IBM lists."""
+        status = f"HTTP {refusal.status_code}"
+        try:
+            errors = [
+                " ".join(
+                    str(each[part])
+                    for part in ("code", "message", "solution", "more_info")
+                    if part in each
+                )
+                for each in refusal.json()["errors"]
+            ]
+        except (ValueError, KeyError, TypeError):
+            return status
+        return self.quote(f"{status}: {'; '.join(errors)}")
+
+    def _discover_backends_from_instance(self, instance: str) -> Any:
+        """The client has no settings for retries or time-outs. This precedes its first request."""
+        session = self._active_api_client._session
+        if session.adapters["https://"] is not self._transport:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, self._transport)
+        return super()._discover_backends_from_instance(instance)
+
+
+@contextmanager
+def logged_in(action: str, read_timeout: float) -> Iterator[Service]:
+    """Yield the shared service, and turn the client's many exceptions into this package's."""
+    service = None
+    try:
+        with watching():
+            with _logging_in:
+                service = _service(read_timeout, int(time.monotonic() / _SERVICE_LIFE_SECONDS))
+            yield service
+    except QverifyError:
+        raise
+    except Exception as error:
+        if any(map(_refuses_credentials, causes(error))):
+            log_out()
+            raise BackendError(f"IBM refused the prover's credentials while {action}") from None
+        refusal = refusal_in(error)
+        cause = type(list(causes(error))[-1]).__name__
+        if service is not None and refusal is not None:
+            cause = service.reason(refusal)
+        raise BackendUnavailableError(
+            f"IBM gave no usable answer while {action} ({cause})"
+        ) from None
+
+
+def log_out() -> None:
+    _service.cache_clear()
+
+
+def refusal_in(error: BaseException) -> Response | None:
+    responses = (getattr(each, "response", None) for each in causes(error))
+    return next((each for each in responses if isinstance(each, Response)), None)
+
+
+def is_not_found(error: BaseException) -> bool:
+    refusal = refusal_in(error)
+    return refusal is not None and refusal.status_code == HTTPStatus.NOT_FOUND
+
+
+def is_outage(error: BaseException) -> bool:
+    """Say whether a request failed, for another reason than that there is no such thing."""
+    failed = any(isinstance(each, RequestException) for each in causes(error))
+    return failed and not is_not_found(error)
+
+
+@lru_cache(maxsize=1)
+def _service(read_timeout: float, _period: int) -> Service:
+    return Service(read_timeout)
 
 
 def _resolve_url(url: str, *details: Any) -> str:
@@ -89,31 +136,8 @@ def _resolve_url(url: str, *details: Any) -> str:
     return url if urlsplit(url).port else str(default_runtime_url_resolver(url, *details))
 
 
-@contextmanager
-def plain_errors(action: str) -> Iterator[None]:
-    """Turn the client's many exceptions into this package's."""
-    try:
-        yield
-    except QverifyError:
-        raise
-    except Exception as error:
-        causes = list(_causes(error))
-        if any(map(_is_refusal, causes)):
-            raise BackendError(f"IBM refused the prover's credentials while {action}") from None
-        cause = type(causes[-1]).__name__
-        raise BackendUnavailableError(
-            f"IBM gave no usable answer while {action} ({cause})"
-        ) from None
-
-
-def _is_refusal(error: BaseException) -> bool:
+def _refuses_credentials(error: BaseException) -> bool:
     login = getattr(error, "http_response", None)
     if login is not None:  # The login service answers 400 to an unknown key.
         return login.status_code in (400, 401, 403)
     return getattr(getattr(error, "response", None), "status_code", None) in (401, 403)
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__

@@ -1,0 +1,53 @@
+"""A paid job carried out in the calling thread, with a server's safeguards and no server."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from filelock import FileLock
+
+from prover_server.backends.base import BackendError, RemoteBackend
+from prover_server.jobs.database import open_database
+from prover_server.jobs.ledger import Allowance
+from prover_server.jobs.orders import Admission, Order, digest
+from prover_server.jobs.paid import PaidRunner
+from prover_server.jobs.store import Job, Store
+from prover_server.settings import Settings
+from prover_server.workers import Pool
+
+T = TypeVar("T")
+
+
+def run_inline(settings: Settings, backend: RemoteBackend, admission: Admission, key: str) -> bytes:
+    """Return the job's reply, which is in `settings.state` by then. One key is one job.
+
+    After an interruption, the same call carries on. A job that failed raises `BackendError`.
+    """
+    database = open_database(settings)
+    store = Store(database, Allowance.of(settings, backend))
+    key, queue = digest("inline", key), digest("inline", backend.name)[:16]
+    new = Job.admitted(
+        admission, owner="", key=key, request_hash="", queue=queue, backend=backend.name
+    )
+    try:
+        job = store.with_key(key)
+        if job is None:
+            database.require_room(admission.reply_bytes)
+            job = store.add(new, admission.order, lambda _: None)
+        with FileLock(settings.state / "locks" / job.id):
+            _InlineRunner(settings, store, Pool(0, backend, lambda: None), backend).run(job.id)
+        job = store.get(job.id) or job
+        if job.state != "done":
+            raise BackendError(f"job {job.id} gave no result: {job.detail or job.state}")
+        return b"".join(store.reply(job))
+    finally:
+        database.tidy()
+        database.engine.dispose()
+
+
+class _InlineRunner(PaidRunner):
+    def run(self, job_id: str) -> None:
+        """Unlike a server, this has a caller to tell of what goes wrong."""
+        self._see_through(job_id)
+
+    def _compute(self, function: Callable[[Any, Order], T], job: Job, order: Order) -> T:
+        return function(self._backend, order)
