@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from prover_server.backends.registry import BACKEND_USAGE
 from shared.errors import InputError
 from shared.noise import NOISE_USAGE
+from shared.wire.backends import BACKEND_USAGE
 from shared.wire.hosts import is_loopback
 
 

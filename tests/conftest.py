@@ -1,6 +1,7 @@
 import json
 import os
 import runpy
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +33,14 @@ class Run:
     @property
     def json(self):
         return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def state_home(tmp_path_factory, monkeypatch):
+    """Each test has its own folder of unfinished jobs, and never the user's."""
+    folder = tmp_path_factory.getbasetemp() / "state" / uuid.uuid4().hex
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
+    return folder
 
 
 @pytest.fixture

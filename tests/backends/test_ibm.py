@@ -263,7 +263,7 @@ def test_a_job_that_cannot_fit_its_cap_is_refused_and_the_most_that_fits_runs(ib
     assert remote.estimate(most).seconds == pytest.approx(ibm.jobs[0].seconds_billed, rel=0.01)
     assert 9 < ibm.jobs[0].seconds_billed < 10
     stopped = remote.status(remote.submit(replace(remote.prepare(most), max_seconds=5), "tag"))
-    assert (stopped.state, "too long" in stopped.detail.lower()) == ("failed", True)
+    assert (stopped.state, "execution time" in stopped.detail) == ("failed", True)
 
 
 def test_an_instance_with_too_little_time_left_gets_no_submission(ibm, remote):

@@ -5,13 +5,17 @@ import ssl
 import subprocess
 import sys
 import time
+from urllib.parse import parse_qsl, urlsplit
 
+import httpx
 import pytest
 import trustme
 
 from shared.errors import InputError, NoVerdictError
 from tests.scripted_server import scripted_server
 from verifier_client.remote.client import Prover
+from verifier_client.remote.proxies import proxy_for
+from verifier_client.remote.transport import Endpoint
 
 PENDING = {"Location": "/v1/jobs/1/result"}
 
@@ -176,3 +180,51 @@ def test_the_reply_is_saved_first_and_earlier_shots_are_kept(ask, qverify, job, 
     assert json.loads((tmp_path / "shots.1.json").read_text())["num_bits"] == 66
     again = qverify("verify", "--samples", saved, "--examples", job.examples, "--json")
     assert (again.status, again.json) == (0, live.json)
+
+
+def test_more_jobs_than_a_page_are_all_listed_or_the_command_says_not(qverify):
+    status = {"kind": "", "state": "done", "backend": "", "shots": 1, "created_at": ""}
+
+    def script(request):
+        query = {name: int(value) for name, value in parse_qsl(urlsplit(request.path).query)}
+        page = range(1005)[query["offset"] :][: query["limit"]]
+        request.answer(200, {"jobs": [status | {"job_id": f"j{number}"} for number in page]})
+
+    with scripted_server(script) as server:
+        assert [job.job_id for job in Prover(server.url).jobs()] == [f"j{n}" for n in range(1005)]
+        assert "newest 1,000" in qverify("jobs", "--prover", server.url).out
+        listed = qverify("jobs", "--prover", server.url, "--limit", 1005, "--json").json
+    assert (len(listed["jobs"]), listed["more"]) == (1005, False)
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "url", "is_direct"),
+    [
+        ("localhost,[::1],10.0.0.0/8,fd00::/8", "https://prover.invalid", False),
+        ("[::1], 10.0.0.0/8", "https://10.1.2.3:8000", True),
+        ("10.0.0.0/8", "https://11.1.2.3", False),
+        ("[fd00::1]:8443", "https://[fd00::1]:8443", True),
+        ("fd00::/8", "https://[fd00::1]", True),
+        (".invalid", "https://prover.invalid", True),
+        ("PROVER.invalid:443", "https://prover.invalid", True),
+        ("prover.invalid:8443,over.invalid", "https://prover.invalid", False),
+        ("*", "https://prover.invalid", True),
+    ],
+)
+def test_the_exceptions_to_a_proxy_are_read(monkeypatch, no_proxy, url, is_direct):
+    """No request is made, so nothing is contacted."""
+    monkeypatch.setenv("ALL_PROXY", "socks5://proxy.invalid:1080")
+    monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:3128")
+    monkeypatch.setenv("NO_PROXY", no_proxy)
+    proxy = proxy_for(httpx.URL(url))
+    assert (proxy and str(proxy.url)) == (None if is_direct else "http://proxy.invalid:3128")
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks4"])
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://me:hunter2@proxy.invalid:1080")
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    endpoint = Endpoint("https://prover.invalid", token=None, allow_http=False, ca_file=None)
+    with pytest.raises(InputError, match="NO_PROXY") as caught:
+        endpoint.connect()
+    assert "hunter2" not in str(caught.value)

@@ -74,7 +74,12 @@ def add_prover_arguments(parser: argparse.ArgumentParser, *, resumable: bool = T
     add("--allow-http", action="store_true", help="send the token unencrypted beyond loopback")
     add("--ca-file", metavar="FILE", help="trust these PEM certificates")
     if resumable:
-        add("--resume", metavar="KEY", help="collect the job of an interrupted run")
+        add("--resume", metavar="KEY", help="collect a job that was started on another machine")
+        add(
+            "--fresh",
+            action="store_true",
+            help="start anew, even if a run left this job unfinished",
+        )
 
 
 def open_prover(args: argparse.Namespace) -> Prover:
@@ -88,6 +93,7 @@ def open_prover(args: argparse.Namespace) -> Prover:
         allow_http=args.allow_http,
         ca_file=args.ca_file,
         resume=getattr(args, "resume", None),
+        fresh=getattr(args, "fresh", False),
         progress=True,
     )
 
@@ -130,12 +136,8 @@ def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Tar
         yield read_counts(args.samples, num_bits=args.bits, bit_order=args.bit_order), examples
         return
     prover = open_prover(args)
-    try:
+    with prover.series():
         yield prover.oracle(target or args.oracle, seed=args.prover_seed, save=args.save), examples
-    except BaseException as error:
-        if prover.num_replies:
-            error.add_note(f"The shots are in {args.save}" if args.save else prover.resume_hint)
-        raise
 
 
 def _require_consistent(args: argparse.Namespace) -> None:

@@ -1,9 +1,9 @@
 """The verifier's side of the HTTP API."""
 
 import json
+import math
 import os
 import re
-import secrets
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,14 +16,15 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from shared.errors import InputError, MalformedReplyError
+from shared.errors import InputError, MalformedReplyError, NoVerdictError
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
 from shared.outputs import writable, write_output
 from shared.targets.loading import as_target
 from shared.targets.table import Target
 from shared.wire import bodies
+from verifier_client.remote.keys import Keys, Ticket
 from verifier_client.remote.transport import Endpoint
-from verifier_client.remote.waiting import JobEndedError, Waiter
+from verifier_client.remote.waiting import JobEndedError, JobWithdrawnError, Waiter
 from verifier_client.text import printable
 
 # An oracle's name, or anything that `as_target` takes.
@@ -31,7 +32,9 @@ Function = Any
 _Reply = TypeVar("_Reply", bound=bodies.Reply)
 _MAX_LISTING_BYTES = 1 << 22
 _MAX_TIMEOUT = 30 * 24 * 3600
+_PAGE = 1000
 _REMINDER_SECONDS = 30
+_REPEAT_HINT = "Repeating the request does not pay again for the jobs that succeeded"
 _JSON = {"Content-Type": "application/json"}
 
 
@@ -45,6 +48,9 @@ def parse_reply(model: type[_Reply], body: bytes) -> _Reply:
 class Prover:
     """A connection to a prover, none of whose answers is trusted.
 
+    A request that is cut short leaves its key on disk, and the same request, made again by any
+    process of this user, collects that job without paying again.
+
     Args:
         token: Defaults to the environment's QVERIFY_TOKEN.
         timeout: Seconds allowed for each job, waiting included.
@@ -52,6 +58,9 @@ class Prover:
         ca_file: Trust these PEM certificates instead of the public authorities.
         resume: The `key` of an interrupted run. Its requests, made again in the same order, get
             the jobs that were already paid for. A key that the prover does not know is refused.
+        fresh: Start new jobs, and forget those that earlier runs left for the same requests.
+        identity: Names the prover in the keys on disk, if its URL changes from run to run.
+        keeps_jobs: False for a prover that ends with this process, and leaves none to collect.
         progress: Report on stderr while waiting.
     """
 
@@ -64,6 +73,9 @@ class Prover:
         allow_http: bool = False,
         ca_file: str | Path | None = None,
         resume: str | None = None,
+        fresh: bool = False,
+        identity: str | None = None,
+        keeps_jobs: bool = True,
         progress: bool = False,
     ) -> None:
         if not 0 < timeout <= _MAX_TIMEOUT:
@@ -74,12 +86,22 @@ class Prover:
         self._endpoint = Endpoint(url, token=token, allow_http=allow_http, ca_file=ca_file)
         self._timeout = timeout
         self._progress = progress
-        self.key = resume or secrets.token_hex(12)
+        identity = identity or str(self._endpoint.url).rstrip("/")
+        self._keys = Keys(f"{identity}\n{token}", fresh=fresh, lasting=keeps_jobs)
         self.num_replies = 0
-        self._keys = (f"{self.key}-{number}" for number in count(1))
-        self._unfinished: dict[bytes, str] = {}
-        self._finished_in_series: dict[bytes, str] | None = None
-        self._must_exist = resume is not None
+        self._resumed = resume
+        self._series: list[Ticket] | None = None
+        if resume:
+            self.key = resume
+
+    @property
+    def key(self) -> str:
+        """What `resume` takes, to get this run's jobs on another machine."""
+        return self._keys.name
+
+    @key.setter
+    def key(self, name: str) -> None:
+        self._keys.set_name(name)
 
     def oracle(
         self, function: Function, *, seed: int | None = None, save: str | Path | None = None
@@ -135,45 +157,39 @@ class Prover:
         """
         destination = None if save is None else writable(save)
         content = _encode(body)
-        if content not in self._unfinished:
-            self._unfinished[content] = next(self._keys)
-        headers = {"Idempotency-Key": self._unfinished[content], **(headers or {})}
-        if self._must_exist and headers["Idempotency-Key"] == f"{self.key}-1":
-            headers["If-Match"] = "*"
-        waiter = self._waiter(f" (if this is cut short: --resume {self.key})")
-        try:
-            reply = waiter.fetch(path, content, _JSON | headers, max_bytes=max_bytes)
+        with self.series():
+            reply = self._fetch_once(path, content, _JSON | (headers or {}), max_bytes)
             if destination:
                 write_output(destination, reply)
-        except JobEndedError:
-            del self._unfinished[content]
-            raise
-        except BaseException as error:
-            if waiter.may_have_job or self.num_replies:
-                error.add_note(self.resume_hint)
-            raise
-        key = self._unfinished.pop(content)
-        if self._finished_in_series is not None:
-            self._finished_in_series[content] = key
         self.num_replies += 1
         return reply
 
     @contextmanager
     def series(self) -> Iterator[None]:
-        """Group jobs, so that if one fails, repeating the group does not pay for the rest again."""
-        finished: dict[bytes, str] = {}
-        self._finished_in_series = finished
+        """Keep the jobs of a block until it ends well, so that repeating it pays for none again."""
+        if self._series is not None:
+            yield
+            return
+        tickets = self._series = []
         try:
             yield
-        except BaseException:
-            self._unfinished |= finished
+        except BaseException as error:
+            for ticket in tickets:
+                self._keys.keep(ticket)
+            if tickets and self._keys.lasting:
+                # A resume key would find a failed job again too.
+                ended = isinstance(error, JobEndedError)
+                error.add_note(_REPEAT_HINT if ended else self._keys.hint)
             raise
+        else:
+            for ticket in tickets:
+                self._keys.forget(ticket)
         finally:
-            self._finished_in_series = None
+            self._series = None
 
     @property
     def resume_hint(self) -> str:
-        return f"To get this job without paying again, repeat the command with --resume {self.key}"
+        return self._keys.hint
 
     def estimate(self, function: Function, *, shots: int) -> bodies.Estimate:
         """Ask what sampling would cost, without spending anything."""
@@ -183,8 +199,19 @@ class Prover:
     def oracles(self) -> list[bodies.Oracle]:
         return self._ask(bodies.OracleList, "/v1/oracles").oracles
 
-    def jobs(self) -> list[bodies.JobStatus]:
-        return self._ask(bodies.JobList, "/v1/jobs").jobs
+    def jobs(self, limit: int | None = None) -> list[bodies.JobStatus]:
+        """Return this token's jobs, newest first: all of them, or so many."""
+        deadline = time.monotonic() + self._timeout
+        found: dict[str, bodies.JobStatus] = {}  # A new job moves the others to later pages.
+        for offset in count(0, _PAGE):
+            page = self._ask(bodies.JobList, f"/v1/jobs?limit={_PAGE}&offset={offset}").jobs
+            known = len(found)
+            found |= {job.job_id: job for job in page}
+            if len(page) < _PAGE or len(found) == known or len(found) >= (limit or math.inf):
+                break
+            if time.monotonic() > deadline:
+                raise NoVerdictError("the list of jobs did not end within the time-out")
+        return list(found.values())[:limit]
 
     def job(self, job_id: str) -> bodies.JobStatus:
         return self._ask(bodies.JobStatus, _job_path(job_id))
@@ -198,6 +225,37 @@ class Prover:
         path = f"{_job_path(job_id)}/result"
         write_output(destination, self._waiter().fetch(path, None, {}, max_bytes=MAX_REPLY_BYTES))
 
+    def _fetch_once(
+        self, path: str, content: bytes, headers: dict[str, str], max_bytes: int
+    ) -> bytes:
+        """Fetch a job's reply, and add its key to the series while the job may be of use."""
+        tickets = [] if self._series is None else self._series
+        ticket = self._keys.take(path, content)
+        tickets.append(ticket)
+        if not self._keys.all_on_disk:
+            self._say(f"The job's key cannot be saved. {self._keys.hint}")
+        elif ticket.inherited:
+            self._say("Collecting the job of an earlier run; --fresh would start a new one")
+        keyed = {"Idempotency-Key": ticket.key}
+        if ticket.key == f"{self._resumed}-1":
+            keyed["If-Match"] = "*"
+        waiter = self._waiter(f". {self._keys.hint}" if self._keys.lasting else "")
+        try:
+            return waiter.fetch(path, content, headers | keyed, max_bytes=max_bytes)
+        except JobEndedError as error:
+            self._keys.forget(tickets.pop())
+            if not (ticket.inherited and isinstance(error, JobWithdrawnError)):
+                raise
+        except BaseException:
+            if not (waiter.may_have_job or ticket.inherited):
+                self._keys.put_back(tickets.pop())
+            raise
+        return self._fetch_once(path, content, headers, max_bytes)
+
+    def _say(self, text: str) -> None:
+        if self._progress:
+            print(text, file=sys.stderr)
+
     def _ask(self, model: type[_Reply], path: str, content: bytes | None = None) -> _Reply:
         body = self._waiter().fetch(path, content, _JSON, max_bytes=_MAX_LISTING_BYTES)
         return parse_reply(model, body)
@@ -210,9 +268,9 @@ class Prover:
             nonlocal shown_news, shown_at
             now = time.monotonic()
             pause = _REMINDER_SECONDS if news == shown_news else 1
-            if self._progress and (not shown_news or now - shown_at >= pause):
+            if not shown_news or now - shown_at >= pause:
                 aside = "" if shown_news else first_aside
-                print(f"[{now - started:4.0f} s] waiting: {news}{aside}", file=sys.stderr)
+                self._say(f"[{now - started:4.0f} s] waiting: {news}{aside}")
                 shown_news, shown_at = news, now
 
         return Waiter(self._endpoint, timeout=self._timeout, on_wait=show)

@@ -12,6 +12,7 @@ import httpx
 
 from shared.errors import InputError, MalformedReplyError
 from shared.wire.hosts import is_loopback
+from verifier_client.remote.proxies import proxy_for
 
 PASSING_ERRORS = {502, 503, 504}
 _MAX_NOTICE_BYTES = 1 << 16
@@ -54,8 +55,14 @@ class Endpoint:
             httpx.create_ssl_context() if is_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         )
         # A proxy from the environment could read a token that TLS does not cover.
-        proxied = is_tls and not self._is_local
-        return httpx.Client(headers=self._headers, verify=context, trust_env=proxied)
+        proxy = proxy_for(self.url) if is_tls and not self._is_local else None
+        try:
+            return httpx.Client(headers=self._headers, verify=context, proxy=proxy, trust_env=False)
+        except ImportError:
+            raise InputError(
+                "the environment names a SOCKS proxy: install httpx[socks], or add "
+                f"{self.url.host} to NO_PROXY"
+            ) from None
 
     def resolve(self, location: str) -> httpx.URL:
         """Turn a path into a URL under the prover's, or refuse one that leads elsewhere."""

@@ -12,15 +12,20 @@ from shared.wire.bodies import JobStatus, Problem
 from verifier_client.remote.transport import PASSING_ERRORS, Answer, Endpoint, exchange
 from verifier_client.text import printable
 
-_WAIT_SECONDS = 5
+_FIRST_WAIT_SECONDS, _WAIT_SECONDS = 1, 5  # The first is short, so that a slow job is soon named.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 # How long to bear failures: from a prover never reached, and from one that has named no job yet.
 _PATIENCE_UNREACHED, _PATIENCE_REACHED = 0.5, 30.0
 _USER_ERRORS = {400, 401, 403, 404, 412, 413, 422}
+_DISK_FULL = 507
 
 
 class JobEndedError(NoVerdictError):
     """The job failed, was cancelled or expired. Asking again cannot help."""
+
+
+class JobWithdrawnError(JobEndedError):
+    """The job had been cancelled, or had expired, before this request."""
 
 
 class Waiter:
@@ -42,7 +47,8 @@ class Waiter:
         url = self._endpoint.resolve(path)
         with self._endpoint.connect() as client:
             while True:
-                wait = int(min(_WAIT_SECONDS, max(0, self._deadline - time.monotonic()) / 2))
+                longest = _WAIT_SECONDS if self._has_job else _FIRST_WAIT_SECONDS
+                wait = int(min(longest, max(0, self._deadline - time.monotonic()) / 2))
                 request = client.build_request(
                     "GET" if body is None else "POST",
                     url,
@@ -71,7 +77,10 @@ class Waiter:
             try:
                 answer = exchange(client, request, max_bytes=max_bytes, deadline=self._deadline)
                 if answer.status not in PASSING_ERRORS:
-                    self.may_have_job = was_heard or answer.status not in _USER_ERRORS
+                    self.may_have_job = was_heard or answer.status not in (
+                        *_USER_ERRORS,
+                        _DISK_FULL,
+                    )
                     self._pause = _SHORTEST_PAUSE
                     return answer
                 trouble = _describe(answer)
@@ -108,7 +117,9 @@ class Waiter:
         if answer.status < 400:
             return MalformedReplyError(f"its status is {answer.status}; only 200 and 202 are taken")
         if answer.status in (409, 410, 424):
-            return JobEndedError(f"the job gave no result: {_describe(answer)}")
+            was_withdrawn = answer.status != 424 and not self._has_job
+            kind = JobWithdrawnError if was_withdrawn else JobEndedError
+            return kind(f"the job gave no result: {_describe(answer)}")
         if answer.status in _USER_ERRORS and not self._has_job:
             hint = " (the token comes from QVERIFY_TOKEN)" if answer.status == 401 else ""
             return InputError(f"the prover refused the request: {_describe(answer)}{hint}")

@@ -1,0 +1,57 @@
+"""The keys of unfinished jobs, kept on disk so that a repeated request collects its job.
+
+An entry is an empty file named `v1.REQUEST.KEY`. Whoever waits for its job holds its lock, so two
+equal requests that run at once get two jobs.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from shared.state import state_folder
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    _path: Path
+    _lock: FileLock
+
+    def leave(self) -> None:
+        """Keep the entry, for a later request to take."""
+        self._lock.release()
+
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)
+        self._lock.release()
+        Path(self._lock.lock_file).unlink(missing_ok=True)
+
+
+def record(request: str, key: str) -> Entry | None:
+    """Write an entry through to the disk, or return None if someone else holds it."""
+    path = state_folder("unfinished") / f"v1.{request}.{key}"
+    if entry := _hold(path):
+        with path.open("wb") as file:
+            os.fsync(file.fileno())
+    return entry
+
+
+def inherit(request: str) -> Entry | None:
+    """Take the first entry for this request that nobody holds."""
+    for path in sorted(state_folder("unfinished").glob(f"v1.{request}.*")):
+        if entry := _hold(path):
+            if path.exists():
+                return entry
+            entry.remove()  # Its holder finished after the folder was listed.
+    return None
+
+
+def _hold(path: Path) -> Entry | None:
+    lock = FileLock(path.with_name(f"lock.{path.name}"), thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return Entry(path.suffix[1:], path, lock)

@@ -1,0 +1,107 @@
+"""Which idempotency key each request gets, and how to tell its owner to come back for the job."""
+
+import hashlib
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+
+from verifier_client.remote import journal
+
+# A read-only or missing home folder must not stop a job: its key is then only shown.
+_NO_FOLDER = (OSError, RuntimeError)
+
+
+@dataclass
+class Ticket:
+    """A request's key. If it is `inherited`, an earlier run may have started the job."""
+
+    request: str
+    key: str
+    inherited: bool
+    entry: journal.Entry | None
+
+
+class Keys:
+    """A run's n-th new request has the key `NAME-n`, unless it inherits one from the journal.
+
+    Args:
+        scope: Tells this prover and token from others.
+        fresh: Discard what the journal holds for a request.
+        lasting: Whether the jobs outlast this process. If not, the journal is not used.
+    """
+
+    def __init__(self, scope: str, *, fresh: bool, lasting: bool) -> None:
+        self.lasting = lasting
+        self._scope = scope
+        self._fresh = fresh
+        self._name = secrets.token_hex(12)
+        self._is_named = False
+        self._numbers = count(1)
+        self._unfinished: dict[str, Ticket] = {}
+        self._used: list[str] = []
+        self.all_on_disk = True
+
+    @property
+    def name(self) -> str:
+        return self._replaying_name() or self._name
+
+    def set_name(self, name: str) -> None:
+        """Take this run's keys from the caller, and none from the journal."""
+        self._name, self._is_named = name, True
+
+    @property
+    def hint(self) -> str:
+        hint, name = (
+            "To get this job without paying again, repeat the request",
+            self._replaying_name(),
+        )
+        if name is None:
+            return hint
+        where = ". From another machine, give" if self.all_on_disk else " with"
+        return f"{hint}{where} its key (`resume` in Python): --resume {name}"
+
+    def take(self, path: str, content: bytes) -> Ticket:
+        """Return a request's key, which is on disk by then."""
+        request = hashlib.sha256(f"{self._scope}\n{path}\n".encode() + content).hexdigest()
+        ticket = self._unfinished.pop(request, None) or self._issue(request)
+        if self.lasting and ticket.entry is None:
+            try:
+                ticket.entry = journal.record(request, ticket.key)
+            except _NO_FOLDER:
+                self.all_on_disk = False
+        return ticket
+
+    def keep(self, ticket: Ticket) -> None:
+        """Leave a job for the same request to collect, in this run or a later one."""
+        self._unfinished[ticket.request] = ticket
+        if ticket.entry:
+            ticket.entry.leave()
+        ticket.entry, ticket.inherited = None, True
+
+    def put_back(self, ticket: Ticket) -> None:
+        """Note that a request started nothing. If it is made again, it has the same key."""
+        self.forget(ticket)
+        self._unfinished[ticket.request] = ticket
+
+    def forget(self, ticket: Ticket) -> None:
+        if ticket.entry:
+            with suppress(OSError):
+                ticket.entry.remove()
+        ticket.entry = None
+
+    def _issue(self, request: str) -> Ticket:
+        entry = None
+        if self.lasting and not self._is_named:
+            with suppress(*_NO_FOLDER):
+                while (entry := journal.inherit(request)) and self._fresh:
+                    entry.remove()
+        key = entry.key if entry else f"{self._name}-{next(self._numbers)}"
+        self._used.append(key)
+        return Ticket(request, key, entry is not None, entry)
+
+    def _replaying_name(self) -> str | None:
+        """Return the name under which another run would use the same keys in the same order."""
+        name = self._used[0].rpartition("-")[0] if self._used else self._name
+        in_order = all(key == f"{name}-{number}" for number, key in enumerate(self._used, 1))
+        return name if in_order else None
