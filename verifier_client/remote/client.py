@@ -127,19 +127,22 @@ class Prover:
         size = encoded_size(shots=shots, num_bits=(n or MAX_WIDTH) + 1)
         if n and size > MAX_REPLY_BYTES:
             raise InputError(f"{shots:,} shots pass the limit of {MAX_REPLY_BYTES:,} bytes a reply")
-        body = self.run_job(
-            "/v1/samples",
-            _samples_request(function, shots, seed),
-            max_bytes=min(size, MAX_REPLY_BYTES),
-            headers={bodies.WIDTH_HEADER: str(n)} if n else {},
-            save=save,
-        )
-        reply = parse_reply(bodies.SamplesReply, body)
-        if reply.shots != shots:
-            raise MalformedReplyError(f"it has {reply.shots:,} shots, not the {shots:,} asked for")
-        if n and reply.num_bits != n + 1:
-            raise MalformedReplyError(f"its shots have {reply.num_bits} bits, not {n + 1}")
-        reply.rows()
+        with self.series():
+            body = self.run_job(
+                "/v1/samples",
+                _samples_request(function, shots, seed),
+                max_bytes=min(size, MAX_REPLY_BYTES),
+                headers={bodies.WIDTH_HEADER: str(n)} if n else {},
+                save=save,
+            )
+            reply = parse_reply(bodies.SamplesReply, body)
+            if reply.shots != shots:
+                raise MalformedReplyError(
+                    f"it has {reply.shots:,} shots, not the {shots:,} asked for"
+                )
+            if n and reply.num_bits != n + 1:
+                raise MalformedReplyError(f"its shots have {reply.num_bits} bits, not {n + 1}")
+            reply.rows()
         return reply
 
     def run_job(
@@ -167,25 +170,25 @@ class Prover:
     @contextmanager
     def series(self) -> Iterator[None]:
         """Keep the jobs of a block until it ends well, so that repeating it pays for none again."""
-        if self._series is not None:
-            yield
-            return
-        tickets = self._series = []
+        outer, tickets = self._series, list[Ticket]()
+        self._series = tickets
         try:
             yield
         except BaseException as error:
             for ticket in tickets:
                 self._keys.keep(ticket)
-            if tickets and self._keys.lasting:
-                # A resume key would find a failed job again too.
-                ended = isinstance(error, JobEndedError)
-                error.add_note(_REPEAT_HINT if ended else self._keys.hint)
+            # A resume key would find a failed job again too.
+            hint = _REPEAT_HINT if isinstance(error, JobEndedError) else self._keys.hint
+            if tickets and self._keys.lasting and hint not in getattr(error, "__notes__", []):
+                error.add_note(hint)
             raise
+        finally:
+            self._series = outer
+        if outer is not None:
+            outer.extend(tickets)
         else:
             for ticket in tickets:
                 self._keys.forget(ticket)
-        finally:
-            self._series = None
 
     @property
     def resume_hint(self) -> str:
