@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from prover_server.export import fourier_circuit as fourier_circuit
+    from prover_server.local import LocalProver as LocalProver
 
-_HOMES = {"fourier_circuit": "prover_server.export"}
+_HOMES = {"LocalProver": "prover_server.local", "fourier_circuit": "prover_server.export"}
 __all__ = sorted(_HOMES)
 
 

@@ -27,7 +27,7 @@ def serve_forever(
 ) -> None:
     """Serve this backend, or else the one that the settings name. `on_ready` gets the URL."""
     logs.configure(settings.log_level, settings.secrets)
-    backend = backend or _make_backend(settings)
+    backend = backend or backend_of(settings)
     secrets = settings.secrets
     if isinstance(backend, RemoteBackend):
         settings.require_spending_controls()
@@ -68,13 +68,14 @@ def serve_forever(
     os._exit(0)
 
 
-def _make_backend(settings: Settings) -> Backend:
+def backend_of(settings: Settings, *, private: bool = False) -> Backend:
     return make_backend(
         settings.backend,
         noise=Noise.parse(settings.noise),
         behaviour=settings.behaviour,
         max_execution_seconds=settings.max_device_seconds,
         read_timeout=settings.remote_timeout,
+        private=private,
     )
 
 

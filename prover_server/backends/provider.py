@@ -37,6 +37,9 @@ _MAX_DETAIL = 300
 # A simulator returns each shot as Python objects, which take about a kilobyte.
 _MAX_SIMULATED_SHOTS = 1_000_000
 
+# The jobs sent, by backend and id. They outlive a backend, which a notebook's cell makes anew.
+_HANDLES: dict[tuple[str, str], Any] = {}
+
 
 class _ProviderBackend(Backend):
     def __init__(self, device: Device) -> None:
@@ -109,10 +112,11 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
     def __init__(self, device: Device, *, quotes_errors: bool) -> None:
         super().__init__(device)
         self._quotes_errors = quotes_errors
-        self._jobs: dict[str, Any] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_jobs": {}}  # A worker only compiles.
+    @property
+    def can_retrieve(self) -> bool:
+        """Whether another process can find a job from its id."""
+        return hasattr(self._device.backend, "retrieve_job")
 
     @property
     def payer(self) -> str:
@@ -147,14 +151,14 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
         with self._failing_as(UncertainSubmissionError, "submitting"):
             job = self._device.backend.run(circuits, shots=shots)
             remote_id = str(job.job_id())
-        self._jobs[remote_id] = job
+        _HANDLES[self.name, remote_id] = job
         return remote_id
 
     def find(self, tag: str) -> None:
         return None
 
     def status(self, remote_id: str) -> RemoteStatus:
-        if remote_id not in self._jobs and not hasattr(self._device.backend, "retrieve_job"):
+        if (self.name, remote_id) not in _HANDLES and not self.can_retrieve:
             return RemoteStatus(
                 "failed",
                 "the prover restarted, and this provider has no retrieve_job. The job was not "
@@ -173,6 +177,8 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
             raise BackendUnavailableError(f"{self.name} has no result yet")
         with self._failing_as(BackendUnavailableError, "fetching the result"):
             result = self._job(remote_id).result()
+        if self.can_retrieve:
+            del _HANDLES[self.name, remote_id]
         provenance = Provenance(
             backend=self._device.backend.name, noise="device", remote_job_id=remote_id
         )
@@ -184,9 +190,9 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
                 self._job(remote_id).cancel()
 
     def _job(self, remote_id: str) -> Any:
-        if remote_id not in self._jobs:
-            self._jobs[remote_id] = self._device.backend.retrieve_job(remote_id)
-        return self._jobs[remote_id]
+        if (self.name, remote_id) not in _HANDLES:
+            _HANDLES[self.name, remote_id] = self._device.backend.retrieve_job(remote_id)
+        return _HANDLES[self.name, remote_id]
 
     @contextmanager
     def _failing_as(self, kind: type[QverifyError], action: str) -> Iterator[None]:

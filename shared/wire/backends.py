@@ -1,6 +1,17 @@
 """What the verifier knows of backends, in order to start a private prover on one."""
 
+from dataclasses import dataclass, field
+
 BACKEND_USAGE = (
     "aer, exact, fake_DEVICE (such as fake_fez), ibm (the least busy), ibm_DEVICE, "
     "or MODULE:ATTRIBUTE for any Qiskit BackendV2"
 )
+
+
+@dataclass(frozen=True)
+class PrivateAddress:
+    """The first line of JSON from a private prover, unless that has an `error`."""
+
+    url: str
+    token: str = field(repr=False)
+    is_paid: bool

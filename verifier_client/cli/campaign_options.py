@@ -1,4 +1,4 @@
-"""The flags that `soundness` and `sweep` share."""
+"""The flags that `soundness`, `sweep` and `bench` share."""
 
 import argparse
 import os
@@ -43,6 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser, *, runs: int, effort: float) 
     add("--examples", type=positive, default=0, metavar="M", help="for a tight run (see `plan`)")
     add("--label-noise", type=options.number, default=0.0, metavar="RATE", help="flipped labels")
     add("--effort", type=options.number, default=effort, help="of the search (%(default)s)")
+    add_run_arguments(parser, runs=runs)
+
+
+def add_run_arguments(parser: argparse.ArgumentParser, *, runs: int) -> None:
+    add = parser.add_argument
     add("--runs", type=positive, default=runs, help="for each cell (%(default)s)")
     add("--seed", type=options.natural, metavar="S", help="(default: random, and printed)")
     add("--workers", type=positive, default=min(os.cpu_count() or 1, 16), help="(%(default)s)")
@@ -57,7 +62,7 @@ def shared_fields(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def open_progress(
-    cells: Sequence[Cell], args: argparse.Namespace, url: str | None = None
+    cells: Sequence[Cell], args: argparse.Namespace, prover: str | None = None
 ) -> Progress:
     options.require_distinct(args.out, args.checkpoint, *{cell.target for cell in cells})
-    return Progress(cells, seed=args.seed, path=args.checkpoint, prover=url)
+    return Progress(cells, seed=args.seed, path=args.checkpoint, prover=prover)

@@ -10,6 +10,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import NoReturn, TextIO
 
 from shared.errors import InputError, MalformedReplyError, QverifyError
@@ -28,6 +29,7 @@ _VERBS = {
     "certify": "certify the robustness of a quantum classifier",
     "soundness": "try to fool the verifier with dishonest provers",
     "sweep": "chart acceptance against noise, shots and width",
+    "bench": "compare devices by the widest function that each can learn",
     "jobs": "list, inspect or cancel jobs on a prover",
 }
 
@@ -81,7 +83,8 @@ def _run(arguments: list[str]) -> Output:
             subparser.add_argument("--json", action="store_true", help="print one JSON object")
             subparser.set_defaults(run=command.run)
     args = parser.parse_args(arguments)
-    output: Output = args.run(args)
+    with ExitStack() as args.resources:
+        output: Output = args.run(args)
     return output
 
 

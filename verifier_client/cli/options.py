@@ -13,6 +13,7 @@ from shared.errors import InputError
 from shared.outputs import writable
 from shared.targets.loading import FILE_USAGE, load_target
 from shared.targets.target import Target
+from verifier_client.cli import provers
 from verifier_client.data import Examples
 from verifier_client.readers import read_counts, read_examples
 from verifier_client.readers.bit_order import BIT_ORDERS
@@ -67,9 +68,16 @@ def add_accuracy_arguments(parser: argparse.ArgumentParser) -> None:
     add("--delta", type=number, default=DEFAULT_DELTA, help="risk of being wrong (%(default)s)")
 
 
-def add_prover_arguments(parser: argparse.ArgumentParser, *, resumable: bool = True) -> None:
-    add = parser.add_argument_group("prover (its token comes from QVERIFY_TOKEN)").add_argument
-    add("--prover", metavar="URL", help="the prover's address")
+def add_prover_arguments(
+    parser: argparse.ArgumentParser, *, resumable: bool = True, several: bool = False
+) -> None:
+    """`--prover` or `--backend` leaves a `provers.Choice` in `args.prover`, or a list of them."""
+    group = parser.add_argument_group("prover (a server's token comes from QVERIFY_TOKEN)")
+    add = group.add_argument
+    if several:
+        provers.add_choice_arguments(add, action="append")
+    else:
+        provers.add_choice_arguments(group.add_mutually_exclusive_group().add_argument)
     add("--timeout", type=number, default=600, metavar="SECONDS", help="for a job (%(default)s)")
     add("--allow-http", action="store_true", help="send the token unencrypted beyond loopback")
     add("--ca-file", metavar="FILE", help="trust these PEM certificates")
@@ -80,18 +88,22 @@ def add_prover_arguments(parser: argparse.ArgumentParser, *, resumable: bool = T
             action="store_true",
             help="start anew, even if a run left this job unfinished",
         )
+        add_budget_arguments(group, "the most that a paid --backend may spend")
+
+
+def add_budget_arguments(parser: argparse._ActionsContainer, meaning: str) -> None:
+    parser.add_argument("--shot-budget", type=natural, metavar="K", help=meaning)
+    parser.add_argument("--seconds-budget", type=natural, metavar="S", help="likewise, in seconds")
 
 
 def open_prover(args: argparse.Namespace) -> Prover:
-    from verifier_client.remote.client import Prover
-
     if args.prover is None:
-        raise InputError("give the prover's address with --prover URL")
-    return Prover(
-        args.prover,
-        timeout=args.timeout,
-        allow_http=args.allow_http,
-        ca_file=args.ca_file,
+        raise InputError("name the prover with --prover URL or --backend NAME")
+    if provers.budgets(args) and not args.prover.is_private:
+        raise InputError("a budget goes with --backend: a server's operator sets its own")
+    # The commands that cannot spend have no budget to give.
+    [connect] = provers.connectors(args, [args.prover], spends="shot_budget" in args)
+    return connect(
         resume=getattr(args, "resume", None),
         fresh=getattr(args, "fresh", False),
         progress=True,
@@ -142,12 +154,13 @@ def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Tar
 
 def _require_consistent(args: argparse.Namespace) -> None:
     if (args.prover is None) == (args.samples is None):
-        raise InputError("give exactly one of --prover URL and --samples FILE")
+        raise InputError("give exactly one of --prover URL, --backend NAME and --samples FILE")
+    provers.require_function(args)
     if args.prover and not (args.oracle or args.target):
         raise InputError("--prover needs --oracle NAME or --target FILE")
-    for flag in ("oracle", "shots", "save", "resume"):
+    for flag in ("oracle", "shots", "save", "resume", "shot_budget", "seconds_budget"):
         if args.samples and getattr(args, flag) is not None:
-            raise InputError(f"--{flag} goes with --prover, not with --samples")
+            raise InputError(f"--{flag.replace('_', '-')} goes with a prover, not with --samples")
     if args.seed is not None and args.seed == args.prover_seed:
         raise InputError("--prover-seed must differ from --seed, or the prover knows the examples")
     require_distinct(args.save, args.examples, args.target)

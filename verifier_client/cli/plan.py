@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from shared.errors import InputError
 from shared.targets.loading import load_target
-from verifier_client.cli import options, plan_robustness
+from verifier_client.cli import options, plan_robustness, provers
 from verifier_client.cli.output import Output
 from verifier_client.text import printable, table
 from verifier_client.verification.planning import plan
@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Output:
     if robustness := plan_robustness.run(args):
         return robustness
+    provers.require_function(args)
     if bool(args.oracle) > bool(args.prover) or (args.prover and not (args.oracle or args.target)):
         raise InputError("an estimate needs --prover URL with --oracle NAME or --target FILE")
     target = load_target(args.target) if args.target else None

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
+from functools import partial
 
 from shared.errors import InputError
 from shared.strategies import strategy_names
@@ -11,14 +11,12 @@ from verifier_client.campaigns.cells import HONEST, REMOTE, Cell
 from verifier_client.campaigns.progress import Progress
 from verifier_client.campaigns.runner import Connect, run_campaign
 from verifier_client.campaigns.targets import TARGET_USAGE
-from verifier_client.cli import campaign_options, options
+from verifier_client.cli import campaign_options, options, provers
 from verifier_client.cli.campaign_options import positive, protocol
 from verifier_client.cli.output import EXIT_DONE, EXIT_REJECTED, Output
 from verifier_client.text import printable
 
-if TYPE_CHECKING:
-    from verifier_client.remote.client import Prover
-
+_SHOT_BUDGET = 50_000
 _TARGETS = ["not-parity", "maj3", "ip4", "nand3", "near-tie", "close-race"]
 
 
@@ -43,18 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     campaign_options.add_arguments(parser, runs=10, effort=0.05)
     options.add_prover_arguments(parser, resumable=False)
-    add(
-        "--shot-budget",
-        type=positive,
-        default=50_000,
-        metavar="K",
-        help="refuse to ask a prover for more shots in all (%(default)s)",
+    options.add_budget_arguments(
+        parser,
+        f"refuse to ask for more in all ({_SHOT_BUDGET}); a paid --backend needs it",
     )
 
 
 def run(args: argparse.Namespace) -> Output:
     cells, skipped = _affordable(_grid(args), args.max_examples)
-    progress = campaign_options.open_progress(cells, args, args.prover)
+    progress = campaign_options.open_progress(cells, args, args.prover and args.prover.name)
     connect = None if args.prover is None else _connector(args, progress)
     results = run_campaign(progress, runs=args.runs, workers=args.workers, connect=connect)
     is_sound = not summary.broken_guarantees(results)
@@ -108,22 +103,19 @@ def _too_costly(targets: list[str]) -> str:
 
 def _connector(args: argparse.Namespace, progress: Progress) -> Connect:
     """Refuse a bad address, or a campaign that costs too much, before any shot is spent."""
-    options.open_prover(args)
+    if args.seconds_budget is not None and not args.prover.is_private:
+        raise InputError("--seconds-budget goes with --backend: a server has its own")
+    [connect] = provers.connectors(args, [args.prover], spends=True)
+    connect()
     shots = sum(
         cell.shots * max(0, args.runs - tally.runs)
         for cell, tally in progress.results.items()
         if cell.strategy == REMOTE
     )
-    if shots > args.shot_budget:
+    if shots > (_SHOT_BUDGET if args.shot_budget is None else args.shot_budget):
         raise InputError(
             f"this would spend {shots:,} of the prover's shots: "
             f"allow it with --shot-budget {shots}, or lower --runs"
         )
     print(f"Asking the prover for {shots:,} shots in all.", file=sys.stderr)
-
-    def connect(key: str) -> "Prover":
-        prover = options.open_prover(args)
-        prover.key = key  # It may or may not have a job yet, so this is not `resume`.
-        return prover
-
-    return connect
+    return partial(provers.with_key, connect)

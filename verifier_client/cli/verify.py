@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import shlex
 from pathlib import Path
 
 from shared.errors import InputError
@@ -67,11 +66,10 @@ def run(args: argparse.Namespace) -> Output:
         if args.out:
             text += f"\n{_save_predictor(verdict, args.out)}"
         job_id = verdict.provenance.get("job_id", "")
-        if args.prover and not (verdict or args.save) and re.fullmatch(r"\w[\w-]{0,99}", job_id):
-            prover = shlex.quote(args.prover)
-            text += (
-                f"\nTo keep the shots: qverify jobs {job_id} --prover {prover} --save shots.json"
-            )
+        is_kept = args.prover and args.prover.keeps_jobs
+        if is_kept and not (verdict or args.save) and re.fullmatch(r"\w[\w-]{0,99}", job_id):
+            prover = args.prover.as_typed()
+            text += f"\nTo keep the shots: qverify jobs {job_id} {prover} --save shots.json"
         return Output(text, verdict.to_json(), EXIT_DONE if verdict else EXIT_REJECTED)
 
 

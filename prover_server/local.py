@@ -1,0 +1,130 @@
+"""A prover in the caller's own process, for notebooks and scripts."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from prover_server.api import reading
+from prover_server.backends.base import BackendError, LocalBackend, RemoteBackend
+from prover_server.backends.registry import make_backend
+from prover_server.jobs import orders
+from prover_server.jobs.orders import Admission, Kind
+from shared.errors import InputError, NoVerdictError
+from shared.noise import Noise
+from shared.outputs import writable, write_output
+from shared.targets.loading import as_target
+from shared.wire.bodies import Estimate, SamplesReply
+
+_KINDS: dict[str, Kind] = {f"/v1/{kind}": kind for kind in reading.MODELS}
+
+
+class LocalProver:
+    """Stands in for a `Prover` in `verify`, `learn` and `certify`, with no server.
+
+    Args:
+        backend: A `BackendV2`, a function that returns one, or a name as for `--backend`.
+        noise: Flips of a simulator's measured bits, such as "readout:0.05".
+        behaviour: A dishonest strategy, to test a verifier.
+        shot_budget, seconds_budget: All that this object may spend. A backend that is not known
+            to be a local simulator needs one.
+        state: The folder for a paid backend's jobs and shots, in place of the user's own.
+    """
+
+    def __init__(
+        self,
+        backend: Any = "aer",
+        *,
+        noise: str = "none",
+        behaviour: str | None = None,
+        shot_budget: int | None = None,
+        seconds_budget: int | None = None,
+        state: str | Path | None = None,
+    ) -> None:
+        self._backend = make_backend(
+            backend, noise=Noise.parse(noise), behaviour=behaviour, private=True
+        )
+        self._paid = None
+        self._kept_in_series: dict[str, bytes] = {}
+        self._in_series: dict[str, bytes] | None = None
+        if isinstance(self._backend, RemoteBackend):
+            from prover_server.local_paid import PaidJobs
+
+            self._paid = PaidJobs(
+                self._backend, shot_budget=shot_budget, seconds_budget=seconds_budget, state=state
+            )
+
+    def __repr__(self) -> str:
+        return f"LocalProver({self._backend.name!r}, {'paid' if self._paid else 'free'})"
+
+    @property
+    def state(self) -> Path | None:
+        """The folder that has each paid reply, as a file for `--samples` or `--counts`."""
+        return self._paid.folder if self._paid else None
+
+    def oracle(
+        self, target: Any, *, seed: int | None = None, save: str | Path | None = None
+    ) -> Callable[..., SamplesReply]:
+        """Name the samples that `verify` or `learn` will ask for, once they know how many."""
+        return partial(self.sample, target, seed=seed, save=save)
+
+    def sample(
+        self,
+        target: Any,
+        *,
+        shots: int,
+        n: int | None = None,
+        seed: int | None = None,
+        save: str | Path | None = None,
+    ) -> SamplesReply:
+        """Run Fourier sampling on a target or its file. `n` is the width to insist on."""
+        function = as_target(target)
+        if n not in (None, function.n):
+            raise InputError(f"the target has {function.n} variables, but the examples have {n}")
+        body = {"target": function.to_json(), "shots": shots, "seed": seed}
+        return SamplesReply.model_validate_json(self.run_job("/v1/samples", body, save=save))
+
+    def estimate(self, target: Any, *, shots: int) -> Estimate:
+        """Say what sampling would cost, without spending anything."""
+        body = {"target": as_target(target).to_json(), "shots": shots}
+        return orders.estimate(self._backend, self._admit("samples", body)[0].order)
+
+    def run_job(
+        self, path: str, body: dict[str, Any], *, save: str | Path | None = None, **_: Any
+    ) -> bytes:
+        """Answer a request of the HTTP API. After an interruption, it gets the same paid job."""
+        destination = None if save is None else writable(save)
+        admission, request_hash = self._admit(_KINDS[path], body)
+        reply = self._kept_in_series.pop(request_hash, None) or self._run(admission, request_hash)
+        if self._in_series is not None:
+            self._in_series[request_hash] = reply
+        if destination:
+            write_output(destination, reply)
+        return reply
+
+    @contextmanager
+    def series(self) -> Iterator[None]:
+        """Group jobs, so that if one fails, repeating the group does not pay for the rest again."""
+        replies: dict[str, bytes] = {}
+        self._in_series = replies
+        try:
+            yield
+        except BaseException:
+            self._kept_in_series |= replies
+            raise
+        finally:
+            self._in_series = None
+
+    def _admit(self, kind: Kind, body: dict[str, Any]) -> tuple[Admission, str]:
+        content = json.dumps(body, default=lambda number: number.item())  # NumPy's numbers.
+        return reading.admit(self._backend, reading.Body(kind, content.encode(), {}))
+
+    def _run(self, admission: Admission, request_hash: str) -> bytes:
+        try:
+            if self._paid:
+                return self._paid.run(admission, request_hash)
+            return orders.simulate(cast(LocalBackend, self._backend), admission.order)
+        except BackendError as error:
+            raise NoVerdictError(str(error)) from error.__cause__

@@ -1,0 +1,49 @@
+"""The settings of a prover whose one user is its operator: a private one, or a `LocalProver`."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from prover_server.backends.base import Backend
+from prover_server.jobs.database import open_database
+from prover_server.jobs.ledger import Allowance
+from prover_server.jobs.store import Store
+from prover_server.settings import Settings
+from shared.state import state_folder
+
+# The environment may tune a personal prover's limits. It must not place, open or fund one.
+_NEVER_FROM_ENVIRONMENT = (
+    "database host tls_cert tls_key token oracles backend noise behaviour "
+    "shot_budget seconds_budget"
+)
+
+
+def personal_settings(**given: Any) -> Settings:
+    fields = Settings.model_fields
+    return Settings(**{key: fields[key].default for key in _NEVER_FROM_ENVIRONMENT.split()} | given)
+
+
+def default_state(kind: str, backend: Backend) -> Path:
+    return state_folder(kind, re.sub(r"[^\w-]", "_", backend.name)[:100])
+
+
+@contextmanager
+def open_store(settings: Settings, backend: Backend) -> Iterator[Store]:
+    database = open_database(settings)
+    try:
+        yield Store(database, Allowance.of(settings, backend))
+    finally:
+        database.engine.dispose()
+
+
+def from_now_on(settings: Settings, store: Store) -> Settings:
+    """A server's budgets are for its database's whole life. These come on top of what is spent."""
+    balance = store.balance()
+    spent = {"shot_budget": balance.shots, "seconds_budget": math.floor(balance.spent_seconds)}
+    given = {name: getattr(settings, name) for name in spent}
+    return settings.model_copy(
+        update={name: budget + spent[name] for name, budget in given.items() if budget is not None}
+    )
