@@ -10,25 +10,50 @@ from statistics import median
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit.library import DiagonalGate
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import depolarizing_error
 
 from prover_server.backends.aer import AerBackend
-from prover_server.circuits.fourier import simulator_circuit
+from prover_server.backends.simulation import core
+from prover_server.circuits.fourier import measure_in_fourier_basis, place
+from prover_server.circuits.network import build_network, columns_of
+from prover_server.circuits.tree import Tree
 from prover_server.tasks.sampling import SamplingTask
+from shared import bits, gf2
 from shared.noise import Noise
 from shared.targets.families import dense_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 STRENGTH = 0.02
 SHOTS = [512, 1_024, 4_096, 100_000, 1_000_000]
 STOCK_SHOTS = 64
-WIDE = [("ip4", 128), ("ip4", 1_024), ("ip6", 128), ("maj9", 64)]
+WIDE = [("ip4", 128), ("ip4", 1_024), ("ip6", 128), ("maj9", 64), ("tree4", 30)]
+WIDE += [("tree6", 64), ("maj63", 64), ("carry128", 256), ("carry512", 1_024)]
+
+
+def along_a_line(target: Target) -> QuantumCircuit:
+    """The whole circuit with neighbours' CNOTs only, which suits stock Aer's method best."""
+    columns = columns_of([*target.forms, 1 << target.n])
+    line = Tree.line(len(columns))
+    network = build_network(columns, line, at_root=target.n, rng=np.random.default_rng(0))
+    qubits = sorted(network.core)
+    cells = gf2.span(bits.from_ints([network.core[qubit] for qubit in qubits], 64))[:, 0]
+    signs = np.concatenate([np.ones(len(target.table)), 1.0 - 2 * target.table])
+
+    circuit = QuantumCircuit(target.n + 1)
+    circuit.h(circuit.qubits)
+    circuit.append(DiagonalGate(signs[cells].tolist()), qubits)
+    for control, controlled in network.cnots:
+        circuit.cx(control, controlled)
+    circuit.h(line.root)
+    measure_in_fourier_basis(circuit, place(network, target.n, range(target.n + 1)))
+    return circuit
 
 
 def with_channels(target: Target, strength: float) -> QuantumCircuit:
     """Return the circuit with Aer's own channel on each qubit, before and after its last H."""
-    ideal = simulator_circuit(target)
+    ideal = along_a_line(target)
     noisy, channel = ideal.copy_empty_like(), depolarizing_error(strength, 1).to_instruction()
     for each in ideal.data:
         for qubit in each.qubits if each.name in ("barrier", "measure") else ():
@@ -49,6 +74,12 @@ def run_ours(target: Target, shots: int) -> None:
     task.reply(backend.run(task).outcomes)
 
 
+def run_afresh(target: Target, shots: int) -> None:
+    """The backend remembers recent cores, and every dense ip4 has the same one."""
+    core.recent_distribution.cache_clear()
+    run_ours(target, shots)
+
+
 def seconds(run: Callable[[Target, int], None], targets: list[Target], shots: int) -> float:
     times = []
     for target in targets:
@@ -64,7 +95,6 @@ def main() -> None:
     rng = np.random.default_rng(parser.parse_args().seed)
 
     def fresh() -> list[Target]:
-        """The backend remembers the states of recent targets, so each timing gets new ones."""
         return [dense_target("ip4", 64, rng) for _ in range(5)]
 
     AerBackend(Noise()).warm_up()
@@ -73,13 +103,13 @@ def main() -> None:
     print(f"Stock Aer MPS, dense ip4 at n = 64: {stock:.0f} shots a second\n")
     print("| Target | n | Shots | Seconds | Shots a second | Times stock Aer |")
     print("|---|--:|--:|--:|--:|--:|")
-    rows = [("ip4", fresh(), shots) for shots in SHOTS]
-    for label, targets, shots in [*rows, ("ip4, asked for again", rows[0][1], SHOTS[0])]:
-        taken = seconds(run_ours, targets, shots)
+    rows = [("ip4", run_afresh, shots) for shots in SHOTS]
+    for label, run, shots in [*rows, ("ip4, its core seen before", run_ours, SHOTS[0])]:
+        taken = seconds(run, fresh(), shots)
         rate = shots / taken
         print(f"| {label} | 64 | {shots:,} | {taken:.4f} | {rate:,.0f} | {rate / stock:,.0f} |")
     for family, n in WIDE:
-        taken = seconds(run_ours, [dense_target(family, n, rng)], 4_096)
+        taken = seconds(run_afresh, [dense_target(family, n, rng)], 4_096)
         print(f"| {family} | {n:,} | 4,096 | {taken:.3f} | {4_096 / taken:,.0f} | |", flush=True)
 
 

@@ -1,19 +1,66 @@
 """The targets that the operator offers by name."""
 
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from shared.errors import InputError
-from shared.targets.loading import load_target
-from shared.targets.table import Target
+from shared.targets.files.design import choices
+from shared.targets.loading import DESIGN_FORMATS, SUFFIXES, LogicFile, load_target, naming
+
+_SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})(?=#|$)")
 
 
-def load_oracles(folder: Path) -> dict[str, Target]:
+@dataclass(frozen=True)
+class Oracle:
+    """A target's JSON, or one of a logic file's outputs, which is built when it is asked for."""
+
+    n: int
+    source: dict[str, Any] | tuple[LogicFile, str]
+
+    def definition(self) -> dict[str, Any]:
+        return self.source if isinstance(self.source, dict) else _definition(*self.source)
+
+    @property
+    def is_small_table(self) -> bool:
+        return isinstance(self.source, dict) and "table" in self.source
+
+
+@lru_cache(maxsize=32)
+def _definition(file: LogicFile, output: str) -> dict[str, Any]:
+    return file.design().target(output).to_json()
+
+
+def load_oracles(folder: Path) -> dict[str, Oracle]:
+    """A file's stem names its one output; several are STEM#INDEX, and STEM#NAME too."""
     if not folder.is_dir():
         raise InputError(f"--oracles: {folder} is not a folder")
     oracles = {}
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in (".json", ".qasm") and not path.name.startswith("."):
-            if path.stem in oracles:
-                raise InputError(f"two files in {folder} give the oracle name {path.stem!r}")
-            oracles[path.stem] = load_target(path)
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
+            for name, oracle in _offered(path):
+                if name in oracles:
+                    raise InputError(f"two files in {folder} give the oracle name {name!r}")
+                oracles[name] = oracle
     return oracles
+
+
+def _offered(path: Path) -> Iterator[tuple[str, Oracle]]:
+    if path.suffix.lower() in DESIGN_FORMATS:
+        with naming(path):
+            file = LogicFile.read(path)
+            design = file.design()
+        if len(design.outputs) > 1:
+            for choice in choices([each.name for each in design.outputs]):
+                yield f"{path.stem}#{choice}", Oracle(len(design.inputs), (file, choice))
+            return
+    target = load_target(path)
+    yield path.stem, Oracle(target.n, target.to_json())
+
+
+def find_oracle(oracles: Mapping[str, Oracle], name: str) -> Oracle | None:
+    """The name may keep its file's suffix, as `--target` would have it."""
+    return oracles.get(name) or oracles.get(_SUFFIX.sub("", name, count=1))

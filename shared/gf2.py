@@ -76,7 +76,11 @@ def span(basis: Rows) -> Rows:
 def combine(basis: Rows, indices: Ints) -> Rows:
     """Return `span(basis)[indices]`, from the spans of the basis's two halves."""
     half = len(basis) // 2
-    return span(basis[:half])[indices & (1 << half) - 1] ^ span(basis[half:])[indices >> half]
+    low, high = span(basis[:half]), span(basis[half:])
+    members = np.empty((len(indices), basis.shape[1]), np.uint64)
+    for block in bits.blocks(*members.shape):
+        members[block] = low[indices[block] & len(low) - 1] ^ high[indices[block] >> half]
+    return members
 
 
 def cells(inputs: Rows, forms: Rows) -> Ints:

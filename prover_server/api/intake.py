@@ -18,10 +18,10 @@ from prover_server.jobs import orders
 from prover_server.jobs.engine import Engine
 from prover_server.jobs.orders import Kind
 from prover_server.jobs.store import Job
+from prover_server.oracles import Oracle
 from prover_server.workers import Pool
 from shared.errors import InputError
 from shared.limits import MAX_REQUEST_BYTES
-from shared.targets.table import Target
 from shared.wire.bodies import Estimate
 
 T = TypeVar("T")
@@ -36,9 +36,9 @@ _TURN_SECONDS = 5
 class Intake:
     """`readers` are processes of their own, so that a refusal never waits for a simulation."""
 
-    def __init__(self, engine: Engine, oracles: Mapping[str, Target], readers: Pool) -> None:
+    def __init__(self, engine: Engine, oracles: Mapping[str, Oracle], readers: Pool) -> None:
         self._engine = engine
-        self._oracles = {name: target.to_json() for name, target in oracles.items()}
+        self._oracles = oracles
         self._readers = readers
         self._reading = anyio.CapacityLimiter(READERS)
         self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from prover_server.backends.base import Backend
 from prover_server.jobs import orders
 from prover_server.jobs.orders import Admission, Kind, Order, digest
+from prover_server.oracles import Oracle, find_oracle
 from shared.errors import InputError, QverifyError
 from shared.wire.bodies import JobRequest, SamplesRequest
 from shared.wire.classification import ClassificationRequest
@@ -32,16 +33,21 @@ class Body:
 
     kind: Kind
     content: bytes
-    oracles: Mapping[str, dict[str, Any]]
+    oracles: Mapping[str, Oracle]
 
     @property
     def is_quick_to_read(self) -> bool:
-        """Even a short circuit can expand to a long one, and a JSON escape can spell `qasm`."""
-        return (
-            self.kind == "samples"
-            and len(self.content) <= _SMALL_BYTES
-            and not any(word in self.content for word in (b'"qasm"', b"\\u"))
-        )
+        """Only a short table is. Any other target may expand, or need a search for its diagram."""
+        if self.kind != "samples" or len(self.content) > _SMALL_BYTES:
+            return False
+        try:
+            request = self.parse()
+        except InputError:
+            return True
+        if "target" in request:
+            return "table" in request["target"]
+        oracle = find_oracle(self.oracles, request["oracle"])
+        return oracle is None or oracle.is_small_table
 
     def parse(self) -> dict[str, Any]:
         try:  # Unlike `json`, this bounds the nesting.
@@ -60,9 +66,9 @@ def admit(backend: Backend, body: Body) -> tuple[Admission, str]:
     given = body.parse()
     request: dict[str, Any] = {"seed": secrets.randbits(63)} | given
     if (name := request.pop("oracle", None)) is not None:
-        if name not in body.oracles:
+        if (oracle := find_oracle(body.oracles, name)) is None:
             raise UnknownOracleError("there is no such oracle: GET /v1/oracles lists them")
-        request["target"] = body.oracles[name]
+        request["target"] = oracle.definition()
     admission = orders.admit(backend, Order(uuid.uuid4().hex, body.kind, request))
     return admission, digest(body.kind, given)
 

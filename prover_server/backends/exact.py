@@ -1,6 +1,7 @@
 """Backends that run no circuit."""
 
 from prover_server.backends.base import BackendError, LocalBackend, Result, simulated
+from prover_server.backends.limits import admit_to_simulator
 from prover_server.tasks.base import Task
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
@@ -18,7 +19,7 @@ class ExactBackend(LocalBackend):
         self.noise = noise
 
     def admit(self, task: Task) -> None:
-        """Take every task within the limits that all backends share."""
+        admit_to_simulator(task, name=self.name)
 
     def estimate(self, task: Task) -> Estimate:
         shots = sum(task.shot_counts)
@@ -40,7 +41,9 @@ class DishonestBackend(LocalBackend):
         self.noise = noise
 
     def admit(self, task: Task) -> None:
-        if not isinstance(task, SamplingTask):
+        if isinstance(task, SamplingTask):
+            admit_to_simulator(task, name=self.name)
+        else:
             self.honest.admit(task)
 
     def estimate(self, task: Task) -> Estimate:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from prover_server.backends.base import LocalBackend, Result
 from prover_server.backends.devices import Device
 from prover_server.backends.ibm.packing import Packing
-from prover_server.backends.limits import admit_to_fake_device
+from prover_server.backends.limits import admit_to_device, admit_to_noisy_simulation
 from prover_server.tasks.base import Task
 from shared.errors import InputError
 from shared.noise import Noise
@@ -41,7 +41,11 @@ class FakeBackend(LocalBackend):
         return load_device(snapshot) if isinstance(snapshot, str) else snapshot.backend
 
     def admit(self, task: Task) -> None:
-        admit_to_fake_device(task, name=self.name, num_qubits=self.num_qubits)
+        self.admit_estimate(task)
+        admit_to_noisy_simulation(task, name=self.name)
+
+    def admit_estimate(self, task: Task) -> None:
+        admit_to_device(task, name=self.name, num_qubits=self.num_qubits)
 
     def estimate(self, task: Task) -> Estimate:
         from prover_server.backends.ibm.sampler import estimate_on

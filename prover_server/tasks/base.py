@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Protocol
 
+from prover_server.circuits.costs import DeviceCost
 from shared.bits import Rows
 from shared.noise import Noise
 
@@ -41,6 +42,12 @@ class Task(Protocol):
 
         It is stored with the job, because another NumPy may draw otherwise from the same seed.
         """
+
+    def device_cost(self) -> DeviceCost:
+        """Forecast the size of a circuit on a device, without building it."""
+
+    def ideal_steps(self) -> float:
+        """Forecast a noiseless simulation's cost. Raise `InputError` if there can be none."""
 
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
         """Build measured circuits: ISA circuits for a device, or else ones that Aer can run."""

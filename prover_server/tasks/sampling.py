@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from prover_server.circuits.costs import DeviceCost, sampling_cost, sampling_steps
 from shared.bits import Rows
 from shared.noise import Noise
 from shared.sampling import derive_rng, exact_shots
-from shared.targets.table import Target
+from shared.targets.target import Target
 from shared.wire.bodies import encode_shots
 
 if TYPE_CHECKING:
@@ -42,12 +43,17 @@ class SamplingTask:
     def layout(self) -> None:
         return None
 
+    def device_cost(self) -> DeviceCost:
+        return sampling_cost(self.target)
+
+    def ideal_steps(self) -> float:
+        return sampling_steps(self.target, self.shots)
+
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
-        from prover_server.circuits.compiling import sampling_circuit
-        from prover_server.circuits.fourier import simulator_circuit
+        from prover_server.circuits.compiling import portable_circuit, sampling_circuit
 
         if device is None:
-            return [simulator_circuit(self.target)]
+            return [portable_circuit(self.target)]
         return [sampling_circuit(self.target, device)]
 
     def exact_outcomes(self) -> list[Rows]:

@@ -3,11 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -85,20 +85,30 @@ def load_target(path: str | Path, *, output: str | int | None = None) -> Target:
     return as_target(Path(path), output=output)
 
 
-def load_design(path: Path) -> "Design":
-    """Read a logic file once, for any number of its outputs."""
-    with _naming(path):
-        return _read_design(path)
+class LogicFile(NamedTuple):
+    """The content of a file in one of `DESIGN_FORMATS`."""
+
+    suffix: str
+    content: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(path.suffix.lower(), _read(path))
+
+    def design(self) -> "Design":
+        reader = import_module(f"shared.targets.files.{DESIGN_FORMATS[self.suffix]}")
+        design: Design = reader.read_design(self.content)
+        return design
 
 
 def _load(name: str | Path, n: int | None, choice: str | None) -> Target:
     path, named = split_output(name)
-    with _naming(path):
+    with naming(path):
         if None not in (named, choice):
             raise InputError("the output is given twice, after # and as `output`")
         choice = choice if named is None else named
         if path.suffix.lower() in DESIGN_FORMATS:
-            return _read_design(path).target(choice)
+            return LogicFile.read(path).design().target(choice)
         if path.suffix.lower() == ".qasm":
             from shared.targets.files.qasm import read_qasm
 
@@ -106,14 +116,6 @@ def _load(name: str | Path, n: int | None, choice: str | None) -> Target:
         if choice not in (None, "0"):
             raise InputError(f"a JSON target has one output, so drop #{choice}")
         return parse_target(json.loads(_read(path), object_pairs_hook=unique_fields))
-
-
-def _read_design(path: Path) -> "Design":
-    name = DESIGN_FORMATS[path.suffix.lower()]
-    read: Callable[[bytes], Design] = getattr(
-        import_module(f"shared.targets.files.{name}"), f"read_{name}"
-    )
-    return read(_read(path))
 
 
 def _read(path: Path) -> bytes:
@@ -125,7 +127,8 @@ def _read(path: Path) -> bytes:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name in any message about its content."""
     try:
         yield
     except InputError as error:

@@ -5,7 +5,7 @@ Node 0 is the constant 0, the inputs come next, and then the gates in order. As 
 """
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -41,19 +41,15 @@ class Netlist:
     def __repr__(self) -> str:
         return f"Netlist({self.num_inputs} inputs, {len(self.gates):,} gates)"
 
-    def evaluate(
-        self, inputs: Sequence[Any], false: Any, after_gate: Callable[[], None] | None = None
-    ) -> Any:
-        """Run the gates on any values that have `&`, `^` and `~`, such as words of 64 rows."""
-        values = [false, *inputs]
+    def _evaluate(self, inputs: Sequence[Rows], false: Rows) -> Any:
+        """Run the gates on words that each hold one bit of 64 rows."""
+        values: list[Any] = [false, *inputs]
         for (kind, left, right), spent in zip(self.gates, self._last_uses, strict=True):
             a = ~values[left >> 1] if left & 1 else values[left >> 1]
             b = ~values[right >> 1] if right & 1 else values[right >> 1]
             values.append(a & b if kind == "and" else a ^ b)
             for node in spent:
                 values[node] = None
-            if after_gate:
-                after_gate()
         return ~values[self.output >> 1] if self.output & 1 else values[self.output >> 1]
 
     def on_rows(self, rows: Rows, variables: Sequence[Sequence[int]]) -> Bits:
@@ -64,7 +60,7 @@ class Netlist:
             block = rows[start : start + step]
             columns = bits.transpose(block)
             inputs = [np.bitwise_xor.reduce(columns[list(each)]) for each in variables]
-            value = self.evaluate(inputs, np.zeros_like(columns[0]))
+            value = self._evaluate(inputs, np.zeros_like(columns[0]))
             results[start : start + step] = bits.unpack(value[None], len(block))[0]
         return results
 

@@ -1,46 +1,36 @@
 """The search for a narrow decision diagram of a netlist. The order of the inputs decides it."""
 
-import os
-import time
 from collections import Counter
 from functools import lru_cache
-from typing import Any
 
-import numpy as np
-
-from shared.limits import MAX_DIAGRAM_AREA, MAX_DIAGRAM_WIDTH
+from shared import bits
+from shared.limits import MAX_DIAGRAM_AREA
+from shared.targets.bdd import Attempt
 from shared.targets.diagram import Diagram
 from shared.targets.netlist import Netlist
 
-# Every order is tried with few nodes before any gets more, so a bad one costs little.
-_NODE_BUDGETS = (1 << 14, 1 << 17, 1 << 20)
-# Nodes bound the memory, and nearly always the time. This stops work that makes no new nodes.
-_MAX_CPU_SECONDS = 10
-# OxiDD would reserve 1 GB of stack, which a worker's cap on memory counts. 1,024 levels need less.
-_STACK_BYTES = 1 << 24
-
-
-class _TooLargeError(Exception):
-    pass
+# Successive halving: the orders that got furthest in few steps are given more. A step takes about
+# 3 µs and 250 bytes, so the whole search ends within about 3 s and 150 MB.
+_STEP_BUDGETS = (1 << 13, 1 << 15, 1 << 17, 1 << 19)
+# A gate that depends on at most this many inputs is local, as a clause or a product term is.
+_LOCAL_INPUTS = 12
 
 
 @lru_cache(maxsize=4)
 def narrow_diagram(netlist: Netlist) -> Diagram | None:
     """Return the smallest diagram among a few orders, or None if none is within the limits."""
-    deadline = time.process_time() + _MAX_CPU_SECONDS
-    orders = _orders(netlist)
-    for budget in _NODE_BUDGETS:
+    attempts = [Attempt(netlist, order) for order in _orders(netlist)]
+    for budget in _STEP_BUDGETS:
         best, unfinished = None, []
-        for order in orders:
-            try:
-                root = _build(netlist, order, budget, deadline)
-            except (_TooLargeError, MemoryError):
-                unfinished.append(order)
-                continue
-            best = _layered(root, order, best.area - 1 if best else MAX_DIAGRAM_AREA) or best
+        for attempt in attempts:
+            if attempt.advance(budget):
+                best = attempt.diagram(best.area - 1 if best else MAX_DIAGRAM_AREA) or best
+            else:
+                unfinished.append(attempt)
         if best:
             return best
-        orders = unfinished
+        unfinished.sort(key=lambda attempt: -attempt.gates_done)
+        attempts = unfinished[: -(-len(attempts) // 2)]
     return None
 
 
@@ -50,7 +40,16 @@ def _orders(netlist: Netlist) -> list[tuple[int, ...]]:
     shallow, deep = _depth_first(netlist, deep_first=False), _depth_first(netlist, deep_first=True)
     fan_out = Counter((literal >> 1) - 1 for gate in netlist.gates for literal in gate[1:])
     steering = sorted(shallow, key=lambda index: -fan_out[index])
-    orders = [given, shallow, steering, deep, given[::-1], shallow[::-1], deep[::-1]]
+    orders = [
+        given,
+        shallow,
+        steering,
+        deep,
+        _banded(netlist),
+        given[::-1],
+        shallow[::-1],
+        deep[::-1],
+    ]
     return list(dict.fromkeys(map(tuple, orders)))
 
 
@@ -73,33 +72,28 @@ def _depth_first(netlist: Netlist, *, deep_first: bool) -> list[int]:
     return [node - 1 for node in seen if 0 < node < first_gate]
 
 
-def _build(netlist: Netlist, order: tuple[int, ...], budget: int, deadline: float) -> Any:
-    os.environ.setdefault("OXIDD_STACK_SIZE", str(_STACK_BYTES))
-    from oxidd.bcdd import BCDDManager
+def _banded(netlist: Netlist) -> list[int]:
+    """Cuthill and McKee's order, on the graph that joins inputs which meet in a local gate."""
+    supports = [0, *(1 << index for index in range(netlist.num_inputs))]
+    for _, left, right in netlist.gates:
+        supports.append(supports[left >> 1] | supports[right >> 1])
+    neighbours: list[set[int]] = [set() for _ in range(netlist.num_inputs)]
+    for support in set(supports):
+        members = bits.set_bits(support) if support.bit_count() <= _LOCAL_INPUTS else []
+        for index in members:
+            neighbours[index].update(members)
 
-    # With twice the room, the collector does not start, so the count of nodes is reproducible.
-    manager = BCDDManager(2 * budget, budget, 1)
-    manager.add_vars(len(order))
+    def breadth_first(start: int) -> list[int]:
+        reached, seen = [start], {start}
+        for index in reached:
+            reached += sorted(
+                neighbours[index] - seen, key=lambda each: (len(neighbours[each]), each)
+            )
+            seen |= neighbours[index]
+        return reached
 
-    def require_small() -> None:
-        if manager.approx_num_inner_nodes() > budget or time.process_time() > deadline:
-            raise _TooLargeError
-
-    inputs = [manager.var(level) for level in np.argsort(order).tolist()]
-    return netlist.evaluate(inputs, manager.false(), require_small)
-
-
-def _layered(root: Any, order: tuple[int, ...], max_area: int) -> Diagram | None:
-    nodes, layers, area = [root], [], 0
-    for level in range(len(order)):
-        area += len(nodes) ** 2
-        if len(nodes) > MAX_DIAGRAM_WIDTH or area > max_area:
-            return None
-        is_last = level == len(order) - 1
-        below = {root.manager.false(): 0, root.manager.true(): 1} if is_last else {}
-        children = (n.cofactors()[::-1] if n.node_level() == level else (n, n) for n in nodes)
-        layers.append(
-            np.array([[below.setdefault(c, len(below)) for c in two] for two in children])
-        )
-        nodes = list(below)
-    return Diagram(order, tuple(layers))
+    order: dict[int, None] = {}
+    for index in range(netlist.num_inputs):
+        if index not in order:  # A first walk finds a far end of its component to start from.
+            order |= dict.fromkeys(breadth_first(breadth_first(index)[-1]))
+    return list(order)

@@ -95,6 +95,11 @@ class Target:
         return diagram if is_narrow else None
 
     @property
+    def preferred_diagram(self) -> Diagram | None:
+        """The diagram, unless the table is so small that it serves better."""
+        return self.diagram if len(self.forms) > SMALL_TABLE_FORMS else None
+
+    @property
     def is_tractable(self) -> bool:
         """Whether it can be Fourier-sampled without a quantum computer."""
         return self._has_table or self.diagram is not None
@@ -112,8 +117,8 @@ class Target:
         """Whether f is 0 everywhere. Random inputs usually settle it, with no table or diagram."""
         if self(bits.random_rows(_PROBES, self.n, np.random.default_rng(0))).any():
             return False
-        if len(self.forms) > SMALL_TABLE_FORMS and self.diagram:
-            return not self.diagram.layers[-1].any()
+        if diagram := self.preferred_diagram:
+            return not diagram.layers[-1].any()
         self.require_tractable()
         return not self.table.any()
 
@@ -184,8 +189,8 @@ class Target:
 
     @cached_property
     def _fourier(self) -> TableSpectrum | DiagramSpectrum:
-        if len(self.forms) > SMALL_TABLE_FORMS and self.diagram:
-            return DiagramSpectrum(self.diagram, self._packed_forms)
+        if diagram := self.preferred_diagram:
+            return DiagramSpectrum(diagram, self._packed_forms)
         self.require_tractable()
         return TableSpectrum(self.table, self._packed_forms)
 

@@ -63,13 +63,10 @@ def _takes_an_int(function: Callable[..., Any]) -> bool:
 def _on_fewest_forms(table: Bits, n: int) -> Target:
     """The forms are a basis of the spectrum's span, reduced so that each has a pivot of its own."""
     strings = np.flatnonzero(gf2.walsh(1 - 2 * table.astype(np.int32)))
-    forms: dict[int, int] = {}
+    spanning = []
     while len(strings := strings[strings != 0]):
-        form = int(strings[0])
-        pivot = 1 << form.bit_length() - 1
-        strings = np.where(strings & pivot, strings ^ form, strings)
-        forms = {p: each ^ form if each & pivot else each for p, each in forms.items()}
-        forms[pivot] = form
-    pivots = sorted(forms)
-    entries = gf2.span(bits.from_ints(pivots, n))[:, 0]
-    return Target(n, tuple(forms[pivot] for pivot in pivots), table[entries])
+        spanning.append(int(strings[0]))
+        strings = np.minimum(strings, strings ^ strings[0])  # This clears its leading bit.
+    forms = dict(sorted(gf2.reduced_basis(spanning).items()))
+    entries = gf2.span(bits.from_ints((1 << pivot for pivot in forms), n))[:, 0]
+    return Target(n, tuple(forms.values()), table[entries])

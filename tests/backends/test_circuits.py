@@ -8,7 +8,6 @@ from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from benchmarks.circuits import compute_and_uncompute
 from prover_server.backends.fake import load_device
-from prover_server.circuits.fourier import simulator_circuit
 from prover_server.circuits.hardware import device_circuit
 from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
@@ -47,11 +46,6 @@ def overlap(circuit, target):
     return abs(np.vdot(Statevector(before).data, example_state(target)))
 
 
-@given(targets())
-def test_the_simulator_holds_the_example_state_at_the_barrier(target):
-    assert overlap(simulator_circuit(target), target) == pytest.approx(1)
-
-
 @settings(max_examples=40)
 @given(targets())
 def test_a_device_holds_the_example_state_at_the_barrier(target):
@@ -62,8 +56,7 @@ def test_a_device_holds_the_example_state_at_the_barrier(target):
 @pytest.mark.parametrize("expression", ["0", "1", "~x3", "~(x0 & ~x2) ^ x4", "x1 & x2 ^ x1 & x2"])
 def test_constants_and_negations(expression):
     target = parse_expression(expression, 5)
-    for circuit in simulator_circuit(target), device_circuit(target, load_device("fake_nairobi")):
-        assert overlap(circuit, target) == pytest.approx(1)
+    assert overlap(device_circuit(target, load_device("fake_nairobi")), target) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,8 @@ def test_repeated_pubs_and_passes_share_no_shots(rng, monkeypatch):
         ("ibm", "parity", 156, 1, "past the limit of 156"),
         ("fake_fez", "parity", 7, 1_000_001, "limit of 1,000,000"),
         ("fake_fez", "maj9", 12, 100_000, "limit on simulation cost"),
-        ("ibm", "&".join(f"x{index}" for index in range(12)), 12, 1, "2,048 rotations"),
+        ("fake_fez", "carry16", 32, 1, "cannot simulate.*estimate still works"),
+        ("ibm", "maj63", 64, 1, "2,048 rotations"),
     ],
 )
 def test_limits_are_named(name, family, n, shots, message, rng):

@@ -9,19 +9,19 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import depolarizing_error
 from scipy.stats import chi2_contingency
 
 from benchmarks.circuits import possible_shots
-from benchmarks.simulation import with_channels
 from prover_server.backends.base import BackendError
 from prover_server.backends.simulation.states import distributions
-from prover_server.circuits.fourier import simulator_circuit
+from prover_server.circuits.compiling import portable_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.errors import InputError
 from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 from tests.backends.helpers import (
     backend,
     fit,
@@ -42,8 +42,7 @@ def test_shots_follow_the_definition(name, rng):
     assert fit(sample(name, target, 50_000), shot_probabilities(target)) > 1e-3
 
 
-@pytest.mark.parametrize("method", ["statevector", "matrix_product_state"])
-def test_both_methods_read_any_circuit_exactly(method, rng):
+def test_any_circuit_is_read_exactly(rng):
     circuit = QuantumCircuit(5, 4)
     for _ in range(12):
         one, other = rng.choice(5, 2, replace=False).tolist()
@@ -52,36 +51,32 @@ def test_both_methods_read_any_circuit_exactly(method, rng):
     expected = np.zeros(16)
     expected[[0, 1, 2, 3, 8, 9, 10, 11]] = Statevector(circuit).probabilities([4, 0, 2])
     circuit.measure([2, 4, 0], [3, 0, 1])
-    [found] = distributions([circuit], method)
+    [found] = distributions([circuit])
     totals = np.bincount(found.outcomes[:, 0].astype(int), found.probabilities, 16)
     assert totals == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("family", "n"), [("ip4", 128), ("addr", 1024), ("ip6", 65), ("maj9", 20), ("dnf", 20)]
-)
-def test_wide_states_have_exactly_the_spectrum(family, n, rng):
+@pytest.mark.parametrize(("family", "n"), [("addr", 1024), ("ip6", 65), ("tree5", 64)])
+def test_wide_targets_give_all_of_their_spectrum_and_nothing_else(family, n, rng):
     target = dense_target(family, n, rng)
-    [found] = distributions([simulator_circuit(target)], "matrix_product_state")
-    strings, coefficients = target.spectrum
-    weights = zip(bits.to_ints(strings), coefficients**2 / 2, strict=True)
-    expected = {0: 0.5} | {string | 1 << n: weight for string, weight in weights}
-    outcomes = bits.to_ints(found.outcomes)
-    assert dict(zip(outcomes, found.probabilities, strict=True)) == pytest.approx(expected)
+    assert set(bits.to_ints(sample("aer", target, 10_000))) == possible_shots(target)
 
 
-@pytest.mark.parametrize(("num_forms", "n"), [(16, 17), (7, 32)])
+@pytest.mark.parametrize(("num_forms", "n"), [(16, 17), (10, 64)])
 def test_random_tables_run(num_forms, n, rng):
     target = random_table(num_forms, n, rng)
     assert set(bits.to_ints(sample("aer", target, 500))) <= possible_shots(target)
 
 
-def test_the_cost_limit_admits_majority_of_nine_and_refuses_before_simulating(rng):
-    backend("aer").admit(SamplingTask(dense_target("maj9", 128, rng), 1, 0))
-    wide_product = parse_expression("&".join(f"x{index}" for index in range(13)), 64)
-    for target in random_table(10, 64, rng), random_table(16, 1024, rng), wide_product:
-        with pytest.raises(InputError, match=r"limit on simulation cost.*exact"):
-            backend("aer").admit(SamplingTask(target, 1, 0))
+def with_channels(target, strength):
+    """The whole circuit, with Aer's own channel on each qubit before and after its last H."""
+    ideal = portable_circuit(target)
+    noisy, channel = ideal.copy_empty_like(), depolarizing_error(strength, 1).to_instruction()
+    for each in ideal.data:
+        for qubit in each.qubits if each.name in ("barrier", "measure") else ():
+            noisy.append(channel, [qubit])
+        noisy.append(each)
+    return noisy
 
 
 def test_depolarizing_flips_match_aers_own_channel(rng):

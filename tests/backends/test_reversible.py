@@ -115,3 +115,53 @@ def test_faults_are_named(gates, n, message):
 def test_limits_are_named(program, message):
     with pytest.raises(InputError, match=message):
         parse_reversible(program, None)
+
+
+AND_OF_THREE = "ccx x[0], x[1], {0}; ccx {0}, x[2], y[0]; ccx x[0], x[1], {0};"
+XOR_THEN_AND = "cx x[0], {0}; cx x[1], {0}; ccx {0}, x[2], y[0]; cx x[0], {0}; cx x[1], {0};"
+
+
+@pytest.mark.parametrize("name", ["anc", "ancilla_0", "work"])
+def test_a_register_of_ancillas_before_y_is_no_input(name):
+    program = f"qreg x[3]; qreg {name}[1]; qreg y[1];" + AND_OF_THREE.format(f"{name}[0]")
+    assert table(parse_reversible(program, None)) == [0] * 7 + [1]
+
+
+def test_a_register_that_is_only_read_is_input_whatever_its_name():
+    program = "qreg x[1]; qreg work[1]; qreg y[1]; ccx x[0], work[0], y[0];"
+    assert table(parse_reversible(program, None)) == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("program", "expression"),
+    [
+        ("qreg x[4]; qreg y[1];" + AND_OF_THREE.format("x[3]"), "x0 & x1 & x2"),
+        ("qreg x[3]; qreg t[1]; qreg y[1];" + XOR_THEN_AND.format("t[0]"), "(x0 ^ x1) & x2"),
+    ],
+)
+def test_a_qubit_that_may_be_an_ancilla_is_refused_until_the_inputs_are_stated(program, expression):
+    with pytest.raises(InputError, match="ambiguous whether qubit 3 is an input or an ancilla"):
+        parse_reversible(program, None)
+    for output in 4, "y":
+        stated = as_target({"n": 3, "qasm": program, "output": output})
+        assert table(stated) == table(parse_expression(expression, 3))
+
+
+def test_a_named_output_may_leave_the_inputs_changed(tmp_path):
+    (tmp_path / "f.qasm").write_text("qubit[2] a; qubit c; ccx a[0], a[1], c; cx a[0], a[1];")
+    assert table(load_target(tmp_path / "f.qasm#c")) == [0, 0, 0, 1]
+
+
+def test_one_dirty_input_in_a_trillion_is_found():
+    controls = ", ".join(f"q[{i}]" for i in range(40))
+    with pytest.raises(InputError, match="leaves ancilla 41 dirty"):
+        parse_reversible(f"qubit[42] q; ctrl(40) @ x {controls}, q[41]; cx q[41], q[40];", 40)
+
+
+def test_a_short_definition_named_mcx_makes_qiskit_synthesise_nothing(monkeypatch):
+    monkeypatch.setattr("shared.qasm.circuits.MCXGate", None)
+    wires = ",".join(f"a{i}" for i in range(250))
+    program = (
+        f"gate long a {{ {'h a;' * 1000} }} gate mcx {wires} {{ long a0; }} qubit[2] q; x q[1];"
+    )
+    assert table(parse_reversible(program, None)) == [1, 1]

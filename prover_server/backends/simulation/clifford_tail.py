@@ -13,7 +13,7 @@ from qiskit.quantum_info import Clifford, PauliList
 from qiskit.synthesis import synth_circuit_from_stabilizers
 
 from prover_server.backends.base import BackendError
-from prover_server.backends.limits import MAX_STATEVECTOR_QUBITS
+from prover_server.backends.limits import MAX_STEPS, cannot_simulate, noisy_steps
 from prover_server.backends.simulation.states import Distribution, bound_distributions
 from prover_server.circuits.walk import Operation
 from shared import bits, gf2
@@ -21,6 +21,8 @@ from shared.bits import Floats
 
 # Stands for an RZ that is not Clifford. It takes its angle from the values given with the gates.
 ROTATION = "rotation"
+# Admission could only forecast the compiled circuit, and Aer fuses the gates that are counted here.
+_FORECAST_MARGIN = 10
 
 
 def outcome_distributions(
@@ -36,8 +38,9 @@ def outcome_distributions(
     # Every other qubit is still |0⟩ and meets only Z, which has no effect on it.
     kept = paulis.x.any(axis=0) | np.isin(qubits, [q for _, wires, _ in head for q in wires])
     kept[0] |= not kept.any()
-    if kept.sum() > MAX_STATEVECTOR_QUBITS:
-        raise BackendError(f"the simulation needs over {MAX_STATEVECTOR_QUBITS} qubits, the limit")
+    steps = noisy_steps(qubits=int(kept.sum()), gates=len(head), patterns=len(values))
+    if steps > _FORECAST_MARGIN * MAX_STEPS:
+        raise BackendError(cannot_simulate("the fake device"))
     paulis = PauliList.from_symplectic(paulis.z[:, kept], paulis.x[:, kept], paulis.phase)
     change = _diagonalise(paulis)
     paulis = paulis.evolve(Clifford(change), frame="s")

@@ -11,7 +11,7 @@ _OUTPUT_NAME = re.compile(r"o([0-9]{1,9})[ \t]+(.+)")
 _SYMBOL = re.compile(r"[ilobcjf][0-9]+[ \t].*|")
 
 
-def read_aiger(content: bytes) -> Design:
+def read_design(content: bytes) -> Design:
     stream = io.BytesIO(content)
     lines = (
         (number, text)

@@ -1,5 +1,6 @@
 """A combinational circuit as its file gives it: named signals, and any number of outputs."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -76,6 +77,14 @@ class Design:
 def require_width(num_inputs: int) -> None:
     if not 1 <= num_inputs <= MAX_WIDTH:
         raise InputError(f"there are {num_inputs:,} inputs, and a target has 1 to {MAX_WIDTH:,}")
+
+
+def choices(names: Sequence[str | None]) -> list[str]:
+    """Return every index and name that stands for just one output."""
+    uses = Counter(
+        each for i, name in enumerate(names) for each in sorted({str(i), name or str(i)})
+    )
+    return [choice for choice, count in uses.items() if count == 1]
 
 
 def choose_output(names: Sequence[str | None], choice: str | None) -> int:

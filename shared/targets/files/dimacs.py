@@ -4,7 +4,7 @@ from shared.errors import InputError
 from shared.targets.files.design import Design, Driver, Output, Signal, natural, require_width
 
 
-def read_dimacs(content: bytes) -> Design:
+def read_design(content: bytes) -> Design:
     lines = [
         (number, words)
         for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), start=1)

@@ -8,7 +8,7 @@ _TYPES = ("f", "fd", "fr", "fdr", "esop")
 _SYNONYMS = str.maketrans("423", "1-~", "|")
 
 
-def read_pla(content: bytes) -> Design:
+def read_design(content: bytes) -> Design:
     header, rows = _split(content.decode("utf-8-sig", "replace"))
     n, num_outputs = _count(header, ".i"), _count(header, ".o")
     require_width(n)

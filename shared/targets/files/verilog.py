@@ -47,7 +47,7 @@ _OPERATORS = {
 _MAX_BITS = 1_000_000
 
 
-def read_verilog(content: bytes) -> Design:
+def read_design(content: bytes) -> Design:
     reader = _Reader(content.decode("utf-8-sig", "replace"))
     try:
         reader.read_module()

@@ -1,0 +1,72 @@
+"""Fourier sampling on Aer, which need only hold the *core*: a qubit for each form, and y.
+
+The rest of the circuit is a CNOT network between the core's state and the last H layer. Moved past
+that layer it is again CNOTs, on measured bits, and turns the core's outcome t into the string Aᵀt.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import DiagonalGate
+from qiskit_aer.library import SetMatrixProductState, SetStatevector
+
+from prover_server.backends.simulation.states import Distribution, distributions, final_tensors
+from prover_server.circuits.fourier import measure_in_fourier_basis
+from shared import bits, gf2, matrix_product
+from shared.bits import Bits, Rows
+from shared.targets.diagram import Diagram
+from shared.targets.target import SMALL_TABLE_FORMS, Target
+
+# Past this, Qiskit takes longer to check a diagonal gate's entries than Aer to run the circuit.
+_MAX_DIAGONAL_FORMS = 12
+_NOTE = "Aer simulated the circuit's core by the method {}; its CNOT network was applied exactly"
+
+
+def core_shots(target: Target, shots: int, rng: np.random.Generator) -> tuple[Rows, str]:
+    """Return noiseless shots of the whole circuit, and what Aer did for them."""
+    flags = bits.from_ints([*target.forms, 1 << target.n], target.n + 1)
+    if diagram := target.preferred_diagram:
+        tensors = final_tensors(diagram_circuit(diagram))
+        drawn = matrix_product.draw(tensors, flags[[*diagram.order, -1]], shots, rng)
+        return drawn, _NOTE.format("matrix_product_state")
+    simulate = recent_distribution if len(target.forms) <= SMALL_TABLE_FORMS else _simulate
+    outcomes = simulate(target.table.tobytes()).draw(shots, rng)
+    return gf2.combine(flags, outcomes[:, 0].astype(np.int64)), _NOTE.format("statevector")
+
+
+def table_circuit(table: Bits) -> QuantumCircuit:
+    """Qubit j holds form j, and the last one y."""
+    num_qubits = len(table).bit_length()
+    circuit = QuantumCircuit(num_qubits)
+    if num_qubits - 1 <= _MAX_DIAGONAL_FORMS:
+        circuit.h(circuit.qubits)
+        circuit.append(
+            DiagonalGate([1.0] * len(table) + (1.0 - 2 * table).tolist()), circuit.qubits
+        )
+        circuit.h(-1)
+    else:
+        state = np.concatenate([1 - table, table]) / np.sqrt(len(table))
+        circuit.append(SetStatevector(state), circuit.qubits)
+    measure_in_fourier_basis(circuit, list(range(num_qubits)))
+    return circuit
+
+
+def diagram_circuit(diagram: Diagram) -> QuantumCircuit:
+    """Qubit i holds the form that layer i reads, and the last one y."""
+    tensors = [*matrix_product.from_transitions(diagram.layers, np.eye(2)), np.eye(2)[:, :, None]]
+    sites = [(each[:, 0].astype(complex), each[:, 1].astype(complex)) for each in tensors]
+    circuit = QuantumCircuit(len(sites))
+    bonds = [np.ones(len(each)) for each in tensors[1:]]
+    circuit.append(SetMatrixProductState((sites, bonds)), circuit.qubits)
+    measure_in_fourier_basis(circuit, list(range(len(sites))))
+    return circuit
+
+
+def _simulate(table: bytes) -> Distribution:
+    [distribution] = distributions([table_circuit(np.frombuffer(table, np.uint8))])
+    return distribution
+
+
+# A prover is asked for the same oracles again and again, and their states do not change.
+recent_distribution = lru_cache(maxsize=32)(_simulate)

@@ -1,0 +1,52 @@
+"""What a task's circuits would cost, known before they are built and without Qiskit.
+
+A *step* is roughly one update of one amplitude. The weights follow measured times.
+"""
+
+from typing import NamedTuple
+
+from prover_server.circuits.phases import shortest_phase
+from shared import bits
+from shared.targets.target import SMALL_TABLE_FORMS, Target
+
+# The time to order the rotations grows with their square, and is seconds here.
+MAX_ROTATIONS = 2_048
+
+_ROTATIONS_PER_AND = 4
+_GATES_PER_ROTATION = 8  # With the CNOTs that bring its parity to a qubit.
+_AREA_PER_STEP = 50  # Products of matrices are this much quicker than other work.
+_STEPS_PER_LAYER = 5
+
+
+class DeviceCost(NamedTuple):
+    """The size of one circuit, apart from Clifford gates after its last rotation.
+
+    Attributes:
+        qubits: Those that the rotations depend on, which a simulator must hold as a statevector.
+        rotations: The gates that are not Clifford.
+    """
+
+    qubits: int
+    rotations: int
+    gates: int
+
+
+def sampling_cost(target: Target) -> DeviceCost:
+    """h becomes rotations about parities if few are needed, and else its netlist is run."""
+    qubits = len(target.forms) + 1
+    if len(target.forms) <= SMALL_TABLE_FORMS:
+        rotations = len(shortest_phase(target).parities)
+        if rotations <= MAX_ROTATIONS:
+            return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations)
+    gates = target.netlist.gates
+    rotations = _ROTATIONS_PER_AND * sum(gate.kind == "and" for gate in gates)
+    return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations + 2 * len(gates))
+
+
+def sampling_steps(target: Target, shots: int) -> float:
+    """Return the steps to draw noiseless shots, or refuse a target that cannot be simulated."""
+    if (diagram := target.preferred_diagram) is None:
+        target.require_tractable()
+        return (len(target.forms) << len(target.forms)) + shots
+    per_layer = _STEPS_PER_LAYER + bits.num_words(target.n) / 2
+    return shots * (diagram.area / _AREA_PER_STEP + len(diagram.layers) * per_layer)
