@@ -15,7 +15,7 @@ _SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})(?=#|$)")
 
 
 @dataclass(frozen=True)
-class Oracle:
+class Offer:
     """A target's JSON, or one of a logic file's outputs, which is built when it is asked for."""
 
     n: int
@@ -34,7 +34,7 @@ def _definition(file: LogicFile, output: str) -> dict[str, Any]:
     return file.design().target(output).to_json()
 
 
-def load_oracles(folder: Path) -> dict[str, Oracle]:
+def load_oracles(folder: Path) -> dict[str, Offer]:
     """A file's stem names its one output; several are STEM#INDEX, and STEM#NAME too."""
     if not folder.is_dir():
         raise InputError(f"--oracles: {folder} is not a folder")
@@ -48,19 +48,19 @@ def load_oracles(folder: Path) -> dict[str, Oracle]:
     return oracles
 
 
-def _offered(path: Path) -> Iterator[tuple[str, Oracle]]:
+def _offered(path: Path) -> Iterator[tuple[str, Offer]]:
     if path.suffix.lower() in DESIGN_FORMATS:
         with naming(path):
             file = LogicFile.read(path)
             design = file.design()
         if len(design.outputs) > 1:
             for choice in choices([each.name for each in design.outputs]):
-                yield f"{path.stem}#{choice}", Oracle(len(design.inputs), (file, choice))
+                yield f"{path.stem}#{choice}", Offer(len(design.inputs), (file, choice))
             return
     target = load_target(path)
-    yield path.stem, Oracle(target.n, target.to_json())
+    yield path.stem, Offer(target.n, target.to_json())
 
 
-def find_oracle(oracles: Mapping[str, Oracle], name: str) -> Oracle | None:
+def find_oracle(oracles: Mapping[str, Offer], name: str) -> Offer | None:
     """The name may keep its file's suffix, as `--target` would have it."""
     return oracles.get(name) or oracles.get(_SUFFIX.sub("", name, count=1))

@@ -61,7 +61,7 @@ class Settings(StateSettings):
     tls_key: Path | None = Field(None, description="its private key, if in another file")
     token: SecretStr = SecretStr("")
 
-    oracles: Path | None = Field(None, description="a folder of .json and .qasm targets")
+    oracles: Path | None = Field(None, description="a folder of target files")
     backend: str = Field("aer", description=BACKEND_USAGE)
     noise: str = Field("none", description=NOISE_USAGE)
     behaviour: str | None = Field(None, description="a dishonest strategy, to test verifiers")

@@ -15,12 +15,12 @@ from prover_server.api.gate import Gatekeeper, Observer
 from prover_server.api.intake import Intake
 from prover_server.jobs.database import DATABASE_ERRORS, describe_fault
 from prover_server.jobs.engine import Engine
+from prover_server.oracles import Offer
 from prover_server.workers import Pool
-from shared.targets.table import Target
 
 
 def make_app(
-    engine: Engine, answers: Answers, oracles: Mapping[str, Target], readers: Pool
+    engine: Engine, answers: Answers, oracles: Mapping[str, Offer], readers: Pool
 ) -> FastAPI:
     app = FastAPI(
         title="qprover",

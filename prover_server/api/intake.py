@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TypeVar
 
 import anyio
@@ -18,7 +19,7 @@ from prover_server.jobs import orders
 from prover_server.jobs.engine import Engine
 from prover_server.jobs.orders import Kind
 from prover_server.jobs.store import Job
-from prover_server.oracles import Oracle
+from prover_server.oracles import Offer
 from prover_server.workers import Pool
 from shared.errors import InputError
 from shared.limits import MAX_REQUEST_BYTES
@@ -36,7 +37,7 @@ _TURN_SECONDS = 5
 class Intake:
     """`readers` are processes of their own, so that a refusal never waits for a simulation."""
 
-    def __init__(self, engine: Engine, oracles: Mapping[str, Oracle], readers: Pool) -> None:
+    def __init__(self, engine: Engine, oracles: Mapping[str, Offer], readers: Pool) -> None:
         self._engine = engine
         self._oracles = oracles
         self._readers = readers
@@ -69,7 +70,7 @@ class Intake:
 
     async def estimate(self, request: Request) -> Estimate:
         body = Body("samples", await _receive(request), self._oracles)
-        admission, _ = await self._read(reading.admit, body, request.user)
+        admission, _ = await self._read(partial(reading.admit, to_run=False), body, request.user)
         return await self._in_reader(orders.estimate, admission.order, request.user)
 
     async def _read(self, function: Callable[[Backend, Body], T], body: Body, owner: str) -> T:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from prover_server.backends.base import Backend
 from prover_server.jobs import orders
 from prover_server.jobs.orders import Admission, Kind, Order, digest
-from prover_server.oracles import Oracle, find_oracle
+from prover_server.oracles import Offer, find_oracle
 from shared.errors import InputError, QverifyError
 from shared.wire.bodies import JobRequest, SamplesRequest
 from shared.wire.classification import ClassificationRequest
@@ -33,7 +33,7 @@ class Body:
 
     kind: Kind
     content: bytes
-    oracles: Mapping[str, Oracle]
+    oracles: Mapping[str, Offer]
 
     @property
     def is_quick_to_read(self) -> bool:
@@ -61,7 +61,7 @@ def request_hash(_: Backend, body: Body) -> str:
     return digest(body.kind, body.parse())
 
 
-def admit(backend: Backend, body: Body) -> tuple[Admission, str]:
+def admit(backend: Backend, body: Body, *, to_run: bool = True) -> tuple[Admission, str]:
     """Return the admitted order, and the hash of its request."""
     given = body.parse()
     request: dict[str, Any] = {"seed": secrets.randbits(63)} | given
@@ -69,7 +69,7 @@ def admit(backend: Backend, body: Body) -> tuple[Admission, str]:
         if (oracle := find_oracle(body.oracles, name)) is None:
             raise UnknownOracleError("there is no such oracle: GET /v1/oracles lists them")
         request["target"] = oracle.definition()
-    admission = orders.admit(backend, Order(uuid.uuid4().hex, body.kind, request))
+    admission = orders.admit(backend, Order(uuid.uuid4().hex, body.kind, request), to_run=to_run)
     return admission, digest(body.kind, given)
 
 

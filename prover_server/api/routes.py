@@ -13,7 +13,7 @@ from prover_server.api.problems import documented
 from prover_server.api.reading import MODELS
 from prover_server.jobs.engine import Engine
 from prover_server.jobs.orders import Kind
-from shared.targets.table import Target
+from prover_server.oracles import Offer
 from shared.wire.bodies import (
     WIDTH_HEADER,
     Estimate,
@@ -36,7 +36,7 @@ _REFUSALS = documented(404, 408, 412, 413, 429, 507)
 Prefer = Annotated[str | None, Header(description="wait=SECONDS, at most 60")]
 
 
-def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Target]) -> APIRouter:
+def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Offer]) -> APIRouter:
     router = APIRouter()
 
     @router.get("/v1/oracles")

@@ -101,6 +101,10 @@ class Backend(ABC):
     def admit(self, task: Task) -> None:
         """Raise `InputError`, naming the limit, for a task that this backend will not take."""
 
+    def admit_estimate(self, task: Task) -> None:
+        """As `admit`, for a task that is only to be compiled."""
+        self.admit(task)
+
     @abstractmethod
     def estimate(self, task: Task) -> Estimate: ...
 

@@ -3,14 +3,17 @@
 A *step* is roughly one update of one amplitude. The weights follow measured times.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from prover_server.circuits.phases import shortest_phase
 from shared import bits
+from shared.errors import InputError
 from shared.targets.target import SMALL_TABLE_FORMS, Target
 
 # The time to order the rotations grows with their square, and is seconds here.
 MAX_ROTATIONS = 2_048
+_MAX_XORS = 10_000
 
 _ROTATIONS_PER_AND = 4
 _GATES_PER_ROTATION = 8  # With the CNOTs that bring its parity to a qubit.
@@ -38,9 +41,14 @@ def sampling_cost(target: Target) -> DeviceCost:
         rotations = len(shortest_phase(target).parities)
         if rotations <= MAX_ROTATIONS:
             return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations)
-    gates = target.netlist.gates
-    rotations = _ROTATIONS_PER_AND * sum(gate.kind == "and" for gate in gates)
-    return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations + 2 * len(gates))
+    kinds = Counter(gate.kind for gate in target.netlist.gates)
+    rotations = _ROTATIONS_PER_AND * kinds["and"]
+    if rotations > MAX_ROTATIONS or kinds["xor"] > _MAX_XORS:
+        raise InputError(
+            f"the target needs more than {MAX_ROTATIONS:,} rotations or {_MAX_XORS:,} XOR gates, "
+            "the limit on a device: use a smaller one, or the backend aer or exact"
+        )
+    return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations + 2 * kinds["xor"])
 
 
 def sampling_steps(target: Target, shots: int) -> float:

@@ -57,7 +57,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def admit(backend: Backend, order: Order) -> Admission:
+def admit(backend: Backend, order: Order, *, to_run: bool = True) -> Admission:
     task = order.task()
     width, shots = task.num_qubits, sum(task.shot_counts)
     billed_shots = backend.billed_shots(task) if isinstance(backend, RemoteBackend) else 0
@@ -72,7 +72,7 @@ def admit(backend: Backend, order: Order) -> Admission:
             )
         # Forms and a table are the quickest kind of target to read back.
         order = replace(order, request=order.request | {"target": task.target.to_json()})
-    backend.admit(task)
+    (backend.admit if to_run else backend.admit_estimate)(task)
     return Admission(replace(order, layout=task.layout), width, shots, billed_shots, reply_bytes)
 
 

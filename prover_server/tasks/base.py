@@ -44,7 +44,7 @@ class Task(Protocol):
         """
 
     def device_cost(self) -> DeviceCost:
-        """Forecast the size of a circuit on a device, without building it."""
+        """Forecast a circuit's size on a device. Raise `InputError` if it is too large to build."""
 
     def ideal_steps(self) -> float:
         """Forecast a noiseless simulation's cost. Raise `InputError` if there can be none."""

@@ -77,8 +77,16 @@ def _banded(netlist: Netlist) -> list[int]:
     supports = [0, *(1 << index for index in range(netlist.num_inputs))]
     for _, left, right in netlist.gates:
         supports.append(supports[left >> 1] | supports[right >> 1])
+    # A gate that only passes on part of a longer AND or XOR joins whatever came first in it.
+    kinds = dict(enumerate((gate.kind for gate in netlist.gates), start=1 + netlist.num_inputs))
+    whole = {
+        supports[literal >> 1]
+        for gate in netlist.gates
+        for literal in (gate.left, gate.right)
+        if literal & 1 or kinds.get(literal >> 1) != gate.kind
+    }
     neighbours: list[set[int]] = [set() for _ in range(netlist.num_inputs)]
-    for support in set(supports):
+    for support in whole:
         members = bits.set_bits(support) if support.bit_count() <= _LOCAL_INPUTS else []
         for index in members:
             neighbours[index].update(members)

@@ -72,12 +72,12 @@ def test_a_multipliers_middle_bit_is_evaluated_but_not_simulated(rng):
         x % 2**16 * (x >> 16) >> 15 & 1 for x in bits.to_ints(inputs)
     ]
     for name in "aer", "exact":
-        with pytest.raises(InputError, match="too complex to simulate.*width"):
+        with pytest.raises(InputError, match=r"too complex to simulate.*width"):
             backend(name).admit(SamplingTask(target, 1, 0))
 
 
 def test_shots_of_a_wide_diagram_are_limited(rng):
-    with pytest.raises(InputError, match="limit on simulation cost.*fewer shots"):
+    with pytest.raises(InputError, match=r"limit on simulation cost.*fewer shots"):
         backend("aer").admit(SamplingTask(dense_target("addr7", 256, rng), 5_000_000, 0))
 
 
