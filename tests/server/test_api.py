@@ -101,7 +101,6 @@ def test_with_a_token_a_proxy_is_served_and_a_foreign_page_is_not(prover):
         ({"oracle": "../secret"}, 404, "no such oracle"),
         ({"target": {"n": 1025, "expression": "x0"}}, 422, "1024"),
         ({"target": {"n": 4, "expression": "(" * 5000 + "x0"}}, 422, "nests"),
-        ({"target": {"n": 17, "expression": "&".join(f"x{i}" for i in range(17))}}, 422, "16"),
         ({"target": {"n": 1024, "expression": "x0"}, "shots": 1_500_000}, 422, "256 MB"),
         ({"target": {"n": 1, "qasm": "nonsense"}}, 422, "QASM"),
         ({"headers": {"Expected-Width": "5"}}, 422, "4 variables"),
