@@ -2,12 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 from qiskit.circuit.library import MultiplierGate
 from qiskit.quantum_info import Statevector
 from scipy.stats import binomtest
 
 from prover_server.backends.base import BackendError
 from prover_server.backends.simulation.core import diagram_circuit, table_circuit
+from prover_server.backends.simulation.device_noise import run_on_device
 from prover_server.circuits.standard import standard_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
@@ -81,9 +83,10 @@ def test_shots_of_a_wide_diagram_are_limited(rng):
         backend("aer").admit(SamplingTask(dense_target("addr7", 256, rng), 5_000_000, 0))
 
 
-def test_a_fake_device_that_cannot_simulate_says_so_and_still_estimates(rng):
-    fez, task = backend("fake_fez"), SamplingTask(dense_target("sparse-carry13", 26, rng), 10, 0)
-    fez.admit_estimate(task)
-    assert fez.estimate(task).two_qubit_gates > 26
+def test_a_compiled_circuit_that_is_too_entangled_is_not_simulated(rng):
+    circuit = QuantumCircuit(25)
+    circuit.sx(circuit.qubits)
+    circuit.rz(0.1, circuit.qubits)
+    circuit.measure_all()
     with pytest.raises(BackendError, match="cannot simulate"):
-        fez.run(task)
+        run_on_device(circuit, None, 1, rng)

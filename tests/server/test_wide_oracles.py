@@ -4,15 +4,15 @@ from aigverse import generators, io
 from shared.errors import InputError
 from shared.targets.loading import load_target
 from tests.servers import running_prover
-from verifier_client import Prover
+from verifier_client import Prover, as_counts
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("circuits")
     io.write_aiger(generators.ripple_carry_adder(16), folder / "adder.aig")
-    io.write_verilog(generators.ripple_carry_multiplier(16), folder / "product.v")
-    (folder / "one.cnf").write_text("p cnf 2 1\n1 2 0\n")
+    io.write_verilog(generators.ripple_carry_multiplier(2), folder / "product.v")
+    (folder / "one.cnf").write_text(f"p cnf 25 1\n{' '.join(map(str, range(1, 26)))} 0\n")
     return folder
 
 
@@ -24,13 +24,17 @@ def prover(folder):
 
 def test_each_output_is_an_oracle(prover):
     widths = {oracle.name: oracle.n for oracle in prover.oracles()}
-    assert (widths["one"], widths["adder#16"], widths["product#y31"]) == (2, 32, 32)
+    assert (widths["one"], widths["adder#16"], widths["product#y3"]) == (25, 32, 4)
     assert "adder" not in widths
 
 
-def test_a_fake_device_estimates_what_it_cannot_simulate(prover, folder):
+def test_an_output_is_served_as_its_file_gives_it(prover, folder):
+    by_name = prover.sample("product.v#1", shots=50, seed=1)
+    own = prover.sample(load_target(folder / "product.v#y1"), shots=50, seed=1)
+    assert as_counts(by_name).rows.tolist() == as_counts(own).rows.tolist()
+
+
+def test_a_fake_device_estimates_what_it_cannot_simulate(prover):
     with pytest.raises(InputError, match="fake_fez cannot simulate"):
-        prover.sample("adder#16", shots=100)
-    by_name = prover.estimate("adder.aig#16", shots=100)
-    assert by_name == prover.estimate(load_target(folder / "adder.aig#16"), shots=100)
-    assert by_name.qubits >= 33
+        prover.sample("one", shots=100)
+    assert prover.estimate("one", shots=100).qubits >= 26
