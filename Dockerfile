@@ -20,7 +20,8 @@ ENV QPROVER_HOST=0.0.0.0
 WORKDIR /state
 VOLUME /state
 EXPOSE 8000
-HEALTHCHECK --interval=5s --start-period=30s \
-    CMD ["python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/readyz')"]
+# The health check learns the port and the scheme from this file, however they were set.
+ENV QPROVER_URL_FILE=/dev/shm/qprover.url
+HEALTHCHECK --interval=10s --start-period=30s CMD qprover health || exit 1
 ENTRYPOINT ["qprover"]
 CMD ["serve"]

@@ -40,6 +40,11 @@ def _run(argv: Sequence[str] | None) -> None:
     )
     recover.add_argument("executor", nargs="?", help="its id; omit it to list servers with jobs")
     StateSettings.add_flags(recover)
+    commands.add_parser(
+        "health",
+        help="exit with 0 if the server on this machine is ready",
+        epilog="It finds the server by QPROVER_URL_FILE, or by QPROVER_HOST, _PORT and _TLS_CERT.",
+    )
     circuit = commands.add_parser(
         "circuit", help="write the Fourier-sampling circuit, to run elsewhere", allow_abbrev=False
     )
@@ -54,6 +59,10 @@ def _run(argv: Sequence[str] | None) -> None:
         from prover_server.serve import serve_forever
 
         serve_forever(Settings.from_flags(args))
+    elif args.command == "health":
+        from prover_server.health import require_ready
+
+        require_ready(Settings.from_flags(args))
     elif args.command == "circuit":
         from prover_server.export import export_circuit
 

@@ -6,6 +6,7 @@ REQUESTS = Counter("qprover_requests", "HTTP requests answered", ["route", "stat
 REQUEST_SECONDS = Histogram("qprover_request_seconds", "Time to answer a request", ["route"])
 JOBS = Counter("qprover_jobs", "Jobs that this server brought to an end", ["state"])
 UNFINISHED_JOBS = Gauge("qprover_unfinished_jobs", "Jobs queued or running, on all servers")
+AWAITING_WORKER = Gauge("qprover_jobs_awaiting_a_worker", "Jobs next in line on this server")
 PAID_SHOTS = Gauge("qprover_paid_shots", "Paid shots spent or reserved, on all servers")
 SHOT_BUDGET = Gauge("qprover_shot_budget", "The most paid shots allowed")
 PAID_SECONDS = Gauge("qprover_paid_seconds", "Device seconds spent or held, on all servers")

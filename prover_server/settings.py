@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from shared.errors import InputError
 from shared.noise import NOISE_USAGE
 from shared.wire.backends import BACKEND_USAGE
+from shared.wire.faults import describe_faults
 from shared.wire.hosts import is_loopback
 
 
@@ -49,9 +50,7 @@ class StateSettings(BaseSettings):
         try:
             return cls(**{name: given[name] for name in given.keys() & cls.model_fields.keys()})
         except ValidationError as error:
-            first = error.errors()[0]
-            subject = "".join(f"{_flag(str(name))}: " for name in first["loc"])
-            raise InputError(subject + first["msg"].removeprefix("Value error, ")) from None
+            raise InputError(describe_faults(error, name=_flag)) from None
 
 
 class Settings(StateSettings):
@@ -59,6 +58,7 @@ class Settings(StateSettings):
     port: int = Field(8000, ge=0, le=65535, description="0 picks a free one")
     tls_cert: Path | None = Field(None, description="a PEM certificate chain, to serve HTTPS")
     tls_key: Path | None = Field(None, description="its private key, if in another file")
+    url_file: Path | None = Field(None, description="a file to write the URL to, once listening")
     token: SecretStr = SecretStr("")
 
     oracles: Path | None = Field(None, description="a folder of target files")

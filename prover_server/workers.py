@@ -101,13 +101,13 @@ class Pool:
         setup: Callable[[], None],
         max_megabytes: float = math.inf,
     ) -> None:
-        self._turns = Turns(size)
+        self.turns = Turns(size)
         # Last in, first out: a light load keeps to one warm process, and the rest never start.
         self._idle = [Worker(backend, setup, max_megabytes) for _ in range(size)]
 
     @contextmanager
     def worker(self, owner: str = "") -> Iterator[Worker]:
-        with self._turns.take(owner):
+        with self.turns.take(owner):
             worker = self._idle.pop()
             try:
                 yield worker

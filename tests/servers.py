@@ -38,13 +38,13 @@ class RunningProver:
 
 
 @contextmanager
-def running_prover(*flags, env=None, cwd=None):
+def running_prover(*flags, env=None, cwd=None, prefix=()):
     """Run `qprover serve` on a free port. Its state is temporary, unless flags or cwd place it."""
     with tempfile.TemporaryDirectory() as folder:
         log_path = Path(folder, "log")
         state = [] if cwd else ["--state", Path(folder, "state")]
         environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
-        command = [*COMMAND, "serve", "--port", "0", *map(str, [*state, *flags])]
+        command = [*prefix, *COMMAND, "serve", "--port", "0", *map(str, [*state, *flags])]
         with (
             log_path.open("w") as log,
             subprocess.Popen(

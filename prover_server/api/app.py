@@ -70,6 +70,7 @@ def _monitoring(engine: Engine) -> APIRouter:
     @router.get("/metrics", response_class=PlainTextResponse)
     def prometheus_metrics() -> Response:
         metrics.UNFINISHED_JOBS.set(len(engine.store.unfinished()))
+        metrics.AWAITING_WORKER.set(engine.pool.turns.num_waiting)
         balance = engine.store.balance()
         metrics.PAID_SHOTS.set(balance.shots)
         metrics.PAID_SECONDS.set(balance.spent_seconds + balance.held_seconds)

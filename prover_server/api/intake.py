@@ -68,8 +68,8 @@ class Intake:
             raise InputError("this Idempotency-Key was already used with another request")
         return job
 
-    async def estimate(self, request: Request) -> Estimate:
-        body = Body("samples", await _receive(request), self._oracles)
+    async def estimate(self, kind: Kind, request: Request) -> Estimate:
+        body = Body(kind, await _receive(request), self._oracles)
         admission, _ = await self._read(partial(reading.admit, to_run=False), body, request.user)
         return await self._in_reader(orders.estimate, admission.order, request.user)
 

@@ -9,7 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from prover_server.api.reading import UnknownOracleError, describe
+from prover_server.api.reading import UnknownOracleError
 from prover_server.backends.base import BackendError, BackendUnavailableError
 from prover_server.jobs.database import DATABASE_ERRORS, describe_fault, is_disk_full
 from prover_server.jobs.ledger import BudgetError, QuotaError
@@ -17,6 +17,7 @@ from prover_server.jobs.store import ExpiredError, QueueFullError
 from prover_server.logs import log
 from shared.errors import InputError
 from shared.wire.bodies import Problem
+from shared.wire.faults import describe_faults
 
 MEDIA_TYPE = "application/problem+json"
 _MAX_DETAIL = 1000
@@ -55,7 +56,7 @@ async def _handle(_: Request, error: Exception) -> Response:
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
-            return problem(422, describe(error.errors()))
+            return problem(422, describe_faults(error))
         case _ if isinstance(error, DATABASE_ERRORS):
             log("database unavailable", logging.ERROR, detail=describe_fault(error))
             return problem(507 if is_disk_full(error) else 503, describe_fault(error))

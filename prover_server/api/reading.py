@@ -1,8 +1,9 @@
 """From a body's bytes to an order within every limit. It runs in a thread or a reader process."""
 
+import re
 import secrets
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,12 +16,14 @@ from prover_server.oracles import Offer, find_oracle
 from shared.errors import InputError, QverifyError
 from shared.wire.bodies import JobRequest, SamplesRequest
 from shared.wire.classification import ClassificationRequest
+from shared.wire.faults import describe_faults
 
 MODELS: dict[Kind, type[JobRequest]] = {
     "samples": SamplesRequest,
     "classifications": ClassificationRequest,
 }
 _SMALL_BYTES = 32_000
+_FEW_VARIABLES = 12  # An expression of so few is a small table.
 
 
 class UnknownOracleError(QverifyError):
@@ -45,7 +48,8 @@ class Body:
         except InputError:
             return True
         if "target" in request:
-            return "table" in request["target"]
+            words = set(re.findall(r"\w+", str(request["target"].get("expression", ""))))
+            return "table" in request["target"] or 0 < len(words) <= _FEW_VARIABLES
         oracle = find_oracle(self.oracles, request["oracle"])
         return oracle is None or oracle.is_small_table
 
@@ -53,7 +57,7 @@ class Body:
         try:  # Unlike `json`, this bounds the nesting.
             request = MODELS[self.kind].model_validate_json(self.content)
         except ValidationError as error:
-            raise InputError(describe(error.errors(include_input=False))) from None
+            raise InputError(describe_faults(error)) from None
         return request.model_dump(mode="json", exclude_none=True)
 
 
@@ -71,14 +75,3 @@ def admit(backend: Backend, body: Body, *, to_run: bool = True) -> tuple[Admissi
         request["target"] = oracle.definition()
     admission = orders.admit(backend, Order(uuid.uuid4().hex, body.kind, request), to_run=to_run)
     return admission, digest(body.kind, given)
-
-
-def describe(errors: Sequence[Mapping[str, Any]]) -> str:
-    """Say what pydantic refused, without quoting any value."""
-    return "; ".join(map(_describe_one, errors[:5]))
-
-
-def _describe_one(error: Mapping[str, Any]) -> str:
-    place = ".".join(str(part)[:40] for part in error["loc"])
-    message: str = error["msg"].removeprefix("Value error, ")
-    return f"{place}: {message}" if place else message

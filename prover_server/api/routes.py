@@ -26,9 +26,9 @@ from shared.wire.bodies import (
 from shared.wire.classification import ClassificationReply
 
 _CANCEL_WAIT = 5
-_KINDS: dict[Kind, tuple[type[BaseModel], str]] = {
-    "samples": (SamplesReply, "Run Fourier sampling"),
-    "classifications": (ClassificationReply, "Run a classifier"),
+_KINDS: dict[Kind, tuple[type[BaseModel], str, str]] = {
+    "samples": (SamplesReply, "Run Fourier sampling", "/v1/estimate"),
+    "classifications": (ClassificationReply, "Run a classifier", "/v1/estimate/classifications"),
 }
 _OUTCOMES = {202: {"model": JobStatus}, **documented(404, 409, 410, 424)}
 _REFUSALS = documented(404, 408, 412, 413, 429, 507)
@@ -43,13 +43,11 @@ def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Offer]) 
     async def list_oracles() -> OracleList:
         return OracleList(oracles=[Oracle(name=name, n=each.n) for name, each in oracles.items()])
 
-    @router.post(
-        "/v1/estimate", responses=_REFUSALS | documented(424), openapi_extra=_body("samples")
-    )
-    async def estimate(request: Request) -> Estimate:
-        return await intake.estimate(request)
+    def add_kind(kind: Kind, reply: type[BaseModel], summary: str, costs: str) -> None:
+        @router.post(costs, responses=_REFUSALS | documented(424), openapi_extra=_body(kind))
+        async def estimate(request: Request) -> Estimate:
+            return await intake.estimate(kind, request)
 
-    def add_kind(kind: Kind, reply: type[BaseModel], summary: str) -> None:
         @router.post(
             f"/v1/{kind}",
             summary=summary,

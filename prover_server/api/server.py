@@ -1,6 +1,7 @@
 """Uvicorn, with the line that says it is ready and a shutdown that loses nothing."""
 
 import asyncio
+import logging
 import socket
 import time
 from collections.abc import Callable
@@ -52,6 +53,11 @@ class Server(uvicorn.Server):
         url = f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
         engine = self._engine
         log("started", url=url, executor=engine.executor, backend=engine.backend.name)
+        if url_file := engine.settings.url_file:
+            try:
+                url_file.write_text(f"{url}\n")
+            except OSError as error:
+                log("cannot write --url-file", logging.WARNING, detail=error.strerror)
         self._on_ready(url)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -38,6 +38,7 @@ class Engine:
     def __init__(self, settings: Settings, backend: Backend, pool: Pool) -> None:
         self.settings = settings
         self.backend = backend
+        self.pool = pool
         self.executor = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         # A queue for each way of answering, so that a job is run only as it was accepted.
         noise = str(Noise.parse(settings.noise))

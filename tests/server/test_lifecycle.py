@@ -18,6 +18,7 @@ from tests.server.calls import (
     PARITY_SHOTS,
     bearer,
     distinct_shots,
+    metric,
     post,
     refusal,
     result,
@@ -109,6 +110,20 @@ def test_a_flood_of_slow_requests_gets_429_and_holds_up_no_other_token_or_small_
         assert post(prover).status_code == 200
         reader.resume()
         assert next(flood).result().status_code == 200
+
+
+def test_another_tokens_job_waits_only_for_the_one_that_is_running():
+    with running_prover(*EXACT, env={"QPROVER_TOKEN": f"{ALICE},{BOB}"}) as prover:
+        running, worker = stall(prover)
+        queued = [start(prover) for _ in range(6)]
+        small = start(prover, headers=bearer(BOB))
+        eventually(lambda: metric(prover, "qprover_jobs_awaiting_a_worker") == 2)
+        worker.resume()
+        result(prover, queued[-1])
+        assert [entry["job_id"] for entry in prover.events("job ended")][1:3] in (
+            [running, small],
+            [small, running],
+        )
 
 
 def test_a_killed_servers_job_waits_for_a_server_with_the_same_settings(tmp_path):

@@ -102,7 +102,8 @@ def test_a_damaged_database_is_left_alone_and_no_worker_holds_up_the_exit(tmp_pa
     assert (tmp_path / "jobs.sqlite").read_text() == "not a database " * 100
 
 
-def test_tls_is_served_and_without_a_token_only_to_loopback_names(tmp_path):
+def test_tls_is_served_and_without_a_token_only_to_loopback_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("QPROVER_URL_FILE", str(tmp_path / "url"))
     authority, pem = trustme.CA(), tmp_path / "server.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     trusting = ssl.create_default_context()
@@ -113,6 +114,12 @@ def test_tls_is_served_and_without_a_token_only_to_loopback_names(tmp_path):
         httpx.Client(base_url=prover.url, verify=trusting, timeout=60) as http,
     ):
         assert prover.url.startswith("https://127.0.0.1:")
+        assert main(["health"]) == 0
+        monkeypatch.delenv("QPROVER_URL_FILE")
+        monkeypatch.setenv("QPROVER_PORT", prover.url.rpartition(":")[2])
+        assert main(["health"]) == 3
+        monkeypatch.setenv("QPROVER_TLS_CERT", str(pem))
+        assert main(["health"]) == 0
         with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
             prover.http.get("/healthz")
         for host in ("127.0.0.1", "localhost:8000", "[::1]:8000", "[::1]"):

@@ -171,11 +171,12 @@ def _from_reply(reply: Any) -> Result:
 def _from_saved_reply(fields: Mapping[str, Any]) -> Result:
     from pydantic import ValidationError
 
-    from shared.wire.bodies import SamplesReply, first_fault
+    from shared.wire.bodies import SamplesReply
+    from shared.wire.faults import describe_faults
 
     try:
         return _from_reply(SamplesReply.model_validate(fields))
     except ValidationError as error:
-        raise InputError(f"the saved reply cannot be read: {first_fault(error)}") from None
+        raise InputError(f"the saved reply cannot be read: {describe_faults(error)}") from None
     except MalformedReplyError as error:
         raise InputError(str(error)) from None

@@ -22,6 +22,7 @@ from shared.outputs import writable, write_output
 from shared.targets.loading import as_target
 from shared.targets.table import Target
 from shared.wire import bodies
+from shared.wire.faults import describe_faults
 from verifier_client.remote.keys import Keys, Ticket
 from verifier_client.remote.transport import Endpoint
 from verifier_client.remote.waiting import JobEndedError, JobWithdrawnError, Waiter
@@ -42,7 +43,7 @@ def parse_reply(model: type[_Reply], body: bytes) -> _Reply:
     try:
         return model.model_validate_json(body)
     except ValidationError as error:
-        raise MalformedReplyError(printable(bodies.first_fault(error), 200)) from None
+        raise MalformedReplyError(printable(describe_faults(error), 200)) from None
 
 
 class Prover:
