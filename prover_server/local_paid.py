@@ -12,7 +12,7 @@ from prover_server.jobs.orders import Admission, digest
 from prover_server.personal import default_state, from_now_on, open_store, personal_settings
 from shared.errors import InputError
 from shared.outputs import write_output
-from shared.wire.bodies import first_fault
+from shared.wire.faults import describe_faults
 
 
 class PaidJobs:
@@ -37,7 +37,7 @@ class PaidJobs:
                 state=self.folder, shot_budget=shot_budget, seconds_budget=seconds_budget
             )
         except ValidationError as error:
-            raise InputError(first_fault(error)) from None
+            raise InputError(describe_faults(error)) from None
         with open_store(settings, backend) as store:
             self._settings = from_now_on(settings, store)
         self._backend = backend

@@ -45,7 +45,10 @@ class SqliteFiles:
 
     def require_room(self, num_bytes: int) -> None:
         """A write is held twice, in the log and in the database, until the log is emptied."""
-        if self._free_bytes() < 2 * num_bytes + _MARGIN_BYTES:
+        reused = 0
+        with suppress(FileNotFoundError):
+            reused = min(num_bytes, Path(f"{self.path}-wal").stat().st_size)
+        if self._free_bytes() + reused < 2 * num_bytes + _MARGIN_BYTES:
             what = f": it has no room for a result of {num_bytes / 1e6:,.0f} MB"
             raise DiskFullError("the prover's disk is full" + (what if num_bytes >= 1e6 else ""))
 

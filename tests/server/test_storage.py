@@ -128,10 +128,10 @@ def test_a_token_past_its_quota_is_refused_until_it_fetches_and_a_target_leaves_
 
 @pytest.fixture
 def disk(tmp_path):
-    """A filesystem of 40 MB, which only commands that start with `prefix` see at `tmp_path`."""
+    """A filesystem of 44 MB, which only commands that start with `prefix` see at `tmp_path`."""
     if sys.platform != "linux":
         pytest.skip("it needs Linux's namespaces")
-    script = 'mount -t tmpfs -o size=40000000 tmpfs "$0" && echo mounted && cat'
+    script = 'mount -t tmpfs -o size=44000000 tmpfs "$0" && echo mounted && cat'
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout.readline():
