@@ -7,10 +7,10 @@ from shared import bits, gf2
 from shared.targets.families import dense_target
 from tests.search.cases import noisy_samples
 from verifier_client.data import Examples
-from verifier_client.search.candidates import to_signs
 from verifier_client.search.decoder import decode
-from verifier_client.search.forms import Forms
 from verifier_client.search.repair import _likeliest_flips, repair
+from verifier_client.search.signs import to_signs
+from verifier_client.search.spans import Span
 
 
 def members(strings, n):
@@ -48,12 +48,12 @@ def test_idle_dimensions_are_dropped_whatever_the_basis(flipped, rng):
     examples = Examples.draw(target, 1000, rng).with_flipped_labels(flipped, rng)
     junk = bits.to_ints(bits.random_rows(3, 64, rng))
     mixed = [form ^ junk[index % 3] for index, form in enumerate(target.forms)] + junk
-    forms = Forms.tally([], examples).extended(mixed, examples, price=6, fee=6)
-    assert members(forms.strings, 64) == members(target.forms, 64)
-    assert forms.is_complete == (not flipped)
-    assert forms.errs_evenly
+    span = Span.tally([], examples).extended(mixed, examples, per_form=6, overhead=6)
+    assert members(span.forms, 64) == members(target.forms, 64)
+    assert span.is_consistent == (not flipped)
+    assert span.errs_evenly
 
 
 def test_a_missing_form_does_not_pass_for_label_noise(rng):
     target = dense_target("addr", 64, rng)
-    assert not Forms.tally(list(target.forms[:5]), Examples.draw(target, 1000, rng)).errs_evenly
+    assert not Span.tally(list(target.forms[:5]), Examples.draw(target, 1000, rng)).errs_evenly

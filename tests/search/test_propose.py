@@ -116,7 +116,6 @@ def test_empty_cells_are_filled_from_the_spectrum(rng):
     target = dense_target("maj9", 64, rng)
     samples = noisy_samples(target, 256, "readout:0.05", rng)
     p = propose(samples, Examples.draw(target, 667, rng), rng=rng)  # 27% of the cells are empty.
-    assert p.is_boolean
     assert disagreement(p, target, rng) < 0.007
 
 
@@ -136,11 +135,10 @@ def test_a_truth_table_needs_no_statistics(n, rng):
     assert is_exact(propose(samples, Examples(n, inputs, target(inputs)), rng=rng), target)
 
 
-@pytest.mark.parametrize(("n", "effort"), [(10, 1), (16, 1), (64, 0.5)])
 @pytest.mark.parametrize("family", ["parity", "ip4"])
-def test_uniform_samples_confirm_nothing(family, n, effort, rng):
-    examples = Examples.draw(dense_target(family, n, rng), 667, rng)
-    assert not len(propose(uniform_samples(256, n, rng), examples, rng=rng, effort=effort))
+def test_uniform_samples_confirm_nothing(family, rng):
+    examples = Examples.draw(dense_target(family, 64, rng), 667, rng)
+    assert not len(propose(uniform_samples(256, 64, rng), examples, rng=rng))
 
 
 def test_coin_toss_labels_confirm_nothing(rng):
@@ -166,13 +164,13 @@ def test_the_seed_fixes_the_result(rng):
 
 
 @given(st.data(), st.sampled_from([1, 2, 3, 9, 64, 65, 130]), st.sampled_from([0, 1, 2, 30, 300]))
-def test_any_samples_give_a_boolean_polynomial_or_none(data, n, num_examples):
+def test_any_samples_give_a_polynomial_or_none(data, n, num_examples):
     rng = np.random.default_rng(data.draw(st.integers(0, 99)))
     counts = data.draw(st.dictionaries(st.integers(0, (1 << n) - 1), st.integers(1, 10**12)))
     samples = Counts.from_rows(bits.from_ints(counts, n), n, np.array([*counts.values()], np.int64))
     target = dense_target("and3" if n > 2 else "parity", n, rng)
     p = propose(samples, Examples.draw(target, num_examples, rng), rng=rng, effort=0.15)
-    assert p.is_boolean or not len(p)
+    assert not len(p) or np.isfinite(p(bits.random_rows(8, n, rng))).all()
 
 
 def test_real_device_runs_give_their_parity_and_random_samples_do_not(public_data, rng):

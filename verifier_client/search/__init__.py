@@ -1,4 +1,4 @@
-"""The search: from noisy samples and some examples, propose a sparse polynomial."""
+"""The search: from noisy samples and some examples, propose a hypothesis. See docs/search.md."""
 
 from verifier_client.search.rounds import propose
 

@@ -25,6 +25,12 @@ class Decoding:
     """The log-likelihood against uniform bits, to compare decodings of the same samples."""
     work: float
 
+    def promising(self, rng: np.random.Generator) -> Matrix:
+        """Return the log-odds, with well populated and nearly certain strings first."""
+        doubt = np.log1p(np.exp(-abs(self.log_odds))).sum(axis=1)
+        merit = np.log(self.occupancy + 0.1) - doubt / 2 + rng.gumbel(size=len(doubt))
+        return self.log_odds[np.argsort(-merit)]
+
     def basis(self) -> list[int]:
         """Return strings that span the decoded ones, however its least certain bits turn out."""
         units = 1 << np.arange(len(self.log_odds).bit_length() - 1)

@@ -1,53 +1,124 @@
-"""Repair a nearly right string: try its likeliest corrections against the examples."""
+"""Correct a nearly right string with the help of the examples that a model fails to explain."""
 
 import heapq
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from shared import bits
-from shared.bits import Floats, Rows
-from verifier_client.search.labels import Matrix
+from shared import bits, gf2
+from shared.bits import Rows
+from verifier_client.search.signs import Matrix, characters, thinned, to_strings
 
+WORK_A_ROUND = 4000
+# Enough examples to confirm a coefficient of 1/16.
+_MAX_EXAMPLES = 4096
+# Costs in units of work (see `rounds`): to list a pattern, to take one parity, to multiply and add.
+_WORK_A_PATTERN, _WORK_A_PARITY, _WORK_A_PRODUCT = 3, 1 / 300, 1 / 50_000
+# Patterns a half: fewer would not repay a call's overhead, and more would need 16 MB of products.
+_BREADTHS = 12, 2048
+# A few leads a guess, since several strings of the spectrum may lie near it.
 _LEADS_PER_GUESS = 3
+# Log-odds count in full up to about here, and then only by their logarithm: a qubit that is wrong
+# in most shots looks certain too.
+_TRUSTED_LOG_ODDS = 4
+# Each equation beyond the unknowns halves the chance of a solution by luck.
+_SPARE_EQUATIONS = 16
 
 
 class Lead(NamedTuple):
-    strength: float
-    """The nats by which the string correlates with the residual, less its handicap."""
-    handicap: float
+    evidence: float
+    """The nats by which the string correlates with the residual, less its `log_rank`."""
+    log_rank: float
     """The log of the number of likelier strings that were tried with it."""
     string: int
 
 
-def repair(log_odds: Matrix, inputs: Rows, residual: Floats, *, breadth: int) -> list[Lead]:
-    """Return the best few of `breadth`² corrections.
+class Screen:
+    """Correlates strings with a residual, and counts the trials so as to tell leads from luck."""
+
+    def __init__(self, inputs: Rows, rng: np.random.Generator) -> None:
+        self._inputs, self._rng = inputs, rng
+        self._num_trials = 1.0
+
+    @property
+    def significant(self) -> float:
+        """Evidence that no string tried so far is likely to have by chance (Bonferroni)."""
+        return math.log(self._num_trials) + 1
+
+    def strings(self, strings: list[int], residual: Matrix) -> list[Lead]:
+        """Try the strings as they are."""
+        drawn, residual = thinned(residual, _MAX_EXAMPLES, self._rng)
+        self._num_trials += len(strings)
+        evidence = np.square(characters(strings, self._inputs[drawn]) @ _normalised(residual))
+        return [Lead(float(nats), 0, s) for nats, s in zip(evidence, strings, strict=True)]
+
+    def repairs(self, guesses: Matrix, residual: Matrix, *, work: float) -> list[Lead]:
+        """Try as many corrections of each row of log-odds as this much work allows in all."""
+        drawn, residual = thinned(residual, _MAX_EXAMPLES, self._rng)
+        inputs, each = self._inputs[drawn], work / max(1, len(guesses))
+        listable = each / (_WORK_A_PATTERN + inputs.size * _WORK_A_PARITY)
+        pairable = math.sqrt(each / ((len(inputs) + 1) * _WORK_A_PRODUCT))
+        breadth = int(np.clip(min(listable, pairable), *_BREADTHS))
+        # Weighted by 1/rank, each half's patterns count as about log(breadth) trials.
+        self._num_trials += len(guesses) * math.log(2 * breadth) ** 2
+        return [lead for row in guesses for lead in repair(row, inputs, residual, breadth=breadth)]
+
+
+def repair(log_odds: Matrix, inputs: Rows, residual: Matrix, *, breadth: int) -> list[Lead]:
+    """Return the best few of `breadth`² corrections (Chase decoding, meeting in the middle).
 
     The bits are dealt into two halves, and each half lists its likeliest patterns of flips. As
     χ of a XOR is a product, one matrix product correlates every pair of patterns with the residual.
     """
-    n = len(log_odds)
-    guess = bits.to_ints(bits.pack(log_odds[None] < 0))[0]
-    # Odds are tempered, since a bit that is wrong in most shots looks certain too.
-    costs = np.log1p(abs(log_odds) / 4)
+    (guess,) = to_strings(log_odds[None])
+    costs = np.log1p(abs(log_odds) / _TRUSTED_LOG_ODDS)
     order = np.argsort(costs, kind="stable")
     left, right = (
         _likeliest_flips(half[:breadth].tolist(), costs[half[:breadth]].tolist(), breadth)
         for half in (order[::2], order[1::2])
     )
     left = [guess ^ flips for flips in left]
-    signs = 1 - 2 * bits.parities(bits.from_ints(left + right, n), inputs).astype(np.float32)
-    weights = (residual / np.sqrt(2 * residual @ residual)).astype(np.float32)
-    strengths = np.square((signs[: len(left)] * weights) @ signs[len(left) :].T)
+    signs = characters(left + right, inputs)
+    evidence = np.square((signs[: len(left)] * _normalised(residual)) @ signs[len(left) :].T)
     log_ranks = np.log(np.arange(1, breadth + 1, dtype=np.float32))
-    strengths -= log_ranks[: len(right)]
-    partners = strengths.argmax(axis=1)
-    best = strengths[np.arange(len(left)), partners] - log_ranks[: len(left)]
+    evidence -= log_ranks[: len(right)]
+    partners = evidence.argmax(axis=1)
+    best = evidence[np.arange(len(left)), partners] - log_ranks[: len(left)]
     rows = np.argsort(-best, kind="stable")[:_LEADS_PER_GUESS]
     return [
         Lead(float(best[row]), float(log_ranks[row] + log_ranks[column]), left[row] ^ right[column])
         for row, column in zip(rows, partners[rows], strict=True)
     ]
+
+
+def solve(inputs: Rows, residual: Matrix, n: int) -> list[int]:
+    """Return the strings whose parity is right, or always wrong, on the worst-fitted examples.
+
+    When a model lacks only a form or two, those forms decide each of its worst errors. The errors
+    are then linear equations without noise, and elimination finds a form that was never sampled.
+    """
+    worst = np.argsort(-abs(residual), kind="stable")[: n + 1 + _SPARE_EQUATIONS]
+    if len(worst) <= n + _SPARE_EQUATIONS:
+        return []
+    columns = np.column_stack(
+        [np.ones(len(worst)), residual[worst] < 0, bits.unpack(inputs[worst], n)]
+    )
+    basis, positions, solutions = gf2.Basis(), [], []
+    for position, column in enumerate(bits.to_ints(bits.pack(columns.T > 0))):
+        terms = basis.include(column)
+        if len(basis) > len(positions):
+            positions.append(position)
+        else:
+            used = [position, *(positions[term] for term in bits.set_bits(terms))]
+            solutions.append(bits.from_set_bits(used) >> 2)
+    return solutions
+
+
+def _normalised(residual: Matrix) -> Matrix:
+    """Scale so that, by Hoeffding, a squared correlation of t has a chance of at most 2e^−t."""
+    scaled: Matrix = residual / np.sqrt(2 * residual @ residual + 1e-9)
+    return scaled
 
 
 def _likeliest_flips(positions: list[int], costs: list[float], count: int) -> list[int]:

@@ -1,66 +1,80 @@
-"""From tallied examples to a ±1 table over the forms, and so to a Boolean polynomial."""
+"""The model for low rank: a ±1 table over the span of the forms that the examples confirm."""
 
 import math
 
 import numpy as np
 
 from shared import bits, gf2
-from shared.bits import Floats
+from verifier_client.data import Examples
 from verifier_client.polynomial import Polynomial
-from verifier_client.search.forms import Forms
+from verifier_client.search.completion import complete
+from verifier_client.search.repair import Lead
+from verifier_client.search.signs import Matrix
+from verifier_client.search.spans import Span
 
-_DECISIVE = 7.0
-_ROUNDS = 20
-
-
-def boolean_polynomial(forms: Forms, n: int) -> Polynomial:
-    """Return the likeliest Boolean function of the forms, with exact dyadic coefficients."""
-    parity, forms = forms.without_parity()
-    # Labels flipped at rate λ agree to (1 − 2λ)², and each is worth atanh(1 − 2λ) as a vote.
-    votes = math.atanh(math.sqrt(min(max(forms.agreement, 0.05), 1 - 1e-6))) * forms.sums
-    if abs(votes).min() < _DECISIVE:
-        votes = votes + _spectral_votes(votes)
-    spectrum = gf2.walsh(np.where(votes < 0, -1.0, 1.0)) / len(votes)
-    strings = gf2.span(bits.from_ints(forms.strings, n)) ^ bits.from_ints([parity], n)
-    return Polynomial(n, strings[spectrum != 0], spectrum[spectrum != 0])
+# Nats. A form is admitted at odds of 400 to 1, since a later one can expose a fluke. At the end
+# nothing can, and one of the thousands tried may have had those odds by chance.
+_TO_ADMIT, _TO_KEEP = 6.0, 10.0
+# Leads within this many nats of significance are tested together, up to this many of them.
+_NEAR_MISS, _MOST_NEAR_MISSES = 4.0, 4
 
 
-def _spectral_votes(votes: Floats) -> Floats:
-    """Return what the other cells say of each cell, if the table's spectrum is sparse.
+class Table:
+    def __init__(self, examples: Examples) -> None:
+        self._examples = examples
+        self._adopt(Span.tally([], examples))
 
-    Two estimators take turns (vector approximate message passing): one knows that the cells are
-    ±1, and the other learns how sparse the coefficients are. Each hands on only what it adds.
-    """
-    root = math.sqrt(len(votes))
-    scales = np.append(0, 4.0 ** np.arange(-2, math.log(len(votes), 4) + 1))[:, None]
-    shares = np.full_like(scales, 1 / len(scales))
-    mean, variance = np.zeros(len(votes)), 1.0
-    for _ in range(_ROUNDS):
-        cells = np.tanh(votes + mean / variance)
-        if (doubt := float(np.mean(1 - cells**2))) < 1e-4:
-            break
-        seen, noise = _news(cells, doubt, mean, variance)
-        spectrum, doubt, shares = _denoise(gf2.walsh(seen) / root, noise, scales, shares)
-        mean, variance = _news(gf2.walsh(spectrum) / root, doubt, seen, noise)
-    return (mean / variance).clip(-_DECISIVE, _DECISIVE)
+    @property
+    def error(self) -> float:
+        """The share of wrong labels. An example alone in its cell could not be predicted."""
+        misses = self.span.dissent.sum() + np.count_nonzero(self.span.counts == 1) / 2
+        return float(misses) / len(self._examples)
 
+    @property
+    def description_length(self) -> float:
+        """The nats that give the forms, each occupied cell's label, and the exceptions."""
+        total, wrong = len(self._examples), float(self.span.dissent.sum())
+        exceptions = (
+            math.lgamma(total + 1) - math.lgamma(wrong + 1) - math.lgamma(total - wrong + 1)
+        )
+        cells = int(np.count_nonzero(self.span.counts))
+        return _TO_ADMIT * len(self.span) + math.log(2) * cells + exceptions
 
-def _news(estimate: Floats, doubt: float, given: Floats, variance: float) -> tuple[Floats, float]:
-    """Divide a Gaussian estimate by the Gaussian that it was given."""
-    kept = min(max(doubt / variance, 1e-3), 0.95)
-    return (estimate - kept * given) / (1 - kept), variance * kept / (1 - kept)
+    def spectrum(self) -> Polynomial:
+        """Return the span's strings, in proportion to their measured coefficients."""
+        strings = gf2.span(bits.from_ints(self.span.forms, self._examples.n))
+        # The sums are integers, so that adding a half leaves no weight at zero.
+        return Polynomial(self._examples.n, strings, gf2.walsh(self.span.sums) + 0.5)
 
+    def polynomial(self) -> Polynomial:
+        span = self.span if self.span.is_consistent else self.span.pruned(_TO_KEEP)
+        return complete(span, self._examples.n)
 
-def _denoise(
-    spectrum: Floats, noise: float, scales: Floats, shares: Floats
-) -> tuple[Floats, float, Floats]:
-    """Return the posterior mean and variance under a mixture of Gaussians, and its new shares."""
-    fits = -(spectrum**2 / (scales + noise) + np.log(scales + noise)) / 2
-    fits = np.exp((fits - fits.max(axis=0)).clip(-60))
-    for _ in range(3):
-        owed = shares * fits / (shares.T @ fits)
-        shares = owed.mean(axis=1, keepdims=True) + 1e-9
-    shrinks = (scales / (scales + noise))[:, 0]
-    shrink = shrinks @ owed
-    doubt = noise * shrink + spectrum**2 * (shrinks**2 @ owed - shrink**2)
-    return shrink * spectrum, float(doubt.mean()), shares
+    def try_span(self, strings: list[int]) -> bool:
+        """Test strings together, which finds coefficients that are too small to confirm singly."""
+        return self._extend(strings, per_form=_TO_ADMIT, overhead=_TO_ADMIT)
+
+    def try_leads(self, leads: list[Lead], *, significant: float) -> bool:
+        """Admit the leads with `significant` evidence, or near misses that their XORs bear out."""
+        leads = sorted(leads, reverse=True)
+        sure = [lead.string for lead in leads if lead.evidence > significant]
+        if self._extend(sure, per_form=_TO_ADMIT, overhead=0):
+            return True
+        near = [
+            lead for lead in leads[:_MOST_NEAR_MISSES] if lead.evidence > significant - _NEAR_MISS
+        ]
+        if len(near) < 2:
+            return False
+        per_form = max(_TO_ADMIT, significant + max(lead.log_rank for lead in near))
+        return self._extend([lead.string for lead in near], per_form=per_form, overhead=0)
+
+    def _extend(self, strings: list[int], *, per_form: float, overhead: float) -> bool:
+        span = self.span.extended(strings, self._examples, per_form=per_form, overhead=overhead)
+        if set(span.forms) == set(self.span.forms):
+            return False
+        self._adopt(span)
+        return True
+
+    def _adopt(self, span: Span) -> None:
+        self.span = span
+        self.residual: Matrix = span.residual(self._examples).astype(np.float32)

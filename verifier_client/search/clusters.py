@@ -1,0 +1,127 @@
+"""Denoise samples of any rank: by their copies, and by the differences that recur among them.
+
+Both return votes (see `signs`), so that the repair knows which bits are in doubt.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shared import bits
+from shared.bits import Ints, Rows
+from verifier_client.search.signs import Matrix, to_signs
+
+# The radius of a neighbourhood lets an unrelated string into one neighbourhood in this many.
+_NEIGHBOURHOODS_PER_STRANGER = 5
+# Pairs are matched on their first 128 bits. That tells dense strings apart at any width.
+_MATCHED_WORDS = 2
+# A seed meets itself, and often one stranger, so a shift must link three pairs.
+_FEWEST_PAIRS = 3
+# Eight votes settle a bit. More would let one large cluster outvote all others.
+_CERTAIN = 8
+# Three sweeps of belief propagation, damped since each quadruple can be met in several pairings.
+_SWEEPS, _DAMPING = 3, 0.5
+
+
+def cluster(rows: Rows, n: int) -> Matrix:
+    """Return the votes of each cluster, largest first. A sample joins its densest neighbour."""
+    distances = bits.distances(rows, rows)
+    near = distances <= _copy_radius(distances, n)
+    by_density = np.argsort(-near.sum(axis=1), kind="stable")
+    _, clusters, sizes = np.unique(
+        near[:, by_density].argmax(axis=1), return_inverse=True, return_counts=True
+    )
+    return _sum_by(clusters, to_signs(rows, n), len(sizes))[np.argsort(-sizes, kind="stable")]
+
+
+def sharpen(
+    votes: Matrix, known: list[int], *, num_shifts: int, rng: np.random.Generator
+) -> tuple[Matrix, Matrix]:
+    """Return better votes for the clusters, and votes for the shifts that link most pairs of them.
+
+    The spectrum of a circuit has additive structure: many pairs of strings differ by the same
+    shift, such as a form that a tree tests. Each equation a ⊕ b = shift is a parity check, and
+    the min-sum rule passes votes along it. So a string that was drawn once borrows from the rest.
+    `known` strings are tried as shifts first.
+    """
+    n = votes.shape[1]
+    # The zero string joins as a cluster, so that each string is a difference too.
+    own = np.pad(votes.clip(-_CERTAIN, _CERTAIN), ((1, 0), (0, 0)), constant_values=_CERTAIN)
+    all_left, all_right = np.triu_indices(len(own), 1)
+    beliefs, shifts = own, own[:0]
+    for _ in range(_SWEEPS):
+        centres = bits.pack(beliefs < 0)[:, :_MATCHED_WORDS]
+        differences = centres[all_left] ^ centres[all_right]
+        seeds = [
+            bits.from_ints(known, n)[:, :_MATCHED_WORDS],
+            bits.pack(shifts < 0)[:, :_MATCHED_WORDS],
+            rng.permutation(centres)[: num_shifts // 2],
+            rng.choice(differences, num_shifts // 2),
+        ]
+        radius = _chance_radius(min(n, 64 * _MATCHED_WORDS), len(differences))
+        groups = _gather(differences, np.concatenate(seeds), radius, most=len(own))[:num_shifts]
+        if not groups:
+            break
+        pairs = np.concatenate(groups)
+        left, right = all_left[pairs], all_right[pairs]
+        shift_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+        to_shift = _xor(beliefs[left], beliefs[right])
+        shifts = _sum_by(shift_of, to_shift, len(groups))
+        from_shift = shifts[shift_of] - to_shift
+        beliefs = own.copy()
+        for here, there in (left, right), (right, left):
+            beliefs += _DAMPING * _sum_by(here, _xor(from_shift, beliefs[there]), len(own))
+        beliefs[0] = own[0]
+    return beliefs[1:], shifts
+
+
+def _gather(rows: Rows, seeds: Rows, radius: int, *, most: int) -> list[Ints]:
+    """Give each row to the first seed near it. Return the larger groups, largest first."""
+    free = np.ones(len(rows), bool)
+    groups = []
+    for seed in seeds:
+        near = np.flatnonzero(bits.distances(seed[None], rows)[0] <= radius)
+        near = near[free[near]]
+        if len(near) >= _FEWEST_PAIRS:
+            free[near] = False
+            groups.append(near[:most])
+    return sorted(groups, key=len, reverse=True)
+
+
+def _copy_radius(distances: NDArray[np.uint16], n: int) -> float:
+    """Return how far apart two copies of one string may be.
+
+    The distance to a sample's nearest copy is about Poisson, and four deviations above its median
+    take in the other copies too. Under heavy noise, chance sets the limit.
+    """
+    limit = _chance_radius(n, len(distances))
+    nearest = distances.min(axis=1, where=~np.eye(len(distances), dtype=bool), initial=n)
+    typical = float(np.median(nearest[nearest <= limit])) if nearest.min() <= limit else 0
+    return min(limit, typical + 4 * math.sqrt(typical))
+
+
+@cache
+def _chance_radius(n: int, num_strings: int) -> int:
+    """Return the distance within which so many uniform strings seldom come of a given one."""
+    radius, sphere, ball = 0, n, 1 + n
+    while ball * num_strings * _NEIGHBOURHOODS_PER_STRANGER <= 1 << n:
+        radius += 1
+        sphere = sphere * (n - radius) // (radius + 1)
+        ball += sphere
+    return radius
+
+
+def _xor(left: Matrix, right: Matrix) -> Matrix:
+    """The XOR of two bits is as certain as the less certain one."""
+    votes: Matrix = np.copysign(np.minimum(abs(left), abs(right)), left * right)
+    return votes
+
+
+def _sum_by(groups: Ints, values: Matrix, num_groups: int) -> Matrix:
+    order = np.argsort(groups, kind="stable")
+    present, starts = np.unique(groups[order], return_index=True)
+    sums = np.zeros((num_groups, values.shape[1]), np.float32)
+    sums[present] = np.add.reduceat(values[order], starts)
+    return sums

@@ -1,0 +1,141 @@
+"""The search for a table: it looks for a span of few strings, from which all the samples come."""
+
+import numpy as np
+
+from shared import bits, gf2
+from shared.bits import Rows
+from verifier_client.data import Examples
+from verifier_client.search import origins, spans
+from verifier_client.search.clusters import cluster
+from verifier_client.search.decoder import Decoding, decode
+from verifier_client.search.groups import short_forms
+from verifier_client.search.pool import BATCH, MANY, Pool
+from verifier_client.search.repair import WORK_A_ROUND, Screen
+from verifier_client.search.signs import Matrix, to_signs, to_strings
+from verifier_client.search.table import Table
+
+# A decoding costs 2^rank, and a larger span is built over several. So one in four goes to rank 8
+# and the rest stop at 6, which shares the work about evenly between the two.
+_RANKS = 6, 6, 6, 8
+# Repair costs the square root of what it tries, so a few guesses do better than one or than all.
+_GUESSES = 4
+
+
+class TableSearch:
+    def __init__(self, pool: Pool, examples: Examples, rng: np.random.Generator) -> None:
+        self.model = Table(examples)
+        self._pool, self._rng = pool, rng
+        self._max_rank = spans.max_rank(len(examples))
+        self._screen = Screen(examples.inputs, rng)
+        self._decodings: list[Decoding] = []
+
+    def run_round(self, scale: int) -> None:
+        """Take each kind of step, cheapest first, for as long as it confirms forms."""
+        self._decodings = []
+        for step in (
+            self._try_samples,
+            self._try_short_forms,
+            self._try_decodings,
+            self._try_repairs,
+        ):
+            while (
+                not self.model.span.is_consistent
+                and len(self.model.span) < self._max_rank
+                and step(scale)
+            ):
+                pass
+
+    def hints(self) -> list[int]:
+        """Return the strings that another search may find useful."""
+        strings = bits.to_ints(self.model.spectrum().heaviest(BATCH // 2).strings)
+        if self._decodings:
+            strings += to_strings(self._best_decoding.promising(self._rng)[: BATCH // 2])
+        return [*self.model.span.forms, *strings]
+
+    @property
+    def leaves_only_label_noise(self) -> bool:
+        """By Parseval, a residual that is not noise would have its share of the samples."""
+        span = self.model.span
+        if not len(span) or span.agreement <= 0 or not span.errs_evenly:
+            return False
+        rows = self._pool.rows[:MANY]
+        return origins.has_fewer_strays(rows, self.model.spectrum(), share=1 - span.agreement)
+
+    def _try_samples(self, scale: int) -> bool:
+        """Try what needs no decoding: the samples' span if it is small, and the clusters."""
+        pool = self._pool
+        basis = gf2.Basis(bits.to_ints(pool.rows[: 2 * self._max_rank]))
+        if len(basis) <= self._max_rank and self.model.try_span(basis.strings):
+            return True
+        centres = cluster(pool.rows[: 2 * BATCH], pool.n)[: BATCH // 2]
+        strings = {*pool.frequent, *to_strings(pool.majority), *to_strings(centres)}
+        leads = self._screen.strings(list(strings), self.model.residual)
+        return self.model.try_leads(leads, significant=self._screen.significant)
+
+    def _try_short_forms(self, scale: int) -> bool:
+        pool = self._pool
+        explained = self.model.spectrum().heaviest(origins.MOST_STRINGS).strings
+        centres = np.concatenate([bits.pack(pool.majority < 0), explained])
+        forms = short_forms(pool.rows[: MANY * scale], centres, pool.n, self._rng)
+        return self.model.try_span(to_strings(pool.majority) + forms[: len(self.model.span) + 8])
+
+    def _try_decodings(self, scale: int) -> bool:
+        """Restart the decoder until a span is confirmed or the round's work is spent."""
+        work = 0.0
+        while work < WORK_A_ROUND * scale:
+            turn = len(self._decodings)
+            decoding = decode(
+                to_signs(self._rows_to_decode(BATCH * scale), self._pool.n),
+                by_samples=turn % 2 == 0,
+                max_rank=int(self._rng.choice(_RANKS)) if scale > 2 else 6,
+                max_work=4 * WORK_A_ROUND * scale,
+                rng=self._rng,
+            )
+            self._decodings.append(decoding)
+            work += decoding.work
+            if self.model.try_span(decoding.basis()):
+                return True
+            if self._repair(self._guesses(decoding), work=decoding.work / 4):
+                return True
+        return False
+
+    def _try_repairs(self, scale: int) -> bool:
+        """Repair the round's best decoding at length, and two guesses that a decoder cannot make.
+
+        A string that was drawn once stands out only as a stray. Strings a few bits apart are all
+        near the majority.
+        """
+        stray = to_signs(self._rng.choice(self._strays(BATCH), 1), self._pool.n)
+        guesses = [self._guesses(self._best_decoding), stray, self._pool.majority]
+        return self._repair(np.concatenate(guesses), work=WORK_A_ROUND * scale)
+
+    @property
+    def _best_decoding(self) -> Decoding:
+        return max(self._decodings, key=lambda decoding: decoding.score)
+
+    def _rows_to_decode(self, size: int) -> Rows:
+        """Confirmed forms anchor the labels, but their samples can drown the rest: toss for it."""
+        if len(self.model.span) and self._rng.random() < 0.5:
+            return self._strays(size)
+        anchors = bits.from_ints(self.model.span.forms, self._pool.n)
+        return np.concatenate([self._pool.rows[:size], anchors])
+
+    def _strays(self, size: int) -> Rows:
+        """Return samples that the table does not explain, or any if there is none."""
+        rows = self._pool.rows[: max(MANY, 2 * size)]
+        strays = rows[origins.strays(rows, self.model.spectrum())]
+        return (strays if len(strays) else rows)[:size]
+
+    def _guesses(self, decoding: Decoding) -> Matrix:
+        """Return the log-odds of the most promising strings that would each add a dimension."""
+        ranked, known = decoding.promising(self._rng), gf2.Basis(self.model.span.forms)
+        chosen = []
+        for index, string in enumerate(to_strings(ranked)):
+            if len(chosen) < _GUESSES and string not in known:
+                known.include(string)
+                chosen.append(index)
+        return ranked[chosen or [0]]
+
+    def _repair(self, guesses: Matrix, *, work: float) -> bool:
+        leads = self._screen.repairs(guesses, self.model.residual, work=work)
+        return self.model.try_leads(leads, significant=self._screen.significant)
