@@ -138,7 +138,7 @@ def test_a_truth_table_needs_no_statistics(n, rng):
 @pytest.mark.parametrize("family", ["parity", "ip4"])
 def test_uniform_samples_confirm_nothing(family, rng):
     examples = Examples.draw(dense_target(family, 64, rng), 667, rng)
-    assert not len(propose(uniform_samples(256, 64, rng), examples, rng=rng))
+    assert not propose(uniform_samples(256, 64, rng), examples, rng=rng).strings.any()
 
 
 def test_coin_toss_labels_confirm_nothing(rng):

@@ -6,6 +6,7 @@ the labels in fewer nats is the hypothesis.
 """
 
 import math
+from itertools import count
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from verifier_client.search.threshold_search import ThresholdSearch
 _LAST_SCALE = 64
 # An error below the default ε seldom changes a verdict, so it earns less work, in proportion.
 _WORTHWHILE_ERROR = 0.05
+# The model that is ahead gets this many times the work of the other.
+_LEADERS_ADVANTAGE = 4
 # Nats. The luckiest of the strings that a search tries saves about ten, after its penalty.
 _LEAST_SAVING = 15
 
@@ -45,36 +48,33 @@ def propose(
         # Nothing needs confirming: a string that f does not use gets exactly zero.
         forms = gf2.Basis(bits.to_ints(samples.rows)).strings
         return complete(Span.tally(forms, examples), examples.n)
-    model = _search(Pool.draw(samples, rng), examples, rng, _LAST_SCALE * min(effort, effort**2))
-    return nothing if model is None else model.polynomial()
+    last_scale = _LAST_SCALE * min(effort, effort**2)
+    model = _search(Pool.draw(samples, rng), examples, rng, last_scale=last_scale)
+    saving = len(examples) * math.log(2) - model.description_length
+    is_consistent = isinstance(model, Table) and model.span.is_consistent
+    return model.polynomial() if is_consistent or saving > _LEAST_SAVING else nothing
 
 
 def _search(
-    pool: Pool, examples: Examples, rng: np.random.Generator, last_scale: float
-) -> Table | Threshold | None:
+    pool: Pool, examples: Examples, rng: np.random.Generator, *, last_scale: float
+) -> Table | Threshold:
     tables, thresholds = TableSearch(pool, examples, rng), ThresholdSearch(pool, examples, rng)
     table, threshold = tables.model, thresholds.model
-    scale = 1
-    guessing = shortest = len(examples) * math.log(2)
-    while True:
-        tables.run_round(scale)
+    best: Table | Threshold = table
+    for scale in (1 << level for level in count()):
+        lesser = max(1, scale // _LEADERS_ADVANTAGE)
+        tables.run_round(scale if best is table else lesser)
         if table.span.is_consistent and table.span.counts.all():
             return table
-        thresholds.run_round(scale, tables.hints())
+        thresholds.run_round(lesser if best is table else scale, tables.hints())
         table.try_span(bits.to_ints(threshold.spectrum().heaviest().strings))
         best = min(table, threshold, key=lambda model: model.description_length)
-        if (
-            table.span.is_consistent
-            or not best.error
-            or (best is table and tables.leaves_only_label_noise)
+        if table.span.is_consistent or 2 * scale > last_scale * min(
+            1, best.error / _WORTHWHILE_ERROR
         ):
-            return best
-        is_confirmed = best.description_length < guessing - _LEAST_SAVING
-        patience = last_scale * min(1, best.error / _WORTHWHILE_ERROR)
-        if 2 * scale <= patience and not (
-            scale >= 4 and best.error > 0.25 and origins.look_uniform(pool.rows, pool.n)
-        ):
-            scale *= 2
-        elif best.description_length > shortest - _LEAST_SAVING:
-            return best if is_confirmed else None
-        shortest = best.description_length
+            break
+        if scale > 1 and best is table and tables.leaves_only_label_noise:
+            break
+        if scale == 2 and origins.look_uniform(pool.rows, pool.n):
+            break
+    return best

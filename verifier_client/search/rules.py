@@ -6,7 +6,7 @@ conditions stands for 2^k Fourier terms, and the examples confirm them all at on
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,33 +16,44 @@ from verifier_client.polynomial import Polynomial
 from verifier_client.search.signs import Matrix
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Rule:
     """χ_string(x) where form·x = value for every (form, value) in `conditions`, and else 0."""
 
     string: int
     conditions: tuple[tuple[int, int], ...] = ()
+    num_factors: int = field(default=1, compare=False)
+    """How many strings of the dictionary were XORed to make `string`."""
 
     @property
     def forms(self) -> list[int]:
         return [self.string, *(form for form, _ in self.conditions)]
 
-    def times(self, string: int) -> Self:
-        return self._replace(string=self.string ^ string)
+    @property
+    def size(self) -> int:
+        """The choices from the dictionary that it took to write this rule."""
+        return self.num_factors + len(self.conditions)
 
-    def where(self, form: int, value: int) -> Self:
+    def times(self, string: int) -> "Rule":
+        return Rule(self.string ^ string, self.conditions, self.num_factors + 1)
+
+    def where(self, form: int, value: int) -> "Rule":
         """Add a condition, unless the others already decide it."""
         span = gf2.Basis(self.forms[1:])
         if form in span:
             return self
         span.include(form)
         conditions = tuple(sorted((*self.conditions, (form, value))))
-        return type(self)(0 if self.string in span else self.string, conditions)
+        if self.string in span:
+            return Rule(0, conditions, 0)
+        return Rule(self.string, conditions, self.num_factors)
 
-    def generalisations(self) -> Iterator[Self]:
+    def generalisations(self) -> Iterator["Rule"]:
         """Yield the rule without its parity, and without each condition in turn."""
-        yield self._replace(string=0)
+        yield Rule(0, self.conditions, 0)
         for dropped in self.conditions:
-            yield self._replace(conditions=tuple(c for c in self.conditions if c != dropped))
+            kept = tuple(condition for condition in self.conditions if condition != dropped)
+            yield Rule(self.string, kept, self.num_factors)
 
 
 def forms_of(rules: Iterable[Rule]) -> list[int]:

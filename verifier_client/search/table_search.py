@@ -1,5 +1,7 @@
 """The search for a table: it looks for a span of few strings, from which all the samples come."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from shared import bits, gf2
@@ -32,18 +34,11 @@ class TableSearch:
     def run_round(self, scale: int) -> None:
         """Take each kind of step, cheapest first, for as long as it confirms forms."""
         self._decodings = []
-        for step in (
-            self._try_samples,
-            self._try_short_forms,
-            self._try_decodings,
-            self._try_repairs,
-        ):
-            while (
-                not self.model.span.is_consistent
-                and len(self.model.span) < self._max_rank
-                and step(scale)
-            ):
-                pass
+        self._exhaust(self._try_samples)
+        self._exhaust(lambda: self._try_short_forms(scale))
+        if not self.leaves_only_label_noise:
+            self._exhaust(lambda: self._try_decodings(scale))
+            self._exhaust(lambda: self._try_repairs(scale))
 
     def hints(self) -> list[int]:
         """Return the strings that another search may find useful."""
@@ -56,12 +51,17 @@ class TableSearch:
     def leaves_only_label_noise(self) -> bool:
         """By Parseval, a residual that is not noise would have its share of the samples."""
         span = self.model.span
-        if not len(span) or span.agreement <= 0 or not span.errs_evenly:
+        if not 0 < span.agreement < 1 or not span.errs_evenly:
             return False
         rows = self._pool.rows[:MANY]
         return origins.has_fewer_strays(rows, self.model.spectrum(), share=1 - span.agreement)
 
-    def _try_samples(self, scale: int) -> bool:
+    def _exhaust(self, step: Callable[[], bool]) -> None:
+        while not self.model.span.is_consistent and len(self.model.span) < self._max_rank:
+            if not step():
+                break
+
+    def _try_samples(self) -> bool:
         """Try what needs no decoding: the samples' span if it is small, and the clusters."""
         pool = self._pool
         basis = gf2.Basis(bits.to_ints(pool.rows[: 2 * self._max_rank]))

@@ -140,5 +140,5 @@ class Threshold:
         return evaluate(rules, self._examples.inputs) * self._signs
 
     def _penalties(self, rules: list[Rule], scale: float = 1) -> Floats:
-        conditions = np.array([len(rule.conditions) for rule in rules])
+        conditions = np.array([max(0, rule.size - 1) for rule in rules])
         return self._string_cost * (1 + scale * _CONDITION_SHARE * conditions)

@@ -35,7 +35,7 @@ class ThresholdSearch:
             pool.rows[: MANY * scale], bits.pack(pool.majority < 0), pool.n, self._rng
         )
         dictionary = to_strings(np.concatenate([pool.majority, centres, shifts]))
-        dictionary += [*short[: BATCH * scale], *pool.frequent, *hints]
+        dictionary += [*short[: 2 * BATCH * scale], *pool.frequent, *hints]
         while self.model.error and (
             self.model.grow(dictionary + self._repaired)
             or self._try_solving(dictionary)
@@ -45,7 +45,8 @@ class ThresholdSearch:
 
     def _denoised(self, scale: int) -> tuple[Matrix, Matrix]:
         """Return votes for the heavy strings, and for the shifts between them."""
-        size = min(_MAX_CLUSTERS, max(BATCH, len(self._examples) // _EXAMPLES_A_CLUSTER) * scale)
+        first_size = max(BATCH, len(self._examples) // _EXAMPLES_A_CLUSTER)
+        size = min(_MAX_CLUSTERS, int(first_size * scale ** (1 / 3)))  # Sharpening is cubic.
         rows = self._pool.rows[
             self._rng.permutation(len(self._pool.rows))[: _SAMPLES_A_CLUSTER * size]
         ]
@@ -60,7 +61,7 @@ class ThresholdSearch:
         return self._offer(self._screen.strings(strings, self.model.residual), dictionary)
 
     def _try_repairs(self, centres: Matrix, dictionary: list[int], scale: int) -> bool:
-        if not len(self.model.forms):
+        if not any(self.model.forms):
             return False
         guesses = centres[origins.strays(bits.pack(centres < 0), self.model.spectrum())]
         leads = self._screen.repairs(
@@ -69,6 +70,6 @@ class ThresholdSearch:
         return self._offer(leads, dictionary)
 
     def _offer(self, leads: list[Lead], dictionary: list[int]) -> bool:
-        strings = [lead.string for lead in leads if lead.evidence > self._screen.significant]
+        strings = [lead.string for lead in leads if lead.evidence > self._screen.significant + 2]
         self._repaired += strings
         return bool(strings) and self.model.grow(dictionary + self._repaired)
