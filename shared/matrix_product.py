@@ -83,4 +83,5 @@ def _extend(branches: Floats, tensor: Floats) -> tuple[Floats, Floats]:
 
 
 def _flagged(strings: Rows, kept: Ints, flag: Rows) -> Rows:
-    return strings[kept >> 1] ^ (kept & 1).astype(np.uint64)[:, None] * flag
+    extended: Rows = strings[kept >> 1] ^ (kept & 1).astype(np.uint64)[:, None] * flag
+    return extended

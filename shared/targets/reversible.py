@@ -5,9 +5,11 @@ as 0, and every qubit but y must end as it began, unless the caller names the ou
 """
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from shared.errors import InputError
@@ -150,12 +152,16 @@ class Reversible:
             results = action(algebra, [values[q] for q in controls], [values[q] for q in changed])
             for qubit, result in zip(changed, results, strict=True):
                 values[qubit] = result
-        for qubit in range(self.num_qubits) if must_restore else ():
-            if qubit != y and not algebra.is_zero(algebra.xor(values[qubit], start[qubit]), n):
-                is_input = qubit in indices
+        others = [q for q in range(self.num_qubits) if q != y and values[q] != start[q]]
+        if must_restore and others:
+            # One proof covers them all. Only a failure is traced to its qubit.
+            changes = (algebra.xor(values[q], start[q]) for q in others)
+            so_far = list(accumulate(changes, algebra.either))
+            if not algebra.is_zero(so_far[-1], n):
+                qubit = others[bisect(so_far[:-1], False, key=lambda t: not algebra.is_zero(t, n))]
                 fault = (
                     f"changes its input x{indices[qubit]}"
-                    if is_input
+                    if qubit in indices
                     else f"leaves ancilla {qubit} dirty"
                 )
                 raise InputError(

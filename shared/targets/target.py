@@ -21,7 +21,9 @@ from shared.targets.spectra import DiagramSpectrum, TableSpectrum
 SMALL_TABLE_FORMS = 16
 # Gates times entries: a few seconds. Any netlist of 21 forms is within it.
 _MAX_TABULATION = 1 << 38
-_PROBES = 1024
+_PROBES = 4096
+# Each costs an elimination against up to 1,024 others.
+_MAX_DEPENDENT_FORMS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +49,8 @@ class Target:
     @classmethod
     def from_forms(cls, n: int, forms: Sequence[int], h: Bits | Netlist) -> Self:
         """Accept forms that may depend on each other. The lightest ones are kept."""
+        if len(forms) > _MAX_DEPENDENT_FORMS:
+            raise InputError(f"the target has more than {_MAX_DEPENDENT_FORMS:,} forms, the limit")
         lightest = set(gf2.Basis(sorted(forms, key=int.bit_count)).strings)
         basis = gf2.Basis(form for form in forms if form in lightest)
         if len(basis) == len(forms):
@@ -114,13 +118,12 @@ class Target:
 
     @property
     def is_zero(self) -> bool:
-        """Whether f is 0 everywhere. Random inputs usually settle it, with no table or diagram."""
+        """Whether f is 0 everywhere. If it is not tractable, random inputs alone must tell."""
         if self(bits.random_rows(_PROBES, self.n, np.random.default_rng(0))).any():
             return False
         if diagram := self.preferred_diagram:
             return not diagram.layers[-1].any()
-        self.require_tractable()
-        return not self.table.any()
+        return not (self._has_table and self.table.any())
 
     def draw_samples(self, count: int, rng: np.random.Generator) -> Rows:
         """Draw each string s with probability ĝ(s)²."""

@@ -42,9 +42,10 @@ def test_each_format_gives_the_function_by_index_or_name(load, suffix):
         assert table(load(suffix, FILES[suffix], output)) == EXPECTED
 
 
+@pytest.mark.parametrize("ending", [" \r\n\r\n", "\r"])
 @pytest.mark.parametrize("suffix", [".aag", ".cnf", ".pla", ".v"])
-def test_text_may_be_saved_as_windows_does(load, suffix):
-    text = "\ufeff" + FILES[suffix].replace("\n", " \r\n\r\n")
+def test_text_may_have_a_byte_order_mark_and_any_line_endings(load, suffix, ending):
+    text = "\ufeff" + FILES[suffix].replace("\n", ending)
     assert table(load(suffix.upper(), text, "" if suffix == ".cnf" else "#y")) == EXPECTED
 
 
@@ -102,7 +103,8 @@ MODULE = "module m(a, y); input a; output y; {} endmodule "
         (".aag", "aag 2 1 1 1 0\n2\n4 2\n4", "", "latches"),
         (".aag", "aag 2 1 0 1 1\n2\n4\n4 2 400", "", "nothing drives the signal 400"),
         (".aag", "aag 2 1 0 1 1\n2\n4\n4 2 5", "", "depends on itself"),
-        (".aig", "aig 999999999999 1 0 1 999999999998\n4\n\x01", "", "ends before"),
+        (".aig", "aig 999999999999 1 0 1 999999999998\n4\n\x01", "", "500,000 gates"),
+        (".aig", "aig 9 1 0 1 8\n4\n\x01", "", "ends before"),
         (".aig", "aig 2000 2000 0 1 0\n2\n", "", "1 to 1,024"),
         (".cnf", "p cnf 3 2\n1 3 0\n", "", "counts 2 clauses, but there are 1"),
         (".cnf", "p cnf 3 1\n1 4 0\n", "", "line 2 has variable 4"),

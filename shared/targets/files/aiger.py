@@ -5,14 +5,22 @@ import re
 from collections.abc import Iterator
 
 from shared.errors import InputError
-from shared.targets.files.design import Design, Driver, Output, Signal, natural, require_width
+from shared.targets.files.design import (
+    Design,
+    Driver,
+    Output,
+    Signal,
+    natural,
+    require_size,
+    require_width,
+)
 
 _OUTPUT_NAME = re.compile(r"o([0-9]{1,9})[ \t]+(.+)")
 _SYMBOL = re.compile(r"[ilobcjf][0-9]+[ \t].*|")
 
 
 def read_design(content: bytes) -> Design:
-    stream = io.BytesIO(content)
+    stream = io.BytesIO(content if b"aig" in content[:8] else b"\n".join(content.splitlines()))
     lines = (
         (number, text)
         for number, line in enumerate(stream, start=1)
@@ -28,6 +36,7 @@ def read_design(content: bytes) -> Design:
     if num_latches or any(properties):
         raise InputError("the circuit has latches or properties, and a target is combinational")
     require_width(num_inputs)
+    require_size(num_gates + num_outputs)
 
     if kind == "aag":
         inputs = [_literals(lines, 1)[0] for _ in range(num_inputs)]

@@ -12,6 +12,9 @@ from shared.targets.target import Target
 
 Signal = Hashable
 
+# A whole file is held at once, at about a kilobyte a gate. One output may use fewer of them.
+_MAX_FILE_GATES = 500_000
+
 
 class Driver(NamedTuple):
     """A gate of any fan-in. With no operands, "and" is 1 and the others are 0."""
@@ -77,6 +80,11 @@ class Design:
 def require_width(num_inputs: int) -> None:
     if not 1 <= num_inputs <= MAX_WIDTH:
         raise InputError(f"there are {num_inputs:,} inputs, and a target has 1 to {MAX_WIDTH:,}")
+
+
+def require_size(num_gates: int) -> None:
+    if num_gates > _MAX_FILE_GATES:
+        raise InputError(f"the file has more than {_MAX_FILE_GATES:,} gates and wires, the limit")
 
 
 def choices(names: Sequence[str | None]) -> list[str]:

@@ -1,22 +1,32 @@
 """DIMACS CNF, with CryptoMiniSat's XOR clauses. f is 1 where every clause holds."""
 
+from collections.abc import Iterator
+
 from shared.errors import InputError
-from shared.targets.files.design import Design, Driver, Output, Signal, natural, require_width
+from shared.targets.files.design import (
+    Design,
+    Driver,
+    Output,
+    Signal,
+    natural,
+    require_size,
+    require_width,
+)
 
 
 def read_design(content: bytes) -> Design:
-    lines = [
+    lines = (
         (number, words)
         for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), start=1)
         if (words := line.split()) and not words[0].startswith("c")
-    ]
-    match lines:
-        case [(number, ["p", "cnf", variables, count]), *body]:
+    )
+    match next(lines, None):
+        case (number, ["p", "cnf", variables, count]):
             n, num_clauses = natural(variables, number), natural(count, number)
         case _:
             raise InputError("a DIMACS file begins, after comments, with `p cnf VARIABLES CLAUSES`")
     require_width(n)
-    clauses = _clauses(body, n)
+    clauses = _clauses(lines, n)
     if len(clauses) != num_clauses:
         raise InputError(
             f"the header counts {num_clauses:,} clauses, but there are {len(clauses):,}, "
@@ -28,7 +38,7 @@ def read_design(content: bytes) -> Design:
     return Design(range(1, n + 1), [Output(None, "f")], drivers)
 
 
-def _clauses(lines: list[tuple[int, list[str]]], n: int) -> list[Driver]:
+def _clauses(lines: Iterator[tuple[int, list[str]]], n: int) -> list[Driver]:
     clauses, is_xor = [], False
     literals: list[int] = []
     for number, words in lines:
@@ -45,6 +55,7 @@ def _clauses(lines: list[tuple[int, list[str]]], n: int) -> list[Driver]:
             else:
                 clauses.append(Driver("xor" if is_xor else "or", literals))
                 literals, is_xor = [], False
+                require_size(len(clauses))
     if literals:
         raise InputError("the last clause does not end with 0: is the file cut short?")
     return clauses

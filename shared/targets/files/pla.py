@@ -1,7 +1,15 @@
 """Espresso's PLA: each row is a product of inputs, and says which outputs it makes 1."""
 
 from shared.errors import InputError
-from shared.targets.files.design import Design, Driver, Output, Signal, natural, require_width
+from shared.targets.files.design import (
+    Design,
+    Driver,
+    Output,
+    Signal,
+    natural,
+    require_size,
+    require_width,
+)
 
 _KEYWORDS = (".i", ".o", ".p", ".ilb", ".ob", ".type")
 _TYPES = ("f", "fd", "fr", "fdr", "esop")
@@ -17,8 +25,7 @@ def read_design(content: bytes) -> Design:
         raise InputError(f"`.type {kind[:20]}` is not supported: use one of {', '.join(_TYPES)}")
     if ".p" in header and _count(header, ".p") != len(rows):
         raise InputError(f"`.p` counts {_count(header, '.p'):,} rows, but there are {len(rows):,}")
-    if num_outputs > len(content):
-        raise InputError(f"`.o` counts {num_outputs:,} outputs, more than the file could hold")
+    require_size(len(rows) + 3 * num_outputs)
     names = header[".ob"][1] if ".ob" in header else [None] * num_outputs
     if len(names) != num_outputs:
         raise InputError(f"`.ob` names {len(names):,} outputs, but `.o` counts {num_outputs:,}")

@@ -11,7 +11,7 @@ from typing import Literal
 
 from shared.errors import InputError
 from shared.limits import MAX_NESTING
-from shared.targets.files.design import Design, Driver, Output, Signal
+from shared.targets.files.design import Design, Driver, Output, Signal, require_size
 
 _Kind = Literal["and", "or", "xor"]
 _Vector = list[Signal]
@@ -43,12 +43,10 @@ _OPERATORS = {
     "^~": (4, "xnor"),
     "&": (5, "and"),
 }
-# Declarations and whole vectors are short to write, so their bits are counted.
-_MAX_BITS = 1_000_000
 
 
 def read_design(content: bytes) -> Design:
-    reader = _Reader(content.decode("utf-8-sig", "replace"))
+    reader = _Reader(b"\n".join(content.splitlines()).decode("utf-8-sig", "replace"))
     try:
         reader.read_module()
     except InputError as error:
@@ -235,9 +233,9 @@ class _Reader:
         return signal
 
     def _spend(self, num_bits: int) -> None:
+        """Declarations and whole vectors are short to write, so their bits count as gates."""
         self._num_bits += num_bits
-        if self._num_bits > _MAX_BITS:
-            raise InputError(f"the module has more than {_MAX_BITS:,} gates and wires, the limit")
+        require_size(self._num_bits)
 
     def _paired(self, left: _Vector, right: _Vector) -> Iterator[tuple[Signal, Signal]]:
         if len(left) != len(right):
