@@ -1,6 +1,7 @@
-"""A real prover on loopback: its cost over a bare FastAPI reply, and 50 clients at once."""
+"""A real prover: its cost over a bare FastAPI reply, 50 clients at once, and fairness."""
 
 import argparse
+import json
 import multiprocessing
 import re
 import socket
@@ -10,14 +11,18 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import httpx
+import numpy as np
 
+from shared.targets.families import dense_target
 from tests.servers import running_prover
 
 _REQUEST = {"target": {"n": 8, "expression": "x0 & x1 ^ x2 & x3"}, "shots": 100}
 _CLIENTS = 50
 _TIMINGS = 200
+_FAIRNESS_TRIALS = 5
 
 
 def main() -> None:
@@ -28,6 +33,7 @@ def main() -> None:
     flags = ["--backend", "exact", *(["--database", args.database] if args.database else [])]
     with running_prover(*flags) as prover, _bare_server() as bare:
         rows = _overhead(prover.http, bare) | _load(prover.http, args.requests)
+    rows |= _fairness()
     print("| Measure | Result |\n|---|---|")
     for measure, result in rows.items():
         print(f"| {measure} | {result} |")
@@ -63,6 +69,32 @@ def _load(prover: httpx.Client, count: int) -> dict[str, str]:
             f"{statistics.median(answered):.0f} ms, {max(answered):.0f} ms"
         ),
         "Server memory after each quarter": ", ".join(f"{each:.0f}" for each in memory) + " MB",
+    }
+
+
+def _fairness() -> dict[str, str]:
+    """Send small jobs to one `aer` worker, whose queue another token has filled with heavy ones."""
+    heavy = {"target": dense_target("maj9", 32, np.random.default_rng(0)).to_json(), "shots": 100}
+    waits, ahead = [], []
+    with running_prover("--workers", 1, env={"QPROVER_TOKEN": "heavy,light"}) as prover:
+        post = partial(prover.http.post, "/v1/samples")
+        while post(json=heavy, headers={"Prefer": "wait=0"}).status_code == 202:
+            pass
+        queued = len(prover.events("job accepted")) - len(prover.events("job ended"))
+        for _ in range(_FAIRNESS_TRIALS):
+            reply = post(
+                json=_REQUEST, headers={"Authorization": "Bearer light", "Prefer": "wait=60"}
+            )
+            assert reply.status_code == 200, "the small job was starved"
+            log = [json.loads(line) for line in prover.log.splitlines()]
+            first, last = (
+                i for i, e in enumerate(log) if e.get("job_id") == reply.json()["job_id"]
+            )
+            ahead.append(sum(entry["event"] == "job ended" for entry in log[first:last]))
+            waits.append(reply.elapsed.total_seconds())
+    return {
+        f"Most of another token's {queued} heavy jobs to end before a small one": f"{max(ahead)}",
+        "That wait, slowest": f"{max(waits):.1f} s",
     }
 
 
