@@ -11,14 +11,16 @@ import numpy as np
 from qiskit import QuantumCircuit, qasm3
 from qiskit.circuit.library import efficient_su2
 
-from shared.classifiers.model import Classifier, States
+from shared.classifiers.amplitudes import States
+from shared.classifiers.evolution import Evolution
+from shared.classifiers.model import Classifier
 from shared.classifiers.rotation import Rotation
 from verifier_client.robustness.certification import certify_exact
 from verifier_client.robustness.exact import exact_certificates
-from verifier_client.robustness.operators import measurement_operators, smooth
+from verifier_client.robustness.operators import Operators, measurement_operators, smooth
 
 ROTATION = Rotation.from_tangents(0, 2 * np.pi / 16)
-LARGE_CASES = [(6, 1000, 1), (6, 10_000, 1), (10, 1000, 1), (10, 1000, 2)]
+LARGE_CASES = [(6, 10_000, 1), (10, 1000, 1), (10, 1000, 2), (12, 100, 1)]
 
 
 def random_model(num_qubits: int, class_bits: int, rng: np.random.Generator) -> str:
@@ -62,13 +64,18 @@ def timed(function, *arguments, repeats=1, **keywords):
     return results[0], (time.process_time() - started) / repeats
 
 
+def certify_one(operators: States, state: States):
+    return exact_certificates(Operators(operators), state[None, None])
+
+
 def compare(num_qubits: int, trials: int, rng: np.random.Generator) -> str:
     errors, ours, theirs = [], 0.0, 0.0
     for _ in range(trials):
         classifier = Classifier.parse(random_model(num_qubits, 1, rng))
-        operators = smooth(measurement_operators(classifier, 1 << num_qubits), ROTATION)
+        evolution = Evolution(classifier, num_input_qubits=num_qubits)
+        operators = smooth(measurement_operators(evolution, 1 << num_qubits), ROTATION)
         state = confident_state(operators[0] - operators[1], rng)
-        [found], seconds = timed(exact_certificates, operators, state[None], repeats=20)
+        [found], seconds = timed(certify_one, operators, state, repeats=20)
         ours += seconds
         gap = operators[found.label] - operators[1 - found.label]
         for metric, radius in (("trace", found.trace_radius), ("fidelity", found.fidelity_radius)):
@@ -95,7 +102,7 @@ def main() -> None:
         model = random_model(num_qubits, class_bits, rng)
         inputs = rng.normal(size=(num_inputs, 1 << num_qubits))
         _, seconds = timed(certify_exact, model, inputs, rotation=ROTATION)
-        sizes = (num_qubits, Classifier.parse(model).size, 1 << class_bits, num_inputs)
+        sizes = (num_qubits, len(Classifier.parse(model).gates), 1 << class_bits, num_inputs)
         print("| " + " | ".join(f"{size:,}" for size in sizes) + f" | {seconds:.1f} |", flush=True)
 
 

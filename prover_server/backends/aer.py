@@ -4,7 +4,9 @@ import numpy as np
 
 from prover_server.backends.base import LocalBackend, Result, estimate_from, simulated
 from prover_server.backends.limits import MAX_STATEVECTOR_QUBITS, admit_to_simulator
+from prover_server.backends.simulation.features import cheaper_method, sample_features
 from prover_server.tasks.base import Task
+from prover_server.tasks.features import FeatureTask
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.noise import Noise
@@ -26,6 +28,9 @@ class AerBackend(LocalBackend):
         self.run(SamplingTask(Target(1, (1,), np.array([0, 1], np.uint8)), shots=1, seed=0))
 
     def admit(self, task: Task) -> None:
+        if isinstance(task, FeatureTask):
+            cheaper_method(task)  # This refuses what neither method can afford.
+            return
         admit_to_simulator(task, name=self.name)
         if not isinstance(task, SamplingTask) or task.target.preferred_diagram:
             return
@@ -46,6 +51,9 @@ class AerBackend(LocalBackend):
         if isinstance(task, SamplingTask):
             shots, note = core_shots(task.target, task.shots, rng)
             return simulated(task, [shots], self.noise, backend=self.name, note=note)
+        if isinstance(task, FeatureTask):
+            note = f"Aer simulated the circuit by the method {cheaper_method(task)}"
+            return simulated(task, sample_features(task), self.noise, backend=self.name, note=note)
         states = distributions(task.circuits(None))
         outcomes = [s.draw(shots, rng) for s, shots in zip(states, task.shot_counts, strict=True)]
         note = "Aer simulated the circuit by the method statevector"

@@ -2,9 +2,7 @@
 
 import math
 
-from prover_server.circuits.costs import DeviceCost
 from prover_server.tasks.base import Task
-from prover_server.tasks.classification import ClassificationTask
 from shared.errors import InputError
 
 MAX_STEPS = 10**10
@@ -19,7 +17,7 @@ _SHOTS_PER_ERROR = 400
 
 def admit_to_simulator(task: Task, *, name: str) -> None:
     # An oracle's own figures would tell something of its definition.
-    if not isinstance(task, ClassificationTask) and task.ideal_steps() > MAX_STEPS:
+    if task.ideal_steps() > MAX_STEPS:
         raise InputError(
             f"the request is past {name}'s limit on simulation cost ({MAX_STEPS:.0e} steps): "
             "ask for fewer shots"
@@ -31,14 +29,14 @@ def admit_to_device(task: Task, *, name: str, num_qubits: int) -> None:
         raise InputError(
             f"the request needs {task.num_qubits} qubits, past the limit of {num_qubits} on {name}"
         )
-    _device_cost(task)  # This refuses a circuit that is too large to compile.
+    task.device_cost()  # This refuses a circuit that is too large to compile.
 
 
 def admit_to_noisy_simulation(task: Task, *, name: str) -> None:
     """Refuse what a fake device can compile, but could not simulate."""
     if (shots := sum(task.shot_counts)) > MAX_FAKE_SHOTS:
         raise InputError(f"{shots:,} shots are past the limit of {MAX_FAKE_SHOTS:,} on {name}")
-    qubits, rotations, gates = _device_cost(task)
+    qubits, rotations, gates = task.device_cost()
     # Few shots meet an error in a short circuit, and their patterns soon repeat.
     patterns = sum(
         1 + min(shots, shots * rotations / _SHOTS_PER_ERROR, rotations * math.sqrt(shots))
@@ -47,13 +45,6 @@ def admit_to_noisy_simulation(task: Task, *, name: str) -> None:
     overhead = len(task.shot_counts) * _STEPS_PER_DEVICE_CIRCUIT
     if overhead + noisy_steps(qubits=qubits, gates=gates, patterns=patterns) > MAX_STEPS:
         raise InputError(cannot_simulate(name))
-
-
-def _device_cost(task: Task) -> DeviceCost:
-    if isinstance(task, ClassificationTask):
-        rotations = task.classifier.size + task.states.shape[1]
-        return DeviceCost(task.num_qubits, rotations, 2 * rotations)
-    return task.device_cost()
 
 
 def noisy_steps(*, qubits: int, gates: int, patterns: float) -> float:

@@ -1,19 +1,21 @@
-"""Algorithm 1's circuits: prepare an input, rotate each of its qubits, run the classifier."""
+"""A classifier's circuits. Algorithm 1 first prepares an input and rotates each of its qubits."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import ParameterVector
+from qiskit.circuit import Parameter, ParameterVector
 from qiskit.providers import BackendV2
 
 from shared.bits import Floats
-from shared.classifiers.model import Classifier, States, input_qubits
+from shared.classifiers.amplitudes import States, input_qubits
+from shared.classifiers.model import Classifier
 from shared.gf2 import walsh
 from shared.qasm.circuits import append_gates
+from shared.qasm.expressions import Expression, evaluate_all
 
 # Gates that every method of Aer runs as they are.
-_AER_GATES = ["u", "cx", "cz", "cp", "swap", "ccx"]
+_AER_GATES = ["u", "p", "rx", "ry", "rz", "cx", "cz", "cp", "rzz", "swap", "ccx"]
 
 
 def simulator_circuits(
@@ -63,11 +65,32 @@ def device_circuits(
     return [compiled.assign_parameters(row) for row in values[:, kept]]
 
 
+def feature_template(
+    classifier: Classifier, points: Floats, device: BackendV2 | None
+) -> tuple[QuantumCircuit, Floats]:
+    """Compile once, for a device or Aer. Return the circuit, and its parameters for each point.
+
+    An angle that is undefined at a point counts as 0.
+    """
+    circuit, parameters = _measured(classifier)
+    if device is None:
+        compiled = transpile(circuit, basis_gates=_AER_GATES, optimization_level=1)
+    else:
+        compiled = transpile(circuit, device, optimization_level=2, seed_transpiler=0)
+    formulas = {parameter: formula for formula, parameter in parameters.items()}
+    values = evaluate_all([formulas[each] for each in compiled.parameters], points)
+    return compiled, np.nan_to_num(values.T)
+
+
 def _model(classifier: Classifier) -> QuantumCircuit:
+    return _measured(classifier)[0]
+
+
+def _measured(classifier: Classifier) -> tuple[QuantumCircuit, dict[Expression, Parameter]]:
     circuit = QuantumCircuit(classifier.num_qubits, classifier.num_class_bits)
-    append_gates(circuit, classifier.gates)
+    parameters = append_gates(circuit, classifier.gates)
     circuit.measure(list(classifier.readout.values()), list(classifier.readout))
-    return circuit
+    return circuit, parameters
 
 
 def _gray_controls(target: int, num_inputs: int) -> Iterator[int | None]:

@@ -32,10 +32,12 @@ class Order:
             target = parse_target(self.request["target"])
             return SamplingTask(target, self.request["shots"], self.request["seed"])
         from prover_server.tasks.classification import ClassificationTask
+        from prover_server.tasks.features import FeatureTask
         from shared.wire.classification import ClassificationRequest
 
         request = ClassificationRequest.model_validate_json(json.dumps(self.request))
-        return ClassificationTask.from_request(request, self.request["seed"], self.layout)
+        kind = ClassificationTask if request.features is None else FeatureTask
+        return kind.from_request(request, self.request["seed"], self.layout)
 
     def reply(self, task: Task, result: Result) -> bytes:
         provenance = result.provenance.model_dump() | {"job_id": self.job_id}

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from prover_server.circuits.costs import DeviceCost
 from prover_server.tasks.base import Layout
 from shared.bits import Ints, Rows
-from shared.classifiers.model import Classifier, States, input_qubits
+from shared.classifiers.amplitudes import States, input_qubits, normalised, require_fit
+from shared.classifiers.costs import basic_gates, max_amplitude_inputs
+from shared.classifiers.model import Classifier
 from shared.classifiers.rotation import Rotation
 from shared.errors import InputError
 from shared.noise import Noise
@@ -43,20 +47,16 @@ class ClassificationTask:
         cls, request: ClassificationRequest, seed: int, layout: Layout | None = None
     ) -> Self:
         """A job that has a layout was admitted, and may be paid for: no limit refuses it now."""
-        classifier = Classifier.parse(request.model)
-        states = classifier.encode(request.amplitudes())
+        classifier, states = request.classifier(), normalised(request.amplitudes())
+        require_fit(classifier, width=states.shape[1], num_qubits=classifier.num_qubits)
         rotation, shots, n = Rotation(*request.angle_range), request.shots, input_qubits(states)
         if layout is not None:
             owners, flips = np.array(layout["owners"]), np.array(layout["flips"])
             return cls(
                 classifier, states, rotation, shots, seed, owners, flips, layout["shot_counts"]
             )
-        limit = classifier.max_inputs(num_input_qubits=n, rotation=rotation, shots=shots)
-        if len(states) > limit:
-            raise InputError(
-                f"{len(states):,} inputs are past the limit of {limit:,} for this model, noise "
-                "and number of shots: send them in several requests"
-            )
+        limit = max_amplitude_inputs(classifier, num_input_qubits=n, rotation=rotation, shots=shots)
+        require_at_most(len(states), limit)
         rng = derive_rng(seed, "rotation")
         drawn = rotation.draw_settings(num_inputs=len(states), num_qubits=n, shots=shots, rng=rng)
         owners, flips = np.nonzero(drawn)
@@ -76,6 +76,14 @@ class ClassificationTask:
         drawn = {"owners": self.owners.tolist(), "flips": self.flips.tolist()}
         return drawn | {"shot_counts": self.shot_counts}
 
+    def device_cost(self) -> DeviceCost:
+        rotations = basic_gates(self.classifier) + self.states.shape[1]
+        return DeviceCost(self.num_qubits, rotations, 2 * rotations)
+
+    def ideal_steps(self) -> float:
+        """Its qubits are few, and `max_amplitude_inputs` has limited its gates."""
+        return 0
+
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:
         from prover_server.circuits.classification import device_circuits, simulator_circuits
 
@@ -86,27 +94,54 @@ class ClassificationTask:
         return device_circuits(self.classifier, self.states[self.owners], angles, device)
 
     def exact_outcomes(self) -> list[Rows]:
-        from shared.classifiers.evolution import evolve, rotate
+        from shared.classifiers.evolution import Evolution, rotate
 
         rng = derive_rng(self.seed, "outcomes")
         sources = np.arange(self.states.shape[1]) ^ self.flips[:, None]
         noisy = rotate(self.states, self.rotation.mean)[self.owners[:, None], sources]
-        weights = np.abs(evolve(self.classifier, noisy)) ** 2
-        classes = self.classifier.classes().astype(np.uint64)
-        return [
-            rng.choice(classes, (shots, 1), p=row / row.sum())
-            for row, shots in zip(weights, self.shot_counts, strict=True)
-        ]
+        evolution = Evolution(self.classifier, num_input_qubits=input_qubits(self.states))
+        return draw_outcomes(evolution.evolve(noisy), evolution.outcomes, self.shot_counts, rng)
 
     def add_noise(self, outcomes: list[Rows], noise: Noise) -> list[Rows]:
-        rng = derive_rng(self.seed, "noise")
-        width = self.classifier.num_class_bits
-        noisy = noise.apply(np.concatenate(outcomes), width, rng, with_y=False)
-        return np.split(noisy, np.cumsum(self.shot_counts[:-1], dtype=np.int64))
+        return flip_outcomes(self.classifier, outcomes, noise, self.seed)
 
     def reply(self, outcomes: list[Rows]) -> dict[str, Any]:
-        counts = np.zeros((len(self.states), self.classifier.num_classes), np.int64)
-        for owner, rows in zip(self.owners, outcomes, strict=True):
-            counts[owner] += np.bincount(rows[:, 0].astype(np.int64), minlength=counts.shape[1])
+        counts = count_classes(self.classifier, outcomes, self.owners)
         angle_range = [self.rotation.low, self.rotation.high]
-        return {"shots": self.shots, "angle_range": angle_range, "counts": counts.tolist()}
+        return {"shots": self.shots, "angle_range": angle_range, "counts": counts}
+
+
+def require_at_most(num_inputs: int, limit: int) -> None:
+    if num_inputs > limit:
+        raise InputError(
+            f"{num_inputs:,} inputs are past the limit of {limit:,} for this model, noise "
+            "and number of shots: send them in several requests"
+        )
+
+
+def draw_outcomes(
+    states: States, outcomes: Ints, shot_counts: Sequence[int], rng: np.random.Generator
+) -> list[Rows]:
+    """Measure each row of `states`, whose basis state i is measured as `outcomes[i]`."""
+    values = outcomes.astype(np.uint64)
+    return [
+        rng.choice(values, (shots, 1), p=row / row.sum())
+        for row, shots in zip(np.abs(states) ** 2, shot_counts, strict=True)
+    ]
+
+
+def flip_outcomes(
+    classifier: Classifier, outcomes: list[Rows], noise: Noise, seed: int
+) -> list[Rows]:
+    rng, width = derive_rng(seed, "noise"), classifier.num_class_bits
+    noisy = noise.apply(np.concatenate(outcomes), width, rng, with_y=False)
+    return np.split(noisy, np.cumsum([len(rows) for rows in outcomes[:-1]], dtype=np.int64))
+
+
+def count_classes(classifier: Classifier, outcomes: list[Rows], owners: Ints) -> Any:
+    """Return each input's counts, where circuit c ran input `owners[c]`."""
+    counts = np.zeros((owners.max() + 1, classifier.num_classes), np.int64)
+    for owner, rows in zip(owners, outcomes, strict=True):
+        classes = classifier.classes.of(rows[:, 0].astype(np.int64))
+        counts[owner] += np.bincount(classes, minlength=classifier.num_classes)
+    return counts.tolist()

@@ -1,143 +1,133 @@
-"""A quantum classifier, its amplitude-encoded inputs, and the limits on running it."""
+"""A quantum classifier: gates and channels, one measurement, and a map to classes."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shared.bits import Ints
-from shared.classifiers.rotation import Rotation
+from shared.classifiers.classes import ClassMap, OutcomeClasses, Rule
+from shared.classifiers.deferral import defer_measurements
 from shared.errors import InputError
-from shared.limits import MAX_SHOTS
 from shared.qasm.gates import Instruction
 from shared.qasm.parser import Program, parse_program
 
-States = NDArray[np.complex128]
-
-MAX_QUBITS = 12
-MAX_CLASS_BITS = 10
+# Above the widest device. What can be simulated is limited where it is simulated.
+MAX_QUBITS = 256
 MAX_MODEL_GATES = 20_000
-# For one request:
-MAX_CIRCUITS = 5_000
-MAX_TOTAL_GATES = 2_000_000
-MAX_COUNTS = 500_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Classifier:
-    """Gates, then a measurement: bit i of the class is read from qubit `readout[i]`.
+    """Gates, then a measurement: bit i of its outcome is read from qubit `readout[i]`.
 
-    An input of 2^n amplitudes fills qubits 0 to n − 1. Any others are ancillas, and start in |0⟩.
+    Earlier measurements are deferred, so a gate's `condition` names qubits. With `features`, which
+    the gates' angles depend on, all qubits start in |0⟩. Otherwise an input of 2^n amplitudes
+    fills qubits 0 to n − 1, and any others are ancillas that start in |0⟩.
     """
 
     num_qubits: int
     gates: tuple[Instruction, ...]
     readout: dict[int, int]
     num_class_bits: int
+    classes: ClassMap
+    features: tuple[str, ...] = ()
+    reset_at_start: frozenset[int] = frozenset()
 
     @classmethod
-    def parse(cls, qasm: str) -> Self:
-        program = parse_program(qasm, max_qubits=MAX_QUBITS)
-        gates, sources = _split_off_measurements(program)
-        if not sources:
-            raise InputError("the model has no measurement: the measured register is the class")
-        registers = program.classical_registers.values()
-        clbits = [bit for each in registers if not sources.keys().isdisjoint(each) for bit in each]
-        readout = {place: sources[bit] for place, bit in enumerate(clbits) if bit in sources}
-        classifier = cls(program.num_qubits, gates, readout, len(clbits))
-        if len(clbits) > MAX_CLASS_BITS:
+    def parse(
+        cls, qasm: str, rule: Rule = "value", class_bits: Sequence[int] | None = None
+    ) -> Self:
+        program = parse_model(qasm)
+        clbits = default_class_bits(program) if class_bits is None else class_bits
+        return cls.from_program(program, clbits, OutcomeClasses.from_rule(rule, len(clbits)))
+
+    @classmethod
+    def from_program(cls, program: Program, class_bits: Sequence[int], classes: ClassMap) -> Self:
+        """`class_bits` are the classical bits that make the outcome, lowest first."""
+        deferred = defer_measurements(program.instructions, program.num_qubits)
+        if len(deferred.gates) > MAX_MODEL_GATES:
             raise InputError(
-                f"the model's class has {len(clbits)} bits, past the limit of {MAX_CLASS_BITS}"
+                f"the model has {len(deferred.gates):,} gates, "
+                f"past the limit of {MAX_MODEL_GATES:,}"
             )
-        if classifier.size > MAX_MODEL_GATES:
-            raise InputError(
-                f"the model has {classifier.size:,} gates, past the limit of {MAX_MODEL_GATES:,}"
-            )
-        return classifier
+        records = deferred.records
+        readout = {place: records[bit] for place, bit in enumerate(class_bits) if bit in records}
+        if not readout or len(set(class_bits)) < len(class_bits):
+            raise InputError("the class needs at least one measured bit, and none of them twice")
+        return cls(
+            deferred.num_wires,
+            tuple(deferred.gates),
+            readout,
+            len(class_bits),
+            classes,
+            tuple(program.inputs),
+            frozenset(deferred.reset_at_start),
+        )
 
     @property
     def num_classes(self) -> int:
-        return 1 << self.num_class_bits
+        return len(self.classes.names)
 
     @property
-    def size(self) -> int:
-        """Its gates, with a multi-controlled X counted as roughly what it decomposes into."""
-        return sum(2 * len(each.qubits) ** 2 if each.name == "mcx" else 1 for each in self.gates)
+    def has_channels(self) -> bool:
+        return any(each.matrices is not None and len(each.matrices) > 1 for each in self.gates)
 
-    def classes(self) -> Ints:
-        """Return the class that each basis state is measured as."""
+    @property
+    def used_qubits(self) -> set[int]:
+        return {qubit for each in self.gates for qubit in _wires(each)} | {*self.readout.values()}
+
+    def outcomes(self) -> Ints:
+        """Return the outcome that each basis state is measured as."""
         states = np.arange(1 << self.num_qubits)
-        classes = np.zeros_like(states)
+        outcomes = np.zeros_like(states)
         for bit, qubit in self.readout.items():
-            classes |= (states >> qubit & 1) << bit
-        return classes
+            outcomes |= (states >> qubit & 1) << bit
+        return outcomes
 
-    def encode(self, inputs: NDArray[Any]) -> States:
-        """Normalise each row. Qubit 0 is the lowest bit of an amplitude's index."""
-        if inputs.ndim != 2 or not inputs.size:
-            raise InputError(f"the inputs must be a table, one a row, not of shape {inputs.shape}")
-        width, most = inputs.shape[1], 1 << self.num_qubits
-        if not 2 <= width <= most or width.bit_count() != 1:
-            raise InputError(
-                f"wrong dimension: row 1 of the inputs has {width:,} amplitudes, but the model's "
-                f"{self.num_qubits} qubits take {most:,}, or a lower power of two that leaves "
-                "ancillas (pad with zeros if need be)"
+    def light_cone(self) -> Self:
+        """Drop the gates that cannot affect the measurement."""
+        live, kept = set(self.readout.values()), []
+        for gate in reversed(self.gates):
+            if not live.isdisjoint(gate.qubits):
+                live.update(_wires(gate))
+                kept.append(gate)
+        return replace(self, gates=tuple(reversed(kept)))
+
+    def without_idle_qubits(self, *, keep: Iterable[int] = ()) -> Self:
+        places = {old: new for new, old in enumerate(sorted(self.used_qubits | {*keep}))}
+        gates = (
+            each._replace(
+                qubits=tuple(places[qubit] for qubit in each.qubits),
+                condition=tuple((places[qubit], value) for qubit, value in each.condition),
             )
-        parts = np.ascontiguousarray(inputs, np.complex128).view(np.float64)
-        _refuse_rows(~np.isfinite(parts).all(axis=1), "holds NaN or infinity")
-        scales = np.abs(parts).max(axis=1, keepdims=True)  # So that no square overflows.
-        _refuse_rows(scales[:, 0] == 0, "is a zero vector, which encodes no state")
-        parts = parts / scales
-        states: States = (parts / np.linalg.norm(parts, axis=1, keepdims=True)).view(np.complex128)
-        return states
-
-    def max_inputs(self, *, num_input_qubits: int, rotation: Rotation, shots: int) -> int:
-        """Return how many inputs one request may carry, or refuse if that is none."""
-        circuits = rotation.expected_settings(num_qubits=num_input_qubits, shots=shots)
-        gates = circuits * (self.size + (2 << num_input_qubits))
-        costs = {
-            "shots": (shots, MAX_SHOTS),
-            "circuits": (circuits, MAX_CIRCUITS),
-            "gates in all of its circuits": (gates, MAX_TOTAL_GATES),
-            "counts": (self.num_classes, MAX_COUNTS),
-        }
-        for noun, (cost, limit) in costs.items():
-            if cost > limit:
-                raise InputError(
-                    f"one input needs {cost:,.0f} {noun}, past the limit of {limit:,}: "
-                    "use fewer shots or less noise"
-                )
-        return min(int(limit / cost) for cost, limit in costs.values())
+            for each in self.gates
+        )
+        readout = {bit: places[qubit] for bit, qubit in self.readout.items()}
+        reset = frozenset(places[qubit] for qubit in self.reset_at_start if qubit in places)
+        return replace(
+            self, num_qubits=len(places), gates=tuple(gates), readout=readout, reset_at_start=reset
+        )
 
 
-def input_qubits(states: States) -> int:
-    return int(states.shape[-1]).bit_length() - 1
+def parse_model(qasm: str) -> Program:
+    return parse_program(qasm, max_qubits=MAX_QUBITS, dynamic=True)
 
 
-def _split_off_measurements(program: Program) -> tuple[tuple[Instruction, ...], dict[int, int]]:
-    """Return the gates, and the qubit that each classical bit ends up reading."""
-    gates, sources = [], {}
-    measured: set[int] = set()
-    for each in program.instructions:
-        if each.name == "measure":
-            if each.qubits[0] in measured:
-                raise InputError(f"the model measures qubit {each.qubits[0]} twice")
-            sources[each.clbits[0]] = each.qubits[0]
-            measured.update(each.qubits)
-        elif each.name == "reset":
-            raise InputError(f"the model resets qubit {each.qubits[0]}: use a fresh ancilla")
-        elif each.name not in ("barrier", "global_phase"):
-            if late := measured.intersection(each.qubits):
-                raise InputError(
-                    f"the model applies {each.name} to qubit {min(late)} after measuring it: "
-                    "defer the measurement to the end"
-                )
-            gates.append(each)
-    return tuple(gates), sources
+def default_class_bits(program: Program) -> list[int]:
+    """Join the measured registers. One that steers gates is left out, unless they all do."""
+    deferred = defer_measurements(program.instructions, program.num_qubits)
+    registers = program.classical_registers.values()
+    measured = [each for each in registers if not deferred.records.keys().isdisjoint(each)]
+    if not measured:
+        raise InputError(
+            "the model has no measurement: measure the class into a register, "
+            "or give a class map such as parity"
+        )
+    results = [each for each in measured if deferred.steering.isdisjoint(each)]
+    return [bit for each in results or measured for bit in each]
 
 
-def _refuse_rows(bad: NDArray[np.bool_] | np.bool_, problem: str) -> None:
-    if bad.any():
-        row = int(bad.argmax())
-        raise InputError(f"row {row + 1} of the inputs (index {row}) {problem}")
+def _wires(gate: Instruction) -> tuple[int, ...]:
+    return gate.qubits + tuple(qubit for qubit, _ in gate.condition)

@@ -57,13 +57,13 @@ class Rotation:
         self, *, num_inputs: int, num_qubits: int, shots: int, rng: np.random.Generator
     ) -> Ints:
         """Return how many shots of each input flip each set of qubits, shape (inputs, 2^qubits)."""
-        return rng.multinomial(shots, self._setting_rates(num_qubits), size=num_inputs)
+        return rng.multinomial(shots, self.setting_rates(num_qubits), size=num_inputs)
 
     def expected_settings(self, *, num_qubits: int, shots: int) -> float:
         """Return the mean number of distinct settings, and so of circuits, for one input."""
-        return float(np.sum(1 - (1 - self._setting_rates(num_qubits)) ** shots))
+        return float(np.sum(1 - (1 - self.setting_rates(num_qubits)) ** shots))
 
-    def _setting_rates(self, num_qubits: int) -> np.ndarray:
+    def setting_rates(self, num_qubits: int) -> np.ndarray:
         flips = np.bitwise_count(np.arange(1 << num_qubits)).astype(np.int64)
         return self.flip_rate**flips * (1 - self.flip_rate) ** (num_qubits - flips)
 

@@ -5,35 +5,52 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from qiskit.circuit import QuantumCircuit
+from qiskit.circuit import Parameter, QuantumCircuit
 from qiskit.circuit.library import MCXGate, get_standard_gate_name_mapping
 
 from shared.qasm.angles import Angles
+from shared.qasm.expressions import Expression
 from shared.qasm.gates import Call, Gate, Instruction, expand, multi_controlled_x
 
 _LIBRARY = get_standard_gate_name_mapping()
-_MAX_RECOGNISED_QUBITS = 256
 
 
-def append_gates(circuit: QuantumCircuit, gates: Iterable[Instruction]) -> None:
+def append_gates(
+    circuit: QuantumCircuit, gates: Iterable[Instruction]
+) -> dict[Expression, Parameter]:
+    """Append gates whose conditions name qubits. Return the parameter put for each formula."""
     qubits = list(circuit.qubits)
+    parameters: dict[Expression, Parameter] = {}
     for gate in gates:
-        circuit.append(to_operation(gate), [qubits[index] for index in gate.qubits], copy=False)
+        operation, controls = to_operation(gate, parameters), dict(gate.condition)
+        if controls:
+            state = sum(value << place for place, value in enumerate(controls.values()))
+            operation = operation.control(len(controls), ctrl_state=state, annotated=True)
+        circuit.append(operation, [qubits[at] for at in (*controls, *gate.qubits)], copy=False)
+    return parameters
 
 
-def to_operation(instruction: Instruction) -> Any:
+def to_operation(instruction: Instruction, parameters: dict[Expression, Parameter]) -> Any:
+    """Each new formula among its angles gets a parameter, which is added to `parameters`."""
     if instruction.name == "mcx":
         return MCXGate(len(instruction.qubits) - 1)
     operation = _LIBRARY[instruction.name]
     if instruction.angles:
-        operation = operation.base_class(*instruction.angles)
+        angles = [
+            parameters.setdefault(each, Parameter(f"angle{len(parameters)}"))
+            if isinstance(each, Expression)
+            else each
+            for each in instruction.angles
+        ]
+        operation = operation.base_class(*angles)
     return operation.inverse() if instruction.inverted else operation
 
 
 def keep_mcx_whole(gate: Gate) -> Gate:
     """Qiskit exports a multi-controlled X as a long definition. Believe its body, not its name."""
     wires = tuple(range(gate.num_qubits))
-    if gate.num_angles or not 4 <= gate.num_qubits <= min(gate.cost // 4, _MAX_RECOGNISED_QUBITS):
+    # The real body has about 2k² gates, so synthesising one costs no more than the program paid.
+    if gate.num_angles or not 4 <= gate.num_qubits <= math.isqrt(gate.cost):
         return gate
     body = list(expand(Call(gate, Angles(), wires), wires))
     expected = _decompose(MCXGate(gate.num_qubits - 1), wires, {each.name for each in body})
@@ -55,4 +72,4 @@ def _decompose(operation: Any, wires: Sequence[int], basis: set[str]) -> Iterato
 def _same(left: Instruction | None, right: Instruction | None) -> bool:
     if left is None or right is None or left._replace(angles=right.angles) != right:
         return False
-    return math.dist(left.angles, right.angles) < 1e-8  # type: ignore[arg-type]  # Exporters round.
+    return math.dist(left.angles, right.angles) < 1e-8  # The exporters round their angles.

@@ -1,6 +1,6 @@
 """Angles that depend on a circuit's `input`s. Arithmetic on an `Expression` builds a larger one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from shared.bits import Floats
 from shared.errors import InputError
 
 Angle: TypeAlias = "float | Expression"
@@ -105,6 +106,13 @@ class Expression:
         )
 
     __bool__ = __float__ = __int__ = __lt__ = __le__ = __gt__ = __ge__ = __mod__ = _has_no_value
+
+
+def evaluate_all(expressions: Iterable[Expression], points: Floats) -> Floats:
+    """Return each expression (a row) at each row of inputs (a column); NaN where undefined."""
+    with np.errstate(all="ignore"):
+        values = np.array([each.evaluate(points.T) for each in expressions])
+    return np.where(np.isfinite(values), values, np.nan).reshape(-1, len(points))
 
 
 def variable(index: int) -> Expression:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,7 @@ def _generators() -> dict[str, list[tuple[Matrix, int | None]]]:
     x, y, z, one = _on("X"), _on("Y"), _on("Z"), _on("1")
     minus = (np.eye(2) - x) / 2
     hop, pair = (_on("XX") + _on("YY")) / 4, (_on("XX") - _on("YY")) / 4
-    table: dict[str, list[tuple[Matrix, int | None]]] = {
+    table: dict[str, list[tuple[Any, int | None]]] = {
         **{f"r{axes}": [(_on(axes.upper()) / 2, 0)] for axes in "x y z xx yy zz zx".split()},  # noqa: SIM905
         "p": [(-one, 0)],
         "u": [(-one, 2), (y / 2, 0), (-one, 1)],

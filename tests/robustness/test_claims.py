@@ -8,7 +8,6 @@ from qiskit.circuit.library import RXGate
 from scipy.stats import binom
 
 from shared.classifiers.evolution import rotate
-from shared.classifiers.model import Classifier
 from shared.classifiers.rotation import NO_ROTATION, Rotation
 from tests.robustness.references import (
     HEADER,
@@ -25,7 +24,7 @@ from verifier_client.robustness.certificates import (
 )
 from verifier_client.robustness.certification import certify_counts, certify_exact
 from verifier_client.robustness.exact import exact_certificates
-from verifier_client.robustness.operators import measurement_operators
+from verifier_client.robustness.operators import Operators
 from verifier_client.robustness.shots import (
     harmless_angle,
     shots_for_certificate,
@@ -155,10 +154,10 @@ def test_the_fidelity_radius_is_attained_and_beats_webers():
 
 
 def test_exact_radii_cover_the_bounds_for_depolarizing_noise(rng):
-    plain = measurement_operators(Classifier.parse("qreg q[2]; creg c[2]; measure q -> c;"), 4)
+    plain = np.array([np.diag(row) for row in np.eye(4, dtype=complex)])
     for strength in (0.05, 0.3):
         operators = (1 - strength) * plain + strength * np.eye(4) / 4
-        for result in exact_certificates(operators, random_states(rng, 50, 4)):
+        for result in exact_certificates(Operators(operators), random_states(rng, 50, 4)[:, None]):
             top, rival = result.top_probability, result.rival_probability
             by_du = (math.sqrt(top / rival) - 1) * strength / (4 * (1 - strength))
             assert by_du <= (top - rival) / (2 * (1 - strength)) <= result.trace_radius + 1e-9
@@ -171,7 +170,7 @@ def test_radii_from_counts_lie_inside_the_exact_ones(rng):
         operators = random_operators(rng, 4, int(rng.integers(2, 5)))
         states = random_states(rng, 20, 4)
         rates = np.einsum("si,kij,sj->sk", states.conj(), operators, states).real
-        for row, truth in zip(rates, exact_certificates(operators, states), strict=True):
+        for row, truth in zip(rates, exact_certificates(Operators(operators), states[:, None]), strict=True):
             found = certificate_from_counts(rng.multinomial(2000, row / row.sum()), alpha=0.01)
             false += found.label is not None and (
                 found.label != truth.label

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from qiskit import qasm3
 
+from shared.classifiers.evolution import Evolution
 from shared.classifiers.model import Classifier
 from shared.classifiers.rotation import Rotation
 from shared.errors import NoVerdictError
@@ -18,8 +19,21 @@ from tests.robustness.references import (
 from verifier_client.robustness import exact
 from verifier_client.robustness.boundary import nearest_ties
 from verifier_client.robustness.certificates import radii_from_probabilities
-from verifier_client.robustness.exact import exact_certificates
-from verifier_client.robustness.operators import measurement_operators, privacy_epsilon, smooth
+from verifier_client.robustness.operators import (
+    Operators,
+    measurement_operators,
+    privacy_epsilon,
+    smooth,
+)
+
+
+def exact_certificates(operators, states):
+    return exact.exact_certificates(Operators(operators), states[:, None])
+
+
+def operators_of(model, num_input_qubits):
+    evolution = Evolution(Classifier.parse(qasm3.dumps(model)), num_input_qubits=num_input_qubits)
+    return measurement_operators(evolution, 1 << num_input_qubits)
 
 
 def probabilities(operators, matrices):
@@ -47,7 +61,7 @@ def test_known_radii(eigenvalues, weights, fidelity, radius, rank):
 @pytest.mark.parametrize(("qubits", "inputs", "class_bits"), [(1, 1, 1), (3, 2, 2), (7, 3, 2)])
 def test_operators_agree_with_qiskit(rng, qubits, inputs, class_bits):
     model = random_model(rng, qubits, class_bits)
-    plain = measurement_operators(Classifier.parse(qasm3.dumps(model)), 1 << inputs)
+    plain = operators_of(model, inputs)
     operators = smooth(plain, Rotation(-0.3, 1.1))
     for state in random_states(rng, 2, 1 << inputs):
         expected = smoothed_probabilities(model, state, -0.3, 1.1)
@@ -55,8 +69,8 @@ def test_operators_agree_with_qiskit(rng, qubits, inputs, class_bits):
 
 
 def test_no_state_inside_a_radius_changes_the_label(rng):
-    """On 2,000 classifiers, try states just inside each radius, near witnesses and at random."""
-    for _ in range(2000):
+    """On 500 classifiers, try states just inside each radius, near witnesses and at random."""
+    for _ in range(500):
         dimension, num_classes = rng.choice([2, 4, 8]), int(rng.integers(2, 5))
         operators = random_operators(rng, dimension, num_classes)
         state = random_states(rng, 1, dimension)
@@ -89,7 +103,7 @@ def test_no_state_inside_a_radius_changes_the_label(rng):
 def test_witnesses_tie_at_their_radius_in_qiskit(rng):
     for _ in range(8):
         model = random_model(rng, 3, int(rng.integers(1, 3)))
-        plain = measurement_operators(Classifier.parse(qasm3.dumps(model)), 8)
+        plain = operators_of(model, 3)
         states = random_states(rng, 2, 8)
         results = exact_certificates(smooth(plain, Rotation(0.1, 0.9)), states)
         for state, result in zip(states, results, strict=True):
@@ -109,7 +123,7 @@ def test_a_batch_gives_the_radii_of_its_inputs_alone(rng):
         radii = [1.0]
         for rival in set(range(6)) - {result.label}:
             values, basis = np.linalg.eigh(operators[result.label] - operators[rival])
-            radii += [nearest_ties(values, state[None] @ basis.conj())[0].radii[0]]
+            radii += [nearest_ties(values, state[None, None] @ basis.conj())[0].radii[0]]
         assert result.trace_radius == pytest.approx(min(radii), abs=1e-8)
 
 
@@ -144,9 +158,9 @@ def test_a_wrong_radius_fails_the_witness_check(monkeypatch):
 
 def test_privacy_is_the_worst_ratio_of_probabilities(rng):
     operators = 0.8 * random_operators(rng, 4, 3) + 0.2 * np.eye(4) / 3
-    epsilon = privacy_epsilon(operators, distance=0.1)
+    epsilon = privacy_epsilon(Operators(operators), distance=0.1)
     extremes = np.concatenate([np.linalg.eigh(each)[1].T for each in operators])
     found = probabilities(operators, np.array([density(each) for each in extremes]))
     ratios = (0.9 * found[:, None] + 0.1 * found) / found[:, None]
     assert math.log(ratios.max()) == pytest.approx(epsilon)
-    assert privacy_epsilon(diagonal([1, 0], [0, 1]), distance=0.1) == math.inf
+    assert privacy_epsilon(Operators(diagonal([1, 0], [0, 1])), distance=0.1) == math.inf

@@ -62,7 +62,7 @@ def test_inputs_are_normalised_in_any_form(certify, inputs):
 @pytest.mark.parametrize(
     ("model", "inputs", "cause"),
     [
-        (MEASURE_Z, np.array([[1, 0], [0, 0]]), "row 2 of the inputs (index 1) is a zero vector"),
+        (MEASURE_Z, np.array([[0, 1], [0, 0]]), "row 2 of the inputs (index 1) is a zero vector"),
         (MEASURE_Z, "1,0\n1,1\nnan,1\n", "row 3 of the inputs (index 2) holds NaN"),
         (MEASURE_Z, np.array([[1, np.inf]]), "row 1 of the inputs (index 0) holds NaN or inf"),
         (MEASURE_Z, np.ones((2, 4)), "wrong dimension"),
@@ -72,11 +72,10 @@ def test_inputs_are_normalised_in_any_form(certify, inputs):
         (MEASURE_Z, "1,0\n1,0\n1,0,1\n", "line 3"),
         ("qubit q; h q;", np.eye(2), "no measurement"),
         ("qubit q;\nfoo q;", np.eye(2), "line 2: unknown gate"),
-        (MEASURE_Z + "h q;", np.eye(2), "after measuring it"),
-        (MEASURE_Z + "measure q -> c;", np.eye(2), "measures qubit 0 twice"),
-        ("qubit q; reset q;", np.eye(2), "resets qubit 0"),
-        ("qubit[13] q;", np.eye(2), "past the limit of 12"),
-        ("qubit[12] q; bit c; c = measure q[0];", np.ones(4096), "exact method's limit"),
+        ("qubit[2] q; bit c; reset q; c = measure q[1];", np.eye(4), "would erase the input"),
+        ("qubit[13] q; bit c; c = measure q[0];", np.ones(8192), "take 4,096"),
+        ("qubit[12] q; bit[2] c; c[0] = measure q[0];", np.ones(4096), "exact method's limit"),
+        ("input float t; qubit q; bit c; rx(t) q; c = measure q;", np.eye(2), "--features"),
     ],
 )
 def test_bad_input_names_the_cause(certify, model, inputs, cause):

@@ -116,7 +116,13 @@ def test_intervals_cover_at_their_stated_rate(prover, tmp_path):
     """Wide noise, so that shots which shared their angles would be far too dispersed."""
     repeats, shots, alpha, rotation = 1000, 400, 0.2, Rotation.symmetric(2)
     truth = certify_exact(MEASURE_Z, [1, 0], rotation=rotation).results[0]
-    settings = {"rotation": rotation, "shots": shots, "alpha": alpha, "seed": 1}
+    settings = {
+        "rotation": rotation,
+        "shots": shots,
+        "alpha": alpha,
+        "seed": 1,
+        "trust_prover": True,
+    }
     path = tmp_path / "reply.json"
     found = certify(MEASURE_Z, [[1, 0]] * repeats, Prover(prover.url), save=path, **settings)
 
@@ -136,7 +142,8 @@ def test_a_saved_reply_certifies_the_same(qverify, prover, files, tmp_path):
     assert json.loads(saved.read_text())["shots"] == 4096
     assert [each["label"] for each in first["results"]] == [0, 1]
     assert 0.36 < first["results"][0]["trace_radius"] < 0.405621
-    assert qverify("certify", "--counts", saved, "--json").json == first
+    assert qverify("certify", "--counts", saved, *files, "--json").json == first
+    assert qverify("certify", "--counts", saved, "--json").json["basis"] == "trusted"
 
 
 def test_inputs_past_one_request_are_split_and_joined(prover, rng, tmp_path):

@@ -1,104 +1,137 @@
 """`qverify certify`."""
 
 import argparse
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from shared.classifiers.rotation import DEFAULT_ROTATION, NO_ROTATION, Rotation
-from shared.errors import InputError, NoVerdictError
+from shared.classifiers.rotation import NO_ROTATION, Rotation
+from shared.errors import InputError
 from shared.outputs import open_output
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
 from verifier_client.robustness import certification
+from verifier_client.robustness.question import NORMS
 from verifier_client.robustness.results import Certification
-from verifier_client.robustness.shots import DEFAULT_ALPHA, DEFAULT_SHOTS
+from verifier_client.robustness.shots import DEFAULT_ALPHA, DEFAULT_DRAWS, DEFAULT_SHOTS
 
-# The flags that only some sources of certificates can use.
+# The flags that only some sources of certificates can use. --sigma alone simulates the shots.
 _USED_WITH = {
-    "model": ("prover", "exact"),
-    "inputs": ("prover", "exact"),
     "bits": ("counts",),
-    "shots": ("prover",),
-    "seed": ("prover",),
+    "shots": ("prover", "sigma"),
+    "seed": ("prover", "sigma", "counts"),
+    "sigma": ("prover", "sigma", "counts"),
+    "trust_prover": ("prover", "counts"),
     "save": ("prover",),
     "resume": ("prover",),
+    "shot_budget": ("prover",),
+    "seconds_budget": ("prover",),
     "witnesses": ("exact",),
     "privacy_distance": ("exact",),
 }
+_ALWAYS_PASSED = ("labels", "norm", "effort", "classes", "bit_order", "input_qubits", "noise")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, number, natural, path = (
-        parser.add_argument,
-        options.number,
-        options.natural,
-        options.output_path,
+    number, natural, path = options.number, options.natural, options.output_path
+    add = parser.add_argument
+    add("--model", metavar="FILE", help="a classifier, as .qasm, .qpy, or a unitary in .npy")
+    rows = parser.add_mutually_exclusive_group().add_argument
+    rows("--features", metavar="FILE", help="rows of values for the model's inputs, as CSV or .npy")
+    rows("--inputs", metavar="FILE", help="rows of amplitudes, or density matrices in .npy")
+    add(
+        "--classes",
+        metavar="MAP",
+        help="parity, 'mod K', a table such as 0,1,1,0 or its JSON file, or an observable such as "
+        "ZZ (default: the measured register's value)",
     )
-    add("--counts", metavar="FILE", help="a counts dict, a list of them, or a saved reply")
-    add("--bits", type=natural, metavar="WIDTH", help="their width, if their keys are hex")
-    add("--model", metavar="FILE.qasm", help="a classifier: the measured register is the class")
-    add("--inputs", metavar="FILE", help="rows of amplitudes, as .npy or CSV")
     add("--labels", metavar="FILE", help="the true classes, for certified accuracy")
-    add("--alpha", type=number, default=DEFAULT_ALPHA, help="each certificate's risk (%(default)s)")
-    add("--shots", type=natural, metavar="K", help=f"for each input ({DEFAULT_SHOTS})")
-    add("--seed", type=natural, metavar="S", help="seeds the noise and a simulator")
-    add("--save", type=path, metavar="FILE", help="keep the prover's reply, for --counts")
+    options.add_bit_order_argument(parser)
+    add(
+        "--input-qubits", type=natural, nargs="+", metavar="Q", help="the qubits that --inputs fill"
+    )
     add("--report", type=path, metavar="FILE.html", help="write a report")
 
-    noise = parser.add_argument_group("RX(θ) on each input qubit (default: --tan-range 0 0.0245)")
+    add = parser.add_argument_group(
+        "from the model alone (the default for --features)"
+    ).add_argument
+    add("--exact", action="store_true", help="compute the radii, with no prover")
+    add("--norm", choices=NORMS, help="of a feature radius (inf; with --sigma, 2)")
+    add("--effort", type=number, metavar="TIMES", help="more or less work on a feature radius (1)")
+    add(
+        "--noise-of",
+        dest="noise",
+        metavar="fake_NAME",
+        help="add this device's errors to the model",
+    )
+    add("--witnesses", type=path, metavar="FILE.npz", help="write the nearest changes of label")
+    distance = certification.DEFAULT_PRIVACY_DISTANCE
+    add("--privacy-distance", type=number, metavar="T", help=f"for the privacy's ε ({distance})")
+
+    add = parser.add_argument_group("from shots").add_argument
+    add("--counts", metavar="FILE", help="a counts dict, a list of them, or a saved reply")
+    add("--bits", type=natural, metavar="WIDTH", help="their width, if their keys are hex")
+    add("--alpha", type=number, default=DEFAULT_ALPHA, help="each certificate's risk (%(default)s)")
+    shots = f"for each input ({DEFAULT_SHOTS}; with --sigma, {DEFAULT_DRAWS})"
+    add("--shots", type=natural, metavar="K", help=shots)
+    add("--seed", type=natural, metavar="S", help="seeds the noise and a simulator")
+    add("--save", type=path, metavar="FILE", help="keep the prover's reply, for --counts")
+    trust = "certify the device, by not checking its counts against the model"
+    add("--trust-prover", action="store_true", default=None, help=trust)
+
+    noise = parser.add_argument_group(
+        "noise: RX(θ) on each qubit of --inputs (default: --tan-range 0 0.0245), or on --features"
+    )
     add = noise.add_mutually_exclusive_group().add_argument
     add("--tan-range", type=number, nargs=2, metavar=("LOW", "HIGH"), help="LOW < tan θ < HIGH")
     add("--symmetric", type=number, metavar="ANGLE", help="−ANGLE < θ < ANGLE, in radians")
     add("--no-noise", action="store_true", help="θ = 0")
-
-    add = parser.add_argument_group("exact radii").add_argument
-    add("--exact", action="store_true", help="compute them from the model, with no prover")
-    add("--witnesses", type=path, metavar="FILE.npz", help="write the states that meet them")
-    distance = certification.DEFAULT_PRIVACY_DISTANCE
-    add("--privacy-distance", type=number, metavar="T", help=f"for the privacy's ε ({distance})")
+    add("--sigma", type=number, metavar="S", help="add N(0, S²) to each feature, for wide models")
     options.add_prover_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> Output:
-    _require_consistent(args)
-    if args.counts:
-        return _finish(_from_counts(args), args)
-    model, inputs = Path(args.model), args.inputs
-    common = {"rotation": _rotation(args) or DEFAULT_ROTATION, "labels": args.labels}
-    if args.exact:
+    source = _source(args)
+    model, inputs = args.model and Path(args.model), args.features or args.inputs
+    common: dict[str, Any] = _given(args, *_ALWAYS_PASSED) | {"rotation": _rotation(args)}
+    if model:
+        common["inputs_are"] = "features" if args.features else "amplitudes"
+    if source == "exact":
         common |= _given(args, "privacy_distance")
         return _finish(certification.certify_exact(model, inputs, **common), args)
-    common |= _given(args, "shots", "alpha", "seed", "save")
-    prover = options.open_prover(args)
-    try:
+    common |= _given(args, "alpha", "seed", "sigma", "trust_prover", "shots", "save")
+    if source == "counts":
+        common |= {"model": model, "inputs": inputs, "num_bits": args.bits}
+        return _finish(certification.certify_counts(args.counts, **common), args)
+    prover = options.open_prover(args) if source == "prover" else None
+    with prover.series() if prover else nullcontext():
         return _finish(certification.certify(model, inputs, prover, **common), args)
-    except NoVerdictError:  # It has the hint, unless its job failed and would only fail again.
-        raise
-    except BaseException as error:
-        if prover.num_replies and prover.resume_hint not in getattr(error, "__notes__", ()):
-            error.add_note(prover.resume_hint)
-        raise
 
 
-def _require_consistent(args: argparse.Namespace) -> None:
+def _source(args: argparse.Namespace) -> str:
+    """Return where the certificates come from, and refuse flags that would have no effect."""
     sources = [name for name in ("counts", "prover", "exact") if getattr(args, name)]
+    if args.features and not sources:
+        sources = ["exact" if args.sigma is None else "sigma"]
     if len(sources) != 1:
-        raise InputError("give exactly one of --counts FILE, --prover URL and --exact")
+        raise InputError(
+            "give exactly one of --counts FILE, --prover URL, --backend NAME and --exact"
+        )
+    [source] = sources
     for name in _given(args, *_USED_WITH):
-        if sources[0] not in _USED_WITH[name]:
-            allowed = " or --".join(_USED_WITH[name])
-            raise InputError(
-                f"--{name.replace('_', '-')} goes with --{allowed}, not --{sources[0]}"
-            )
-    if not args.counts and not (args.model and args.inputs):
-        raise InputError(f"--{sources[0]} needs --model FILE.qasm and --inputs FILE")
-    files = [args.counts, args.model, args.inputs, args.labels]
+        if source not in _USED_WITH[name]:
+            allowed = " or --".join(each for each in _USED_WITH[name] if each != name)
+            raise InputError(f"--{name.replace('_', '-')} goes with --{allowed}, not --{source}")
+    given = [args.model, args.features or args.inputs]
+    if not all(given) and (source != "counts" or any(given)):
+        raise InputError("give both --model FILE, and --features FILE or --inputs FILE")
+    files = [args.counts, *given, args.labels, args.classes]
     for output in (args.save, args.witnesses, args.report):
         options.require_distinct(output, *files)
         files.append(output)
+    return source
 
 
 def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -111,17 +144,6 @@ def _rotation(args: argparse.Namespace) -> Rotation | None:
     if args.symmetric is not None:
         return Rotation.symmetric(args.symmetric)
     return NO_ROTATION if args.no_noise else None
-
-
-def _from_counts(args: argparse.Namespace) -> Certification:
-    """The noise has no part in a certificate from counts, and is only recorded."""
-    stated = _rotation(args)
-    result = certification.certify_counts(
-        args.counts, alpha=args.alpha, labels=args.labels, num_bits=args.bits
-    )
-    if stated and result.rotation and stated != result.rotation:
-        raise InputError(f"the saved reply was run with {result.rotation}: drop the noise flag")
-    return replace(result, rotation=stated or result.rotation)
 
 
 def _finish(result: Certification, args: argparse.Namespace) -> Output:

@@ -34,7 +34,14 @@ _VERBS = {
 }
 
 # Errors name Python's arguments, in backticks.
-_FLAGS = {"`num_bits`": "--bits", "`bit_order`": "--bit-order", "`minus_one_is`": "--minus-one-is"}
+_FLAGS = {
+    "`num_bits`": "--bits",
+    "`bit_order`": "--bit-order",
+    "`minus_one_is`": "--minus-one-is",
+    "`input_qubits`": "--input-qubits",
+    "`sigma`": "--sigma",
+    "`trust_prover`": "--trust-prover",
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,7 +1,7 @@
 """Delimited text as people save it: any separator, title rows, empty rows, a header or none."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -19,6 +19,7 @@ from verifier_client.readers.layout import Block, num_filled
 _BLOCK_CHARACTERS = 1 << 18
 _INDEX_NAME = re.compile(r"|index|idx|id|row|unnamed: \d+(\.\d+)?", re.IGNORECASE)
 
+Chooser = Callable[[list[str]], list[int] | None]
 Numbers = tuple[list[str] | None, NDArray[Any]]
 
 
@@ -81,18 +82,19 @@ def open_table(file: TextIO) -> Table:
     return Table(separator, span, names, sample, chain([rest], blocks))
 
 
-def read_numbers(path: str | Path) -> Numbers:
+def read_numbers(path: str | Path, columns: Chooser | None = None) -> Numbers:
     """Read a table of numbers from delimited text, or from a NumPy file.
 
     Returns the column names if there are any, and a 2-D array of float64 (complex128 if any number
     is complex). An index column is dropped, a 1-D array is one column, and NaN is let through.
+    `columns` may pick some by their names, and the others then need not be numbers.
     """
     path = Path(path)
     with naming(path):
         if is_numpy_file(path):
             return _array_numbers(load_array(path))
         with open_text(path) as file:
-            return _table_numbers(open_table(file))
+            return _table_numbers(open_table(file), columns)
 
 
 def _array_numbers(array: NDArray[Any]) -> Numbers:
@@ -102,34 +104,37 @@ def _array_numbers(array: NDArray[Any]) -> Numbers:
     return None, numbers
 
 
-def _table_numbers(table: Table) -> Numbers:
+def _table_numbers(table: Table, columns: Chooser | None) -> Numbers:
     names = table.names
     first = int(names is not None and len(names) > 1 and is_index_name(names[0]))
     _refuse_unclear_header(table, indexed=bool(first))
     _refuse_unclear_numbering(table)
+    chosen = columns(names[first:]) if columns and names else None
+    places = [first + at for at in chosen] if chosen else range(first, len(table.span))
     rows = []
     marks: dict[str, str] = {}  # Where a point and a comma first appear.
     for line, cells in table:
-        rows.append(_row_numbers(table, line, cells, first))
+        cells = [cells[at] for at in places] if chosen else cells[first:]
+        rows.append(_row_numbers(table, line, cells, places))
         for mark in {".", ","} - marks.keys():
-            if marked := [cell for cell in cells[first:] if mark in cell]:
+            if marked := [cell for cell in cells if mark in cell]:
                 marks[mark] = f"line {line} has {show(marked[0])}"
     if len(marks) == 2:
         raise InputError(f"{marks['.']} and {marks[',']}: use a decimal point, and no commas")
-    commas = [cell.lstrip("+-") for cells in table.sample for cell in cells[first:] if "," in cell]
+    commas = [row[at].lstrip("+-") for row in table.sample for at in places if "," in row[at]]
     if commas and table.separator != ";" and all(map(GROUPED_DIGITS.fullmatch, commas)):
         raise InputError(f"the comma in {show(commas[0])} could mark thousands: use no commas")
-    return names and names[first:], np.array(rows)
+    return names and [names[at] for at in places], np.array(rows)
 
 
-def _row_numbers(table: Table, line: int, cells: list[str], first: int) -> NDArray[Any]:
+def _row_numbers(table: Table, line: int, cells: list[str], places: Sequence[int]) -> NDArray[Any]:
     try:
-        return np.array(cells[first:], float)
+        return np.array(cells, float)
     except ValueError:
-        numbers = list(map(parse_number, cells[first:]))
+        numbers = list(map(parse_number, cells))
     if None in numbers:
-        at = first + numbers.index(None)
-        raise InputError(f"{table.place(line, at)}: {show(cells[at])} is not a number")
+        at = numbers.index(None)
+        raise InputError(f"{table.place(line, places[at])}: {show(cells[at])} is not a number")
     row = np.array(numbers, complex)
     return row if row.imag.any() else row.real
 

@@ -10,41 +10,47 @@ from matplotlib.ticker import PercentFormatter
 from verifier_client import text
 from verifier_client.reports.charts import BLUE, MUTED, ORANGE, chart, inline_svg
 from verifier_client.reports.pages import write_page
+from verifier_client.robustness import wording
 from verifier_client.robustness.results import Certification
 
 _MAX_ROWS = 2000
 
 
 def write_robustness_report(path: str | Path, certification: Certification) -> None:
-    series = [certification.credited_radii(each) for each in certification.series.values()]
-    measure = certification.accuracy_rows()[0][1]
+    curves, accuracy = certification.curves(), certification.certified_accuracy()
+    plain = curves.get("accuracy_without_noise")
     write_page(
         path,
         "robustness.html",
         certification=certification,
-        measure=measure,
-        share=certification.certified_accuracy()[0]["accuracy"],
-        median_radius=text.at_least(median(series[0])),
+        wording=wording,
+        measure=wording.measure_name(certification),
+        share=accuracy[0]["accuracy"],
+        median_radius=text.at_least(median(curves["accuracy"])),
         abstentions=sum(each.label is None for each in certification.results),
-        curve=_curve(series, measure),
-        comparison=_comparison(*series) if len(series) > 1 else None,
+        curve=_curve(certification, accuracy[-1]["radius"] if certification.norm else None),
+        comparison=plain and _comparison(curves["accuracy"], plain),
         max_rows=_MAX_ROWS,
     )
 
 
-def _curve(series: list[list[float]], measure: str) -> Markup:
-    styles = [(BLUE, "-", "with the noise"), (ORANGE, "--", "without")]
+def _curve(certification: Certification, widest: float | None) -> Markup:
+    curves, measure = certification.curves(), wording.measure_name(certification)
+    first = "proven" if certification.norm else "with the noise"
     with chart() as figure:
         axes = figure.subplots()
-        for radii, (colour, dashes, name) in zip(series, styles, strict=False):
-            steps = np.unique([0, *radii])
+        for (name, radii), colour, dashes in zip(
+            curves.items(), (BLUE, ORANGE), ("-", "--"), strict=False
+        ):
+            steps = np.unique(np.minimum([0, *radii], widest or np.inf))
             shares = 1 - np.searchsorted(np.sort(radii), steps, side="right") / len(radii)
-            axes.step(steps, shares, dashes, where="post", color=colour, label=name)
-        axes.set(xlabel="radius, in trace distance", ylabel=measure, ylim=(0, 1.03))
-        axes.set_xlim(left=0)
+            label = wording.CURVE_NAMES.get(name, first)
+            axes.step(steps, shares, dashes, where="post", color=colour, label=label)
+        axes.set(xlabel=wording.radius_name(certification), ylabel=measure, ylim=(0, 1.03))
+        axes.set_xlim(0, widest or None)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        if len(series) > 1:
-            axes.legend(loc="lower left")
+        if len(curves) > 1:
+            axes.legend(loc="best")
     return inline_svg(figure, f"The {measure} against the radius")
 
 

@@ -1,8 +1,8 @@
 """The nearest states at which one rival class ties with the label.
 
 Everything is in the eigenbasis of A = M_label − M_rival. Its eigenvalues a rise from a₀ < 0, and
-enter as the heights h = 1 − a/a₀, so that a state ties when its mean height is 1. Each row of
-`states` is a pure input whose mean height is above 1. docs/robustness.md has the derivation.
+enter as the heights h = 1 − a/a₀, so that a state ties when its mean height is 1. Each input is a
+factor, as in `operators`, whose mean height is above 1. See docs/robustness.md.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from shared.bits import Floats
-from shared.classifiers.model import States
+from shared.classifiers.amplitudes import States
 
 _HALVINGS = 44
 _LOG_SHIFTS = (-28.0, 42.0)
@@ -20,36 +20,60 @@ _LOG_SHIFTS = (-28.0, 42.0)
 
 @dataclass(frozen=True, eq=False)
 class Nearest:
-    """Row i's witness is Σ|v⟩⟨v| over the two vectors `witnesses[i]`."""
+    """Row i's witness is Σ|v⟩⟨v| over the vectors `witnesses[i]`."""
 
     radii: Floats
     witnesses: States
 
 
-def nearest_ties(eigenvalues: Floats, states: States) -> tuple[Nearest, Nearest]:
-    """Return the nearest ties in trace distance and in 1 − F, among all states, pure or mixed."""
+def nearest_ties(eigenvalues: Floats, factors: States) -> tuple[Nearest, Nearest]:
+    """Return the nearest ties in trace distance and in 1 − F, among all states, pure or mixed.
+
+    For a mixed input the first has a lower bound for its radius, and the second's witness.
+    """
     heights = 1 - eigenvalues / eigenvalues[0]
-    by_fidelity = _nearest_in_fidelity(heights, states)
-    return _nearest_in_trace(heights, states, by_fidelity), by_fidelity
+    weights = (np.abs(factors) ** 2).sum(axis=1)
+    by_fidelity = _nearest_in_fidelity(heights, factors, weights)
+    by_trace = Nearest(np.empty(len(factors)), by_fidelity.witnesses.copy())
+    mixed = is_mixed(factors)
+    # 1 − √F ≤ T is one of the inequalities of Fuchs and van de Graaf.
+    floors = 1 - np.sqrt(1 - by_fidelity.radii[mixed])
+    by_trace.radii[mixed] = np.maximum(floors, _least_weight_moved(heights, weights[mixed]))
+    pure = Nearest(by_fidelity.radii[~mixed], by_fidelity.witnesses[~mixed])
+    pure = _nearest_in_trace(heights, factors[~mixed, 0], pure)
+    by_trace.radii[~mixed], by_trace.witnesses[~mixed] = pure.radii, pure.witnesses
+    return by_trace, by_fidelity
 
 
-def _nearest_in_fidelity(heights: Floats, states: States) -> Nearest:
+def is_mixed(factors: States) -> Any:
+    return factors[:, 1:].any(axis=(1, 2))
+
+
+def _nearest_in_fidelity(heights: Floats, factors: States, weights: Floats) -> Nearest:
     """Every shift u > 0 bounds a tie's fidelity by (1 + u) Σ w/(u + h); the least bound is met."""
-    weights = np.abs(states) ** 2
     pulls = weights * (heights - 1)
 
     def falling(log_shift: Floats) -> Any:
         return np.vecdot(pulls, (np.exp(log_shift)[:, None] + heights) ** -2) < 0
 
-    shifts = np.exp(_bisect(falling, *_LOG_SHIFTS, size=len(states)))[:, None]
+    shifts = np.exp(_bisect(falling, *_LOG_SHIFTS, size=len(factors)))[:, None]
     radii = np.vecdot(pulls, 1 / (shifts + heights))
-    witnesses = np.zeros((len(states), 2, len(heights)), np.complex128)
-    ties = states / (shifts + heights)
-    # An input may have no weight on the lowest eigenvector, so that entry comes from the tie.
-    lowest = np.maximum(np.abs(ties[:, 1:]) ** 2 @ (heights[1:] - 1), 0)
-    ties[:, 0] = np.sqrt(lowest) * np.exp(1j * np.angle(ties[:, 0]))
-    witnesses[:, 0] = ties / np.linalg.norm(ties, axis=1, keepdims=True)
-    return Nearest(np.maximum(radii, 0), witnesses)
+    ties = np.zeros((len(factors), factors.shape[1] + 1, len(heights)), np.complex128)
+    ties[:, :-1] = factors / (shifts + heights)[:, None]
+    # An input may have no weight on the lowest eigenvector, so that weight comes from the tie.
+    lowest = np.maximum((np.abs(ties[:, :, 1:]) ** 2).sum(axis=1) @ (heights[1:] - 1), 0)
+    ties[np.linalg.norm(ties[:, :, 0], axis=1) == 0, 0, 0] = 1
+    ties[:, :, 0] *= (np.sqrt(lowest) / np.linalg.norm(ties[:, :, 0], axis=1))[:, None]
+    return Nearest(np.clip(radii, 0, 1), ties / np.linalg.norm(ties, axis=(1, 2), keepdims=True))
+
+
+def _least_weight_moved(heights: Floats, weights: Floats) -> Any:
+    """Measuring in the eigenbasis shrinks distances, and there the highest weight moves first."""
+    drops = (weights * heights)[:, :0:-1]
+    needed = drops.sum(axis=1, keepdims=True) - 1 - (np.cumsum(drops, axis=1) - drops)
+    return (np.clip(needed, 0, drops) / np.maximum(heights[:0:-1], np.finfo(float).tiny)).sum(
+        axis=1
+    )
 
 
 def _nearest_in_trace(heights: Floats, states: States, by_fidelity: Nearest) -> Nearest:

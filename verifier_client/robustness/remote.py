@@ -2,59 +2,87 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from shared.classifiers.model import Classifier, States, input_qubits
-from shared.classifiers.rotation import Rotation
+from shared.classifiers.amplitudes import input_qubits
+from shared.classifiers.costs import max_amplitude_inputs, max_feature_inputs
+from shared.classifiers.rotation import NO_ROTATION
 from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_REQUEST_BYTES
 from shared.outputs import writable, write_output
 from shared.sampling import derive_seed
 from shared.wire.classification import ClassificationReply
+from verifier_client.readers.classifiers.problem import FeatureProblem, Problem
 from verifier_client.remote.client import Prover, parse_reply
+from verifier_client.robustness.progress import each_input
+from verifier_client.robustness.question import Question
 from verifier_client.text import printable
 
 _BYTES_PER_COUNT = 32  # Room for a prover that indents its JSON.
 
 
-def fetch_counts(
-    prover: Prover,
-    qasm: str,
-    classifier: Classifier,
-    states: States,
-    *,
-    rotation: Rotation,
-    shots: int,
-    seed: int | None,
-    save: str | Path | None,
-) -> ClassificationReply:
-    """Return one checked reply for all of the inputs.
+@dataclass(frozen=True)
+class Requests:
+    """Several replies are saved as they come, as NAME.part1.json and so on, and then joined."""
 
-    Several replies are saved as they come, as NAME.part1.json and so on, and joined at the end.
-    """
+    bodies: list[dict[str, Any]]
+    paths: list[Path | None]
+    destination: Path | None
+    num_classes: int
+
+
+def plan_requests(
+    problem: Problem, question: Question, *, shots: int, seed: int | None, save: str | Path | None
+) -> Requests:
+    """Check every limit, and send nothing."""
     destination = None if save is None else writable(save)
-    common = {"model": qasm, "angle_range": [rotation.low, rotation.high], "shots": shots}
-    most = classifier.max_inputs(
-        num_input_qubits=input_qubits(states), rotation=rotation, shots=shots
+    classifier, rotation = problem.model.classifier, question.rotation or NO_ROTATION
+    common = problem.model.request_fields()
+    common |= {"angle_range": [rotation.low, rotation.high], "shots": shots}
+    if isinstance(problem, FeatureProblem):
+        common["sigma"] = sigma = question.sigma or 0.0
+        tables, most = (
+            {"features": problem.inputs},
+            max_feature_inputs(classifier, sigma=sigma, shots=shots),
+        )
+        # One input's draws can be all that a simulator will take in a job.
+        most = 1 if sigma else most
+    elif problem.inputs.shape[1] > 1:
+        raise InputError("a prover prepares pure states: certify mixed ones exactly")
+    else:
+        states = problem.inputs[:, 0]
+        tables = {"inputs": states.real} | ({"imaginary": states.imag} if states.imag.any() else {})
+        n = input_qubits(states)
+        most = max_amplitude_inputs(classifier, num_input_qubits=n, rotation=rotation, shots=shots)
+    batches = _batches([*tables.values()], room=MAX_REQUEST_BYTES - _size(common) - 100, most=most)
+    bodies = [
+        common
+        | {name: rows[batch].tolist() for name, rows in tables.items()}
+        | ({} if seed is None else {"seed": derive_seed(seed, index)})
+        for index, batch in enumerate(batches)
+    ]
+    return Requests(
+        bodies, _part_paths(destination, len(bodies)), destination, classifier.num_classes
     )
-    batches = list(_batches(states, room=MAX_REQUEST_BYTES - _size(common) - 100, most=most))
-    paths = _part_paths(destination, len(batches))
+
+
+def fetch_counts(prover: Prover, requests: Requests) -> ClassificationReply:
+    """Return one reply for all of the inputs, whose shape is that of the requests."""
     replies: list[ClassificationReply] = []
     try:
         with prover.series():
-            for index, (batch, path) in enumerate(zip(batches, paths, strict=True)):
-                seeded = {} if seed is None else {"seed": derive_seed(seed, index)}
-                body = common | _amplitudes(batch) | seeded
-                replies.append(_run(prover, body, num_classes=classifier.num_classes, save=path))
+            for body, path in zip(each_input(requests.bodies, "job"), requests.paths, strict=True):
+                replies.append(_run(prover, body, num_classes=requests.num_classes, save=path))
     except BaseException as error:
         if replies:
-            error.add_note(_where_kept(replies, paths))
+            error.add_note(_where_kept(replies, requests.paths))
         raise
     joined = _join(replies)
-    if destination and len(replies) > 1:
-        write_output(destination, joined.model_dump_json().encode())
-        for path in filter(None, paths):
+    if requests.destination and len(replies) > 1:
+        write_output(requests.destination, joined.model_dump_json().encode())
+        for path in filter(None, requests.paths):
             path.unlink()
     return joined
 
@@ -67,19 +95,13 @@ def _where_kept(replies: list[ClassificationReply], paths: list[Path | None]) ->
     return f"The counts of the first {len(done.counts):,} of the inputs are in {place}"
 
 
-def _amplitudes(states: States) -> dict[str, Any]:
-    imaginary = {"imaginary": states.imag.tolist()} if states.imag.any() else {}
-    return {"inputs": states.real.tolist(), **imaginary}
-
-
 def _size(value: Any) -> int:
     return len(json.dumps(value, separators=(",", ":")))
 
 
-def _batches(states: States, *, room: int, most: int) -> Iterator[States]:
-    parts = [states.real, states.imag] if states.imag.any() else [states.real]
+def _batches(parts: list[Any], *, room: int, most: int) -> Iterator[slice]:
     start = used = 0
-    for row in range(len(states)):
+    for row in range(len(parts[0])):
         size = _size([part[row].tolist() for part in parts])
         if size > room:
             raise InputError(
@@ -87,10 +109,10 @@ def _batches(states: States, *, room: int, most: int) -> Iterator[States]:
                 f"{MAX_REQUEST_BYTES:,} bytes a request"
             )
         if used + size > room or row - start == most:
-            yield states[start:row]
+            yield slice(start, row)
             start, used = row, 0
         used += size
-    yield states[start:]
+    yield slice(start, None)
 
 
 def _part_paths(destination: Path | None, count: int) -> list[Path | None]:
@@ -103,13 +125,15 @@ def _part_paths(destination: Path | None, count: int) -> list[Path | None]:
 def _run(
     prover: Prover, body: dict[str, Any], *, num_classes: int, save: Path | None
 ) -> ClassificationReply:
-    size = (num_classes + 1) * len(body["inputs"]) * _BYTES_PER_COUNT
+    num_inputs = len(body.get("inputs") or body["features"])
+    size = (num_classes + 1) * num_inputs * _BYTES_PER_COUNT
     content = prover.run_job("/v1/classifications", body, max_bytes=size, save=save)
     reply = parse_reply(ClassificationReply, content)
     found = {
         "shots": (reply.shots, body["shots"]),
         "angle_range": (reply.angle_range, body["angle_range"]),
-        "number of inputs": (len(reply.counts), len(body["inputs"])),
+        "sigma": (reply.sigma, body.get("sigma")),
+        "number of inputs": (len(reply.counts), num_inputs),
         "number of classes": (len(reply.counts[0]), num_classes),
     }
     for name, (given, asked) in found.items():

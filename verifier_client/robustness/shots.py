@@ -6,6 +6,8 @@ from shared.errors import InputError
 
 DEFAULT_ALPHA = 0.001
 DEFAULT_SHOTS = 4096
+# Under Gaussian noise each shot is a circuit. This many certify up to 2.4σ.
+DEFAULT_DRAWS = 1000
 
 
 def shots_for_label(*, margin: float, confidence: float) -> int:

@@ -1,0 +1,1 @@
+"""How far a model's features can move before its label changes."""

@@ -1,0 +1,126 @@
+"""One input's margin m = p_label − p_rival as its features move, and lower bounds on it.
+
+Let the angles move by Δ from a box's centre, and u = Σ_g spread_g·|Δ_g|. Along that line m is a sum
+of waves of frequency at most u, and |m| ≤ a. Bernstein's inequalities then give two bounds:
+
+    m ≥ a·cos(arccos(m₀/a) + u)        m ≥ m₀ + ∇m·Δ − a·u²/2
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shared.bits import Floats, Ints
+from shared.classifiers.evolution import Evolution
+from shared.qasm.expressions import evaluate_all
+from verifier_client.robustness.features.ranges import enclose
+
+# A margin must pass this, which is far above a simulation's rounding error, to count.
+CLEAR = 1e-9
+# The relative error allowed to each angle, whose interval is not rounded outwards.
+_ANGLE_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """`order` is the norm's: 2 or infinity. Points are rows of features."""
+
+    evolution: Evolution
+    origin: Floats
+    label: int
+    order: float
+
+    @cached_property
+    def rivals(self) -> Ints:
+        return np.delete(np.arange(self.evolution.num_classes), self.label)
+
+    @cached_property
+    def _amplitudes(self) -> Floats:
+        return np.maximum(self.evolution.gap_norms(self.label), CLEAR)
+
+    def length(self, steps: Floats) -> Any:
+        return np.linalg.norm(steps, self.order, axis=-1)
+
+    def distance(self, points: Floats) -> Any:
+        return self.length(points - self.origin)
+
+    def least(self, points: Floats) -> tuple[Floats, Ints]:
+        """Return the least margin at each point, NaN where it is undefined, and its rival."""
+        probabilities = self.evolution.probabilities_at(points)
+        rivals = self.rivals[probabilities[:, self.rivals].argmax(axis=1)]
+        margins = probabilities[:, self.label] - probabilities[np.arange(len(points)), rivals]
+        undefined = np.isnan(evaluate_all(self.evolution.angles, points)).any(axis=0)
+        return np.where(undefined, np.nan, margins), rivals
+
+    def with_slopes(self, points: Floats, rivals: Ints) -> tuple[Floats, Floats]:
+        """Return the margins, and their derivatives by each angle."""
+        return self.evolution.margins(points, self.label, rivals)
+
+    def with_gradients(self, points: Floats, rivals: Ints) -> tuple[Floats, Floats]:
+        """Return the margins, and their derivatives by each feature."""
+        margins, slopes = self.with_slopes(points, rivals)
+        return margins, self._spans(points, np.zeros_like(points), slopes).gradient.T
+
+    def lower_bounds(
+        self,
+        centres: Floats,
+        halves: Floats,
+        rivals: Ints,
+        at_centres: tuple[Floats, Floats],
+        radius: Floats | float,
+    ) -> tuple[Floats, Floats]:
+        """Bound the margin on the part of each box that is within `radius` of the input.
+
+        Also return how much each side of each box costs its bound, which says where to split.
+        """
+        margins, slopes = at_centres
+        spans, amplitudes = self._spans(centres, halves, slopes), self._amplitudes[rivals]
+        with np.errstate(all="ignore"):
+            shares = spans.rates.T * halves
+            turn = np.fmin(spans.turn, shares.sum(axis=1) + spans.rounding)
+            drop = np.vecdot(np.abs(spans.gradient.T), halves)
+            if self.order == 2:  # The ball cuts the corners off a box.
+                farthest = self.distance(centres) + radius
+                turn = np.fmin(turn, self.length(spans.rates.T) * farthest + spans.rounding)
+                back = np.vecdot(spans.gradient.T, centres - self.origin)
+                drop = np.minimum(drop, back + self.length(spans.gradient.T) * radius)
+            drop = drop + np.vecdot(spans.doubt.T, halves) + spans.rounding
+            start = np.arccos(np.clip((margins - CLEAR) / amplitudes, -1, 1))
+            by_angle = amplitudes * np.cos(np.minimum(start + turn, np.pi))
+            by_slope = margins - drop - amplitudes * turn**2 / 2
+        bounds = np.where(np.isnan(spans.turn), np.nan, np.fmax(by_angle, by_slope))
+        return bounds, np.where(np.isfinite(shares).all(axis=1, keepdims=True), shares, halves)
+
+    def _spans(self, centres: Floats, halves: Floats, slopes: Floats) -> "_Spans":
+        evolution = self.evolution
+        angles = evaluate_all(evolution.angles, centres)
+        gradient, doubt, rates = np.zeros((3, centres.shape[1], len(centres)))
+        rounding = _ANGLE_ROUNDING * (evolution.spreads @ np.abs(angles))
+        turn = rounding.copy()
+        enclosures = enclose(evolution.angles, centres, halves)
+        with np.errstate(all="ignore"):
+            for each, angle, slope, spread in zip(
+                enclosures, angles, slopes, evolution.spreads, strict=True
+            ):
+                turn += spread * np.maximum(each.value.high - angle, angle - each.value.low)
+                for feature, rate in each.slopes.items():
+                    gradient[feature] += slope * ((rate.high + rate.low) / 2)
+                    doubt[feature] += np.abs(slope) * ((rate.high - rate.low) / 2)
+                    rates[feature] += spread * rate.size
+        return _Spans(turn, rounding, gradient, doubt, rates)
+
+
+@dataclass(frozen=True, eq=False)
+class _Spans:
+    """For each box: u from the angles' ranges, and the part of it that allows for rounding.
+
+    For each feature (a row): ∇m·Δ grows at `gradient` ± `doubt`, and u at no more than `rates`.
+    """
+
+    turn: Floats
+    rounding: Floats
+    gradient: Floats
+    doubt: Floats
+    rates: Floats
