@@ -170,7 +170,9 @@ def test_radii_from_counts_lie_inside_the_exact_ones(rng):
         operators = random_operators(rng, 4, int(rng.integers(2, 5)))
         states = random_states(rng, 20, 4)
         rates = np.einsum("si,kij,sj->sk", states.conj(), operators, states).real
-        for row, truth in zip(rates, exact_certificates(Operators(operators), states[:, None]), strict=True):
+        for row, truth in zip(
+            rates, exact_certificates(Operators(operators), states[:, None]), strict=True
+        ):
             found = certificate_from_counts(rng.multinomial(2000, row / row.sum()), alpha=0.01)
             false += found.label is not None and (
                 found.label != truth.label

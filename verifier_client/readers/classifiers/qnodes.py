@@ -31,6 +31,8 @@ _GATES = {
     **{"Hadamard": "h", "CNOT": "cx", "CZ": "cz", "CY": "cy", "SWAP": "swap", "Toffoli": "ccx"},
     **{"PhaseShift": "p", "ControlledPhaseShift": "cp", "U3": "u", "CSWAP": "cswap"},
 }
+# A rotation between two of these gates turns the other way.
+_REVERSED_BY = {"RX": qml.Z, "RY": qml.X, "RZ": qml.X}
 _IGNORED = ("Identity", "Barrier", "GlobalPhase", "Snapshot", "WireCut")
 _FEATURE_NAMES = ("x", "inputs", "input", "features", "data", "sample")
 
@@ -173,6 +175,9 @@ class _Converter:
             yield matrix_instruction(operation.kraus_matrices(), qubits[::-1])
         elif operation.has_matrix and not _has_features(operation) and _is_best_whole(operation):
             yield matrix_instruction(operation.matrix(), qubits[::-1])
+        elif isinstance(operation, qml.ops.Controlled) and operation.base.name in _REVERSED_BY:
+            for part in _controlled_rotation(operation):
+                yield from self._gates(part)
         else:
             for part in _decomposition(operation):
                 yield from self._gates(part)
@@ -192,6 +197,15 @@ class _Converter:
             (complex(size), {self._places[wire]: letter for wire, letter in word.items()})
             for word, size in sentence.items()
         ]
+
+
+def _controlled_rotation(operation: Any) -> list[Any]:
+    """PennyLane's own decomposition needs the angle's value."""
+    rotation, [angle], [wire] = type(operation.base), operation.data, operation.base.wires
+    with qml.QueuingManager.stop_recording():
+        reverse = _REVERSED_BY[operation.base.name](wire)
+        flip = qml.ctrl(reverse, operation.control_wires, operation.control_values)
+        return [rotation(angle / 2, wire), flip, rotation(-angle / 2, wire), flip]
 
 
 def _is_best_whole(operation: Any) -> bool:
