@@ -71,7 +71,9 @@ def admit(backend: Backend, body: Body, *, to_run: bool = True) -> tuple[Admissi
     request: dict[str, Any] = {"seed": secrets.randbits(63)} | given
     if (name := request.pop("oracle", None)) is not None:
         if (oracle := find_oracle(body.oracles, name)) is None:
-            raise UnknownOracleError("there is no such oracle: GET /v1/oracles lists them")
+            raise UnknownOracleError(
+                "there is no such oracle: GET /v1/oracles lists them, a file's outputs as NAME#OUTPUT"
+            )
         request["target"] = oracle.definition()
     admission = orders.admit(backend, Order(uuid.uuid4().hex, body.kind, request), to_run=to_run)
     return admission, digest(body.kind, given)

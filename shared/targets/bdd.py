@@ -11,7 +11,7 @@ import sys
 
 import numpy as np
 
-from shared.limits import MAX_DIAGRAM_WIDTH, MAX_WIDTH
+from shared.limits import MAX_WIDTH
 from shared.targets.diagram import Diagram
 from shared.targets.netlist import Netlist
 
@@ -51,12 +51,12 @@ class Attempt:
             return False
         return True
 
-    def diagram(self, max_area: int) -> Diagram | None:
-        """Lay the finished diagram out in layers, unless it is too wide."""
-        nodes, layers, area = [self._value(self._netlist.output)], [], 0
+    def diagram(self, max_size: int) -> Diagram | None:
+        """Lay the finished diagram out in layers, unless they would have more nodes than this."""
+        nodes, layers, size = [self._value(self._netlist.output)], [], 0
         for level in range(len(self._order)):
-            area += len(nodes) ** 2
-            if len(nodes) > MAX_DIAGRAM_WIDTH or area > max_area:
+            size += len(nodes)
+            if size > max_size:
                 return None
             below = {0: 0, 1: 1} if level == len(self._order) - 1 else {}
             pairs = (self._children(node, level) for node in nodes)

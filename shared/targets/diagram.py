@@ -9,8 +9,15 @@ from numpy.typing import NDArray
 
 from shared import bits, matrix_product
 from shared.bits import Bits, Ints
+from shared.limits import MAX_DIAGRAM_AREA, MAX_DIAGRAM_WIDTH
 from shared.matrix_product import Tensors
 from shared.targets.netlist import FALSE, TRUE, Builder, Netlist
+
+
+def merge_pairs(low: Ints, high: Ints) -> tuple[Ints, Ints]:
+    """Return the layer of the distinct pairs of children, and each pair's node in it."""
+    pairs, nodes = np.unique(low << 32 | high, return_inverse=True)
+    return np.column_stack(np.divmod(pairs, 1 << 32)), nodes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +40,8 @@ class Diagram:
         """Merge equal halves of a table of one input or more, from its lowest input upwards."""
         nodes, layers = table.astype(np.int64), []
         while len(nodes) > 1:
-            pairs, nodes = np.unique(nodes[0::2] << 32 | nodes[1::2], return_inverse=True)
-            layers.append(np.column_stack(np.divmod(pairs, 1 << 32)))
+            layer, nodes = merge_pairs(nodes[0::2], nodes[1::2])
+            layers.append(layer)
         return cls(tuple(reversed(range(len(layers)))), tuple(reversed(layers)))
 
     @property
@@ -45,6 +52,14 @@ class Diagram:
     def area(self) -> int:
         """The sum of the squared widths, which memory and the time for a shot follow."""
         return sum(len(layer) ** 2 for layer in self.layers)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(len, self.layers))
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.width <= MAX_DIAGRAM_WIDTH and self.area <= MAX_DIAGRAM_AREA
 
     def netlist(self) -> Netlist:
         builder = Builder()

@@ -4,14 +4,16 @@ from collections import Counter
 from functools import lru_cache
 
 from shared import bits
-from shared.limits import MAX_DIAGRAM_AREA
 from shared.targets.bdd import Attempt
 from shared.targets.diagram import Diagram
 from shared.targets.netlist import Netlist
+from shared.targets.sifting import sift
 
 # Successive halving: the orders that got furthest in few steps are given more. A step takes about
-# 3 µs and 250 bytes, so the whole search ends within about 3 s and 150 MB.
+# 3 µs and 250 bytes, so they end within about 3 s and 150 MB.
 _STEP_BUDGETS = (1 << 13, 1 << 15, 1 << 17, 1 << 19)
+# Twice what any diagram within the limits has, since sifting may still shrink it.
+_MAX_NODES = 200_000
 # A gate that depends on at most this many inputs is local, as a clause or a product term is.
 _LOCAL_INPUTS = 12
 
@@ -20,18 +22,19 @@ _LOCAL_INPUTS = 12
 def narrow_diagram(netlist: Netlist) -> Diagram | None:
     """Return the smallest diagram among a few orders, or None if none is within the limits."""
     attempts = [Attempt(netlist, order) for order in _orders(netlist)]
+    best = None
     for budget in _STEP_BUDGETS:
-        best, unfinished = None, []
+        unfinished = []
         for attempt in attempts:
             if attempt.advance(budget):
-                best = attempt.diagram(best.area - 1 if best else MAX_DIAGRAM_AREA) or best
+                best = attempt.diagram(best.size - 1 if best else _MAX_NODES) or best
             else:
                 unfinished.append(attempt)
-        if best:
+        if best and best.is_narrow:
             return best
         unfinished.sort(key=lambda attempt: -attempt.gates_done)
         attempts = unfinished[: -(-len(attempts) // 2)]
-    return None
+    return best if best and (best := sift(best)).is_narrow else None
 
 
 def _orders(netlist: Netlist) -> list[tuple[int, ...]]:

@@ -95,8 +95,7 @@ class Target:
         if isinstance(self.h, Netlist):
             return narrow_diagram(self.h)
         diagram = Diagram.from_table(self.h)
-        is_narrow = diagram.width <= MAX_DIAGRAM_WIDTH and diagram.area <= MAX_DIAGRAM_AREA
-        return diagram if is_narrow else None
+        return diagram if diagram.is_narrow else None
 
     @property
     def preferred_diagram(self) -> Diagram | None:

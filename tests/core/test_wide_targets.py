@@ -8,6 +8,7 @@ from shared.errors import InputError
 from shared.targets.diagram import Diagram
 from shared.targets.families import dense_target
 from shared.targets.loading import as_target, parse_target
+from shared.targets.sifting import sift
 from shared.targets.target import Target
 from tests import brute_force
 from tests.netlists import netlists, truth_table
@@ -106,6 +107,15 @@ def test_a_chain_of_clauses_is_narrow_however_it_is_shuffled(rng):
     x = rng.permutation(120)
     clauses = (f"(x{x[i]} | ~x{x[i + 1]} | x{x[i + 3]})" for i in rng.permutation(117))
     assert parse_target({"n": 120, "expression": " & ".join(clauses)}).diagram.width < 32
+
+
+def test_sifting_narrows_a_diagram_and_keeps_its_function():
+    text = " | ".join(f"x{i} & x{i + 11}" for i in range(11))
+    table = parse_target({"n": 22, "expression": text}).table
+    wide = Diagram.from_table(table)
+    sifted = sift(wide)
+    assert (wide.width, sifted.width) == (2048, 3)
+    assert (sifted.netlist().tabulate() == table).all()
 
 
 def test_a_wide_table_survives_json_in_less_than_a_request(rng):
