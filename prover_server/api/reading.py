@@ -72,7 +72,7 @@ def admit(backend: Backend, body: Body, *, to_run: bool = True) -> tuple[Admissi
     if (name := request.pop("oracle", None)) is not None:
         if (oracle := find_oracle(body.oracles, name)) is None:
             raise UnknownOracleError(
-                "there is no such oracle: GET /v1/oracles lists them, a file's outputs as NAME#OUTPUT"
+                "there is no such oracle: GET /v1/oracles lists them, outputs as STEM#OUTPUT"
             )
         request["target"] = oracle.definition()
     admission = orders.admit(backend, Order(uuid.uuid4().hex, body.kind, request), to_run=to_run)

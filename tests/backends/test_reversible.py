@@ -156,3 +156,12 @@ def test_one_dirty_input_in_a_trillion_is_found():
     controls = ", ".join(f"q[{i}]" for i in range(40))
     with pytest.raises(InputError, match="leaves ancilla 41 dirty"):
         parse_reversible(f"qubit[42] q; ctrl(40) @ x {controls}, q[41]; cx q[41], q[40];", 40)
+
+
+def test_a_short_definition_named_mcx_makes_qiskit_synthesise_nothing(monkeypatch):
+    monkeypatch.setattr("shared.qasm.circuits.MCXGate", None)
+    wires = ",".join(f"a{i}" for i in range(250))
+    program = (
+        f"gate long a {{ {'h a;' * 1000} }} gate mcx {wires} {{ long a0; }} qubit[2] q; x q[1];"
+    )
+    assert table(parse_reversible(program, None)) == [1, 1]
