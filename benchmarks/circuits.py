@@ -11,7 +11,7 @@ from qiskit import QuantumCircuit, transpile
 from qiskit_ibm_runtime.fake_provider import FakeFez
 
 from prover_server.backends.fake import FakeBackend
-from prover_server.circuits.hardware import device_circuit
+from prover_server.circuits.compiling import sampling_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.noise import Noise
@@ -73,7 +73,7 @@ def main() -> None:
     for family, n in CASES:
         targets = [dense_target(family, n, rng) for _ in range(args.targets)]
         start = time.process_time()
-        ours = [device_circuit(target, device) for target in targets]
+        ours = [sampling_circuit(target, device) for target in targets]
         seconds = (time.process_time() - start) / len(targets)
         textbook = [
             transpile(compute_and_uncompute(t, family), device, optimization_level=3)

@@ -36,7 +36,9 @@ def along_a_line(target: Target) -> QuantumCircuit:
     """The whole circuit with neighbours' CNOTs only, which suits stock Aer's method best."""
     columns = columns_of([*target.forms, 1 << target.n])
     line = Tree.line(len(columns))
-    network = build_network(columns, line, at_root=target.n, rng=np.random.default_rng(0))
+    network = build_network(
+        columns, line, pinned={line.root: target.n}, rng=np.random.default_rng(0)
+    )
     qubits = sorted(network.core)
     cells = gf2.span(bits.from_ints([network.core[qubit] for qubit in qubits], 64))[:, 0]
     signs = np.concatenate([np.ones(len(target.table)), 1.0 - 2 * target.table])
@@ -47,7 +49,7 @@ def along_a_line(target: Target) -> QuantumCircuit:
     for control, controlled in network.cnots:
         circuit.cx(control, controlled)
     circuit.h(line.root)
-    measure_in_fourier_basis(circuit, place(network, target.n, range(target.n + 1)))
+    measure_in_fourier_basis(circuit, place(network, target.n + 1, range(target.n + 1)))
     return circuit
 
 

@@ -53,6 +53,7 @@ def _run(argv: Sequence[str] | None) -> None:
     add("--backend", metavar="NAME", help=f"compile for {BACKEND_USAGE} (default: standard gates)")
     add("--out", required=True, metavar="FILE", help="a .qasm or .qpy file")
     add("--qasm-version", type=int, choices=(2, 3), help="of OpenQASM (default: 3)")
+    add("--phase-oracle", action="store_true", help="leave out y, so that every shot is a sample")
 
     args = parser.parse_args(argv)
     if args.command == "serve":
@@ -66,7 +67,8 @@ def _run(argv: Sequence[str] | None) -> None:
     elif args.command == "circuit":
         from prover_server.export import export_circuit
 
-        print(export_circuit(args.target, args.backend, args.out, args.qasm_version))
+        where = args.target, args.backend, args.out, args.qasm_version
+        print(export_circuit(*where, phase_oracle=args.phase_oracle))
     else:
         from prover_server.jobs.recovery import recover_by_hand
 

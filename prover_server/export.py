@@ -15,7 +15,6 @@ from prover_server.backends.base import BackendError, compile_task, estimate_fro
 from prover_server.backends.devices import own_device
 from prover_server.backends.limits import admit_to_device
 from prover_server.backends.registry import make_backend
-from prover_server.circuits.compiling import portable_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.noise import Noise
@@ -26,17 +25,20 @@ from shared.targets.loading import as_target
 _BEYOND_QELIB = {each.name for each in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if each.builtin}
 
 
-def fourier_circuit(target: Any, backend: Any = None) -> QuantumCircuit:
+def fourier_circuit(
+    target: Any, backend: Any = None, *, phase_oracle: bool = False
+) -> QuantumCircuit:
     """Return the measured circuit whose counts `verify` takes. Bit i is x_i, and bit n is y.
 
     Args:
         target: A `Target`, a target file, or a reversible circuit.
         backend: A backend's name or a `BackendV2` to compile for; by default, standard gates.
+        phase_oracle: Prepare Σ(−1)^f(x)|x⟩, which has no y, so that every shot is a sample.
     """
-    task = SamplingTask(as_target(target), shots=1, seed=0)
+    task = SamplingTask(as_target(target), shots=1, seed=0, phase_oracle=phase_oracle)
     device = None if backend is None else _device(backend, task)
     if device is None:
-        return portable_circuit(task.target)
+        return task.circuits(None)[0]
     admit_to_device(task, name=device.name, num_qubits=device.num_qubits or task.num_qubits)
     try:
         return compile_task(task, device)[0]
@@ -49,7 +51,9 @@ def _device(backend: Any, task: SamplingTask) -> BackendV2 | None:
     return own.backend if own else make_backend(backend, noise=Noise()).device(task)
 
 
-def export_circuit(target: str, backend: str | None, out: str, qasm_version: int | None) -> str:
+def export_circuit(
+    target: str, backend: str | None, out: str, qasm_version: int | None, *, phase_oracle: bool
+) -> str:
     """Carry out `qprover circuit`, and return what it prints."""
     path = writable(out)
     suffix = path.suffix.lower()
@@ -59,7 +63,7 @@ def export_circuit(target: str, backend: str | None, out: str, qasm_version: int
         raise InputError("--qasm-version goes with a .qasm file")
     if path.resolve() in {Path(name).resolve() for name in (target, target.rpartition("#")[0])}:
         raise InputError(f"writing {path} would overwrite the target")
-    circuit = fourier_circuit(target, backend)
+    circuit = fourier_circuit(target, backend, phase_oracle=phase_oracle)
     to_qasm = _to_qasm2 if qasm_version == 2 else qasm3.dumps
     write_output(path, _to_qpy(circuit) if suffix == ".qpy" else to_qasm(circuit))
     cost = estimate_from([circuit], backend="", shots=0)

@@ -16,6 +16,7 @@ from shared.errors import InputError, NoVerdictError
 from shared.noise import Noise
 from shared.outputs import writable, write_output
 from shared.targets.loading import as_target
+from shared.targets.target import Target
 from shared.wire.bodies import Estimate, SamplesReply
 
 _KINDS: dict[str, Kind] = {f"/v1/{kind}": kind for kind in reading.MODELS}
@@ -65,10 +66,15 @@ class LocalProver:
         return self._paid.folder if self._paid else None
 
     def oracle(
-        self, target: Any, *, seed: int | None = None, save: str | Path | None = None
+        self,
+        target: Any,
+        *,
+        seed: int | None = None,
+        save: str | Path | None = None,
+        phase_oracle: bool = False,
     ) -> Callable[..., SamplesReply]:
         """Name the samples that `verify` or `learn` will ask for, once they know how many."""
-        return partial(self.sample, target, seed=seed, save=save)
+        return partial(self.sample, target, seed=seed, save=save, phase_oracle=phase_oracle)
 
     def sample(
         self,
@@ -78,17 +84,18 @@ class LocalProver:
         n: int | None = None,
         seed: int | None = None,
         save: str | Path | None = None,
+        phase_oracle: bool = False,
     ) -> SamplesReply:
         """Run Fourier sampling on a target or its file. `n` is the width to insist on."""
         function = as_target(target)
         if n not in (None, function.n):
             raise InputError(f"the target has {function.n} variables, but the examples have {n}")
-        body = {"target": function.to_json(), "shots": shots, "seed": seed}
+        body = _request(function, shots, phase_oracle) | {"seed": seed}
         return SamplesReply.model_validate_json(self.run_job("/v1/samples", body, save=save))
 
-    def estimate(self, target: Any, *, shots: int) -> Estimate:
+    def estimate(self, target: Any, *, shots: int, phase_oracle: bool = False) -> Estimate:
         """Say what sampling would cost, without spending anything."""
-        body = {"target": as_target(target).to_json(), "shots": shots}
+        body = _request(as_target(target), shots, phase_oracle)
         return orders.estimate(self._backend, self._admit("samples", body)[0].order)
 
     def run_job(
@@ -128,3 +135,7 @@ class LocalProver:
             return orders.simulate(cast(LocalBackend, self._backend), admission.order)
         except BackendError as error:
             raise NoVerdictError(str(error)) from error.__cause__
+
+
+def _request(target: Target, shots: int, phase_oracle: bool) -> dict[str, Any]:
+    return {"target": target.to_json(), "shots": shots, "phase_oracle": phase_oracle or None}

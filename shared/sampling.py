@@ -24,11 +24,21 @@ def draw_samples(strings: Rows, amplitudes: Floats, count: int, rng: np.random.G
     return strings[rng.choice(len(strings), count, p=weights / weights.sum())]
 
 
+def with_y(samples: Rows, n: int) -> Rows:
+    """Return the (n+1)-bit raw shots that have these samples, and y = 1."""
+    return bits.resize(samples, n + 1) | bits.from_ints([1 << n], n + 1)
+
+
 def to_shots(samples: Rows, n: int, rng: np.random.Generator) -> Rows:
     """Make (n+1)-bit raw shots: each is its sample with y = 1, or else all zeros (equation 2)."""
-    shots = bits.resize(samples, n + 1) | bits.from_ints([1 << n], n + 1)
+    shots = with_y(samples, n)
     shots[rng.random(len(shots)) < 0.5] = 0
     return shots
+
+
+def equivalent_shots(shots: int, *, phase_oracle: bool) -> int:
+    """Return the shots that give as many samples as these do from the quantum example."""
+    return -(-shots // 2) if phase_oracle else shots
 
 
 def exact_shots(target: Target, shots: int, rng: np.random.Generator) -> Rows:

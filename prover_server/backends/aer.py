@@ -49,7 +49,7 @@ class AerBackend(LocalBackend):
 
         rng = derive_rng(task.seed, "aer")
         if isinstance(task, SamplingTask):
-            shots, note = core_shots(task.target, task.shots, rng)
+            shots, note = core_shots(task.target, task.shots, rng, phase_oracle=task.phase_oracle)
             return simulated(task, [shots], self.noise, backend=self.name, note=note)
         if isinstance(task, FeatureTask):
             note = f"Aer simulated the circuit by the method {cheaper_method(task)}"

@@ -1,13 +1,21 @@
 """Backends that run no circuit."""
 
+import math
+
+import numpy as np
+
 from prover_server.backends.base import BackendError, LocalBackend, Result, simulated
 from prover_server.backends.limits import admit_to_simulator
 from prover_server.tasks.base import Task
 from prover_server.tasks.sampling import SamplingTask
+from shared import bits
+from shared.bits import Rows
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.strategies import load_strategy
 from shared.wire.bodies import Estimate
+
+_SPARE_SIGMAS = 10  # So that an even coin all but never gives too few shots with y = 1.
 
 
 class ExactBackend(LocalBackend):
@@ -55,9 +63,18 @@ class DishonestBackend(LocalBackend):
         if not isinstance(task, SamplingTask):
             return self.honest.run(task)
         try:
-            shots = load_strategy(self.behaviour)(task.target, task.shots, task.rng("strategy"))
+            shots = self._play(task)
         except InputError:
             # A plugin's own message could quote the oracle.
             raise BackendError(f"the strategy {self.behaviour!r} gave no valid shots") from None
         note = f"no circuit was run: the shots come from the dishonest strategy {self.behaviour}"
         return simulated(task, [shots], self.noise, backend=self.name, note=note)
+
+    def _play(self, task: SamplingTask) -> Rows:
+        """A strategy gives raw shots. Those with y = 1 stand for a phase oracle's."""
+        strategy, rng, n = load_strategy(self.behaviour), task.rng("strategy"), task.target.n
+        if not task.phase_oracle:
+            return strategy(task.target, task.shots, rng)
+        raw = strategy(task.target, 2 * task.shots + _SPARE_SIGMAS * math.isqrt(task.shots), rng)
+        chosen = raw[np.argsort(1 - bits.column(raw, n), kind="stable")[: task.shots]]
+        return bits.resize(chosen, n)

@@ -1,16 +1,17 @@
-"""The Fourier-sampling circuit in H, CX and RZ, for qubits that are all coupled to each other."""
+"""The Fourier-sampling circuit with no ancillas, for qubits that are all coupled to each other."""
 
 from collections.abc import Iterator
 
 from qiskit import QuantumCircuit
 
-from prover_server.circuits.fourier import measure_in_fourier_basis
+from prover_server.circuits.fourier import add_gates, measure_in_fourier_basis
 from prover_server.circuits.network import Network, columns_of
-from prover_server.circuits.phases import shortest_phase
+from prover_server.circuits.phases import Phase
+from prover_server.circuits.staircase import Staircase
+from prover_server.circuits.standard import gather_forms
 from prover_server.circuits.tree import Tree, members
 from prover_server.circuits.walk import beam_for, visit_parities
 from shared import gf2
-from shared.targets.target import Target
 
 
 class _Clique(Tree):
@@ -26,23 +27,27 @@ class _Clique(Tree):
         return [(qubit, onto) for qubit in members(ones) if qubit != onto]
 
 
-def all_to_all_circuit(target: Target) -> QuantumCircuit:
+def phases_all_to_all(phase: Phase) -> QuantumCircuit:
     """Qubit i is x_i, and qubit n is y."""
-    phase = shortest_phase(target)
     forms, rotations = phase.in_own_basis()
     network = _network(columns_of(forms))
     on_core = {network.holders(parity): angle for parity, angle in rotations.items()}
+    qubits = list(range(phase.num_qubits))
+    circuit = QuantumCircuit(len(qubits))
+    circuit.h(qubits)
+    add_gates(circuit, visit_parities(on_core, _Clique(), beam=beam_for(len(on_core))))
+    add_gates(circuit, network.gates + phase.ending(qubits[-1]))
+    measure_in_fourier_basis(circuit, qubits)
+    return circuit
 
-    circuit = QuantumCircuit(target.n + 1)
-    circuit.h(circuit.qubits)
-    for name, wires, angles in visit_parities(on_core, _Clique(), beam=beam_for(len(on_core))):
-        getattr(circuit, name)(*angles, *wires)
-    for control, controlled in network.cnots:
-        circuit.cx(control, controlled)
-    circuit.h(target.n)
-    if phase.correction:
-        circuit.rz(phase.correction, target.n)
-    measure_in_fourier_basis(circuit, list(range(target.n + 1)))
+
+def staircase_all_to_all(staircase: Staircase) -> QuantumCircuit:
+    pivots, cnots = gather_forms(staircase.forms)
+    qubits = list(range(staircase.num_qubits))
+    circuit = QuantumCircuit(len(qubits))
+    add_gates(circuit, staircase.preparation(pivots, qubits))
+    add_gates(circuit, [("cx", pair, ()) for pair in reversed(cnots)])
+    measure_in_fourier_basis(circuit, qubits)
     return circuit
 
 

@@ -9,12 +9,13 @@ from qiskit.providers import BackendV2
 from qiskit.transpiler import Target as InstructionSet
 from qiskit.transpiler import TranspilerError
 
-from prover_server.circuits.all_to_all import all_to_all_circuit
-from prover_server.circuits.hardware import device_circuit
-from prover_server.circuits.phases import shortest_phase
+from prover_server.circuits.all_to_all import phases_all_to_all, staircase_all_to_all
+from prover_server.circuits.costs import short_phase
+from prover_server.circuits.hardware import phases_on_device, staircase_on_device
+from prover_server.circuits.staircase import staircase_of
 from prover_server.circuits.standard import standard_circuit
 from shared.errors import InputError
-from shared.targets.target import SMALL_TABLE_FORMS, Target
+from shared.targets.target import Target
 
 # Qiskit's router is random. Its seeds differ by less than this factor, so beyond it one will do.
 _WITHIN_LUCK = 1.25
@@ -22,8 +23,6 @@ _MAX_SEEDS = 8
 # Effort is counted in gates and not timed, so that an estimate describes the circuit that will run.
 _GATES_FOR_ALL_SEEDS = 2_000
 _CNOTS_PER_TOFFOLI = 6
-# The time to order the rotations grows with their square, and is seconds here.
-_MAX_ROTATIONS = 2_048
 
 
 class _Cost(NamedTuple):
@@ -32,28 +31,35 @@ class _Cost(NamedTuple):
     expected_errors: float
 
 
-def portable_circuit(target: Target, *, max_qubits: int | None = None) -> QuantumCircuit:
+def portable_circuit(
+    target: Target, *, phase_oracle: bool = False, max_qubits: int | None = None
+) -> QuantumCircuit:
     """Return the circuit in standard gates with the fewest CNOTs, preferring one that fits."""
 
     def size(circuit: QuantumCircuit) -> tuple[bool, int]:
-        gates = circuit.count_ops()
         is_too_wide = circuit.num_qubits > (max_qubits or circuit.num_qubits)
-        return is_too_wide, gates.get("cx", 0) + _CNOTS_PER_TOFFOLI * gates.get("ccx", 0)
+        toffolis = circuit.count_ops().get("ccx", 0)
+        return is_too_wide, circuit.num_nonlocal_gates() + (_CNOTS_PER_TOFFOLI - 1) * toffolis
 
-    by_phases = [all_to_all_circuit(target)] if _has_short_phase(target) else []
-    return min([*by_phases, standard_circuit(target)], key=size)
+    choices = [standard_circuit(target, phase_oracle=phase_oracle)]
+    if phase := short_phase(target, phase_oracle=phase_oracle):
+        choices.insert(0, phases_all_to_all(phase))
+    if staircase := staircase_of(target, phase_oracle=phase_oracle):
+        choices.append(staircase_all_to_all(staircase))
+    return min(choices, key=size)
 
 
-def sampling_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
+def sampling_circuit(
+    target: Target, device: BackendV2, *, phase_oracle: bool = False
+) -> QuantumCircuit:
     """Return the ISA circuit with the fewest two-qubit gates, and then the fewest errors."""
     instructions = device.target
     has_layout = not _is_all_to_all(instructions)
-    found: list[tuple[_Cost, QuantumCircuit]] = []
-    if has_layout and _has_short_phase(target):
-        with suppress(InputError, TranspilerError):
-            ours = device_circuit(target, device)
-            found.append((_cost(ours, instructions), ours))
-    portable = portable_circuit(target, max_qubits=instructions.num_qubits)
+    ours = _on_couplers(target, device, phase_oracle) if has_layout else []
+    found = sorted(((_cost(each, instructions), each) for each in ours), key=lambda each: each[0])
+    portable = portable_circuit(
+        target, phase_oracle=phase_oracle, max_qubits=instructions.num_qubits
+    )
     with suppress(TranspilerError):
         for circuit in _transpiled(portable, instructions, routed=has_layout):
             cost = _cost(circuit, instructions)
@@ -68,9 +74,16 @@ def sampling_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
     return best[1]
 
 
-def _has_short_phase(target: Target) -> bool:
-    has_table = len(target.forms) <= SMALL_TABLE_FORMS
-    return has_table and len(shortest_phase(target).parities) <= _MAX_ROTATIONS
+def _on_couplers(target: Target, device: BackendV2, phase_oracle: bool) -> list[QuantumCircuit]:
+    """Return what our own methods make of it, where they apply."""
+    circuits = []
+    if phase := short_phase(target, phase_oracle=phase_oracle):
+        with suppress(InputError, TranspilerError):
+            circuits.append(phases_on_device(phase, device))
+    if staircase := staircase_of(target, phase_oracle=phase_oracle):
+        with suppress(InputError, TranspilerError):
+            circuits.append(staircase_on_device(staircase, device))
+    return circuits
 
 
 def _is_all_to_all(instructions: InstructionSet) -> bool:

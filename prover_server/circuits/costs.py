@@ -6,7 +6,8 @@ A *step* is roughly one update of one amplitude. The weights follow measured tim
 from collections import Counter
 from typing import NamedTuple
 
-from prover_server.circuits.phases import shortest_phase
+from prover_server.circuits.phases import Phase, shortest_phase
+from prover_server.circuits.staircase import staircase_of
 from shared import bits
 from shared.errors import InputError
 from shared.targets.target import SMALL_TABLE_FORMS, Target
@@ -17,6 +18,7 @@ _MAX_XORS = 10_000
 
 _ROTATIONS_PER_AND = 4
 _GATES_PER_ROTATION = 8  # With the CNOTs that bring its parity to a qubit.
+_ROTATIONS_PER_CZ = 2
 _AREA_PER_STEP = 50  # Products of matrices are this much quicker than other work.
 _STEPS_PER_LAYER = 5
 
@@ -34,19 +36,29 @@ class DeviceCost(NamedTuple):
     gates: int
 
 
-def sampling_cost(target: Target) -> DeviceCost:
-    """h becomes rotations about parities if few are needed, and else its netlist is run."""
-    qubits = len(target.forms) + 1
-    if len(target.forms) <= SMALL_TABLE_FORMS:
-        rotations = len(shortest_phase(target).parities)
-        if rotations <= MAX_ROTATIONS:
-            return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations)
+def short_phase(target: Target, *, phase_oracle: bool) -> Phase | None:
+    """Return h as rotations about parities, if few enough are needed."""
+    if len(target.forms) > SMALL_TABLE_FORMS:
+        return None
+    phase = shortest_phase(target, phase_oracle=phase_oracle)
+    return phase if len(phase.parities) <= MAX_ROTATIONS else None
+
+
+def sampling_cost(target: Target, *, phase_oracle: bool = False) -> DeviceCost:
+    """Go by the first method that applies: rotations, a staircase, or running the netlist."""
+    qubits = len(target.forms) + (not phase_oracle)
+    if phase := short_phase(target, phase_oracle=phase_oracle):
+        return DeviceCost(qubits, len(phase.parities), _GATES_PER_ROTATION * len(phase.parities))
+    if staircase := staircase_of(target, phase_oracle=phase_oracle):
+        rotations = qubits + _ROTATIONS_PER_CZ * staircase.typical_czs
+        return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations)
     kinds = Counter(gate.kind for gate in target.netlist.gates)
     rotations = _ROTATIONS_PER_AND * kinds["and"]
     if rotations > MAX_ROTATIONS or kinds["xor"] > _MAX_XORS:
         raise InputError(
-            f"the target needs more than {MAX_ROTATIONS:,} rotations or {_MAX_XORS:,} XOR gates, "
-            "the limit on a device: use a smaller one, or the backend aer or exact"
+            f"the target has no narrow diagram, and needs more than {MAX_ROTATIONS:,} rotations "
+            f"or {_MAX_XORS:,} XOR gates, the limit on a device: use a smaller one, or the "
+            "backend aer or exact"
         )
     return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations + 2 * kinds["xor"])
 

@@ -7,20 +7,21 @@ import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit.providers import BackendV2
 
-from prover_server.circuits.fourier import measure_in_fourier_basis, place
-from prover_server.circuits.network import Network, build_network, columns_of
-from prover_server.circuits.phases import Phase, shortest_phase
+from prover_server.circuits.fourier import add_gates, measure_in_fourier_basis, place
+from prover_server.circuits.network import Network, build_network, columns_of, network_from_path
+from prover_server.circuits.phases import Phase
 from prover_server.circuits.placement import Calibration
+from prover_server.circuits.staircase import Staircase
 from prover_server.circuits.tree import Tree
 from prover_server.circuits.walk import WALK_EFFORT, Operation, beam_for, visit_parities
 from shared.errors import InputError
-from shared.targets.table import Target
 
 _TREES_TRIED = 24
 # Effort is counted and not timed, so that an estimate describes the circuit that will run.
 _NETWORK_EFFORT = 200_000
 _MAX_NETWORKS = 200
 _MAX_WALKS = 16
+_PATHS_TRIED = 4
 
 
 class _Plan(NamedTuple):
@@ -29,17 +30,51 @@ class _Plan(NamedTuple):
     gates: list[Operation]
 
 
-def device_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
+def phases_on_device(phase: Phase, device: BackendV2) -> QuantumCircuit:
     """Return the ISA circuit with the fewest expected errors among many that are tried."""
-    phase, calibration = shortest_phase(target), Calibration(device)
-    best = _search(phase, calibration, target.n)
+    calibration = Calibration(device)
+    best = _search(phase, calibration)
+    qubits = _place(best.network, phase.num_qubits, calibration)
     circuit = QuantumCircuit(device.num_qubits)
-    qubits = place(best.network, target.n, calibration.best_first())
     circuit.h(qubits)
-    for name, wires, angles in best.gates:
-        getattr(circuit, name)(*angles, *wires)
-    circuit.h(qubits[-1])
-    circuit.rz(phase.correction, qubits[-1])
+    add_gates(circuit, [*best.gates, *phase.ending(qubits[-1])])
+    return _finish(circuit, qubits, device, calibration)
+
+
+def staircase_on_device(staircase: Staircase, device: BackendV2) -> QuantumCircuit:
+    """Run the staircase along a path of good couplers, and spread it over a tree around that."""
+    calibration, rng = Calibration(device), np.random.default_rng(0)
+    size = len(columns_of(staircase.forms))
+    plans = []
+    for path in calibration.paths(len(staircase.forms))[:_PATHS_TRIED]:
+        if tree := calibration.tree_around(path, size, rng):
+            network = network_from_path(staircase.forms, path, tree, rng)
+            plans.append((_errors(_Plan(tree, network, network.gates), calibration), path, network))
+    if not plans:
+        raise _too_small(staircase.num_qubits, size)
+    _, path, network = min(plans, key=lambda plan: plan[0])
+    qubits = _place(network, staircase.num_qubits, calibration)
+    circuit = QuantumCircuit(device.num_qubits)
+    add_gates(circuit, staircase.preparation(path, qubits) + network.gates)
+    return _finish(circuit, qubits, device, calibration)
+
+
+def _place(network: Network, num_qubits: int, calibration: Calibration) -> list[int]:
+    if num_qubits > len(calibration.qubits):
+        raise _too_small(num_qubits, len(network.qubits))
+    return place(network, num_qubits, calibration.best_first())
+
+
+def _too_small(num_qubits: int, num_joined: int) -> InputError:
+    return InputError(
+        f"the circuit needs {num_qubits} qubits, {num_joined} of them joined by working couplers, "
+        "and the device does not have them"
+    )
+
+
+def _finish(
+    circuit: QuantumCircuit, qubits: list[int], device: BackendV2, calibration: Calibration
+) -> QuantumCircuit:
     measure_in_fourier_basis(circuit, qubits)
     return transpile(
         circuit,
@@ -52,26 +87,32 @@ def device_circuit(target: Target, device: BackendV2) -> QuantumCircuit:
     )
 
 
-def _search(phase: Phase, calibration: Calibration, n: int) -> _Plan:
+def _errors(plan: _Plan, calibration: Calibration) -> float:
+    """Return the errors to expect in a shot."""
+    gates = sum(calibration.couplers[q[0]][q[1]] for name, q, _ in plan.gates if name == "cx")
+    return gates + sum(calibration.qubits[qubit] for qubit in plan.network.qubits.values())
+
+
+def _search(phase: Phase, calibration: Calibration) -> _Plan:
     forms, rotations = phase.in_own_basis()
     columns = columns_of(forms)
+    if not columns:
+        return _Plan(Tree(0, {}), Network({}, {}, []), [])
     rng = np.random.default_rng(0)
     trees = calibration.trees(len(columns), rng)[:_TREES_TRIED]
-    if not trees or n + 1 > len(calibration.qubits):
-        raise InputError(
-            f"the circuit needs {n + 1} qubits, {len(columns)} of them joined by working couplers, "
-            "and the device does not have them"
-        )
+    if not trees:
+        raise _too_small(phase.num_qubits, len(columns))
 
     def expected_errors(plan: _Plan) -> float:
-        gates = sum(calibration.couplers[q[0]][q[1]] for name, q, _ in plan.gates if name == "cx")
-        return gates + sum(calibration.qubits[qubit] for qubit in plan.network.qubits.values())
+        return _errors(plan, calibration)
 
     network_work = len(columns) * (len(set(columns.values())) + 20)
     plans = []
     for tree in islice(cycle(trees), min(_MAX_NETWORKS, 1 + _NETWORK_EFFORT // network_work)):
-        network = build_network(columns, tree, at_root=n, rng=rng)
-        plans.append(_Plan(tree, network, [("cx", pair, ()) for pair in network.cnots]))
+        # No other variable can cancel y, so it costs least at the root.
+        pinned = {} if phase.y is None else {tree.root: phase.y}
+        network = build_network(columns, tree, pinned=pinned, rng=rng)
+        plans.append(_Plan(tree, network, network.gates))
 
     beam = beam_for(len(rotations))
     num_walks = min(_MAX_WALKS, 1 + WALK_EFFORT // ((1 + len(rotations) ** 2) * beam**2))

@@ -7,12 +7,13 @@ leaves |+⟩ⁿ as it is.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from prover_server.circuits.tree import Tree, members
+from prover_server.circuits.walk import Operation
 from shared import bits, gf2
 
 _DEPENDENCIES_COMBINED = 4
@@ -32,6 +33,10 @@ class Network:
     core: dict[int, int]
     cnots: list[tuple[int, int]]
 
+    @property
+    def gates(self) -> list[Operation]:
+        return [("cx", pair, ()) for pair in self.cnots]
+
     def holders(self, parity: int) -> int:
         """Return the qubits of the core whose XOR is the XOR of the forms that `parity` names."""
         return sum(((column & parity).bit_count() & 1) << q for q, column in self.core.items())
@@ -47,23 +52,49 @@ def columns_of(forms: Sequence[int]) -> dict[int, int]:
 
 
 def build_network(
-    columns: dict[int, int], tree: Tree, *, at_root: int, rng: np.random.Generator
+    columns: dict[int, int], tree: Tree, *, pinned: dict[int, int], rng: np.random.Generator
 ) -> Network:
-    """Place the variables on the tree, `at_root` on its root, so that their columns cancel soon."""
+    """Place the variables on the tree so that their columns cancel soon.
+
+    `pinned` gives the variables of some qubits, which then stay in the core.
+    """
     unplaced = defaultdict(list)
     for variable in rng.permutation(list(columns)).tolist():
-        if variable != at_root:
+        if variable not in pinned.values():
             unplaced[columns[variable]].append(variable)
     qubits, cnots = {}, []
     cores: dict[int, dict[int, int]] = {}
     for qubit in tree.bottom_up():
         core = {q: c for child in tree.children[qubit] for q, c in cores.pop(child).items()}
-        variable = at_root if qubit == tree.root else _take_variable(unplaced, qubit, core, tree)
+        variable = pinned[qubit] if qubit in pinned else _take_variable(unplaced, qubit, core, tree)
         qubits[variable] = qubit
         core[qubit] = columns[variable]
-        cnots += _cancel_columns(core, qubit, tree)
+        cnots += _cancel_columns(core, qubit, tree, kept=pinned)
         cores[qubit] = core
     return Network(qubits, cores[tree.root], cnots[::-1])
+
+
+def network_from_path(
+    forms: Sequence[int], path: Sequence[int], tree: Tree, rng: np.random.Generator
+) -> Network:
+    """Return a network whose core has form j itself on `path[j]`. The path ends at the root."""
+    columns = columns_of(forms)
+    # Each form's qubit gets a variable that is in few others, so plain variables need no CNOT.
+    free, pinned = sorted(columns, key=lambda variable: columns[variable].bit_count()), {}
+    for qubit, form in zip(path, forms, strict=True):
+        pinned[qubit] = next((variable for variable in free if form >> variable & 1), free[0])
+        free.remove(pinned[qubit])
+    spread = build_network(columns, tree, pinned=pinned, rng=rng)
+
+    # Gauss-Jordan elimination from the end of the path, which is then never touched again.
+    core, cnots = dict(spread.core), []
+    for position, qubit in enumerate(path):
+        holders = sum((column >> position & 1) << each for each, column in core.items())
+        cnots += _apply(core, tree.collapse(holders, qubit))
+        cnots += _add_up(core, _Span(core).addends(1 << position), qubit, tree)
+        del core[qubit]
+    units = {qubit: 1 << position for position, qubit in enumerate(path)}
+    return Network(spread.qubits, units, cnots[::-1] + spread.cnots)
 
 
 def _take_variable(
@@ -87,16 +118,29 @@ def _take_variable(
     return variable
 
 
-def _cancel_columns(core: dict[int, int], top: int, tree: Tree) -> list[tuple[int, int]]:
+def _cancel_columns(
+    core: dict[int, int], top: int, tree: Tree, kept: Collection[int]
+) -> list[tuple[int, int]]:
     """Remove leaves from the core until its columns are independent; return the CNOTs used."""
     cnots = []
     while dependencies := _Span(core).dependencies():
-        choices = [(each, leaf) for each in dependencies for leaf in _leaves(core, top, tree)]
+        leaves = [leaf for leaf in _leaves(core, top, tree) if leaf not in kept]
+        if not (choices := [(each, leaf) for each in dependencies for leaf in leaves]):
+            break
         dependency, leaf = min(choices, key=lambda choice: tree.collapse_cost(*choice))
-        for target, control in tree.collapse(dependency, leaf):
-            core[control] ^= core[target]
-            cnots.append((control, target))
+        cnots += _add_up(core, dependency, leaf, tree)
         del core[leaf]
+    return cnots
+
+
+def _add_up(core: dict[int, int], addends: int, onto: int, tree: Tree) -> list[tuple[int, int]]:
+    """Make one qubit's column the sum of these qubits' columns; return the CNOTs used."""
+    return _apply(core, [step[::-1] for step in tree.collapse(addends, onto)])
+
+
+def _apply(core: dict[int, int], cnots: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    for control, target in cnots:
+        core[control] ^= core[target]
     return cnots
 
 

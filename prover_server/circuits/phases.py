@@ -1,49 +1,62 @@
-"""The phase that writes f into y, as Z rotations about parities."""
+"""The phase that writes f into y, or into the signs, as Z rotations about parities."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from prover_server.circuits.walk import Operation
 from shared import bits, gf2
 from shared.bits import Ints
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 
 @dataclass(frozen=True)
 class Phase:
-    """Rotations on |+⟩ⁿ⁺¹, then H and RZ(`correction`) on y, give Σ|x, f(x)⟩.
+    """Rotations on |+⟩ states, and then the `ending`, give the state to be sampled.
 
     Attributes:
+        y: Its index, which is n. A phase oracle has none.
         forms: The target's forms, and then y.
         parities: Bit j of a parity says whether it contains form j.
         angles: The RZ angle for each parity.
+        correction: The RZ angle that y needs at the end.
     """
 
+    num_qubits: int
+    y: int | None
     forms: list[int]
     parities: Ints
     angles: list[float]
     correction: float
 
-    def strings(self) -> list[int]:
-        """Return the parities as strings of n + 1 bits."""
-        every = gf2.span(bits.from_ints(self.forms, self.forms[-1].bit_length()))
-        return bits.to_ints(every[self.parities])
+    def ending(self, qubit: int) -> list[Operation]:
+        """Return the gates that turn the phase of y, which is on this qubit, into its value."""
+        if self.y is None:
+            return []
+        gates: list[Operation] = [("h", (qubit,), ())]
+        return [*gates, ("rz", (qubit,), (self.correction,))] if self.correction else gates
 
     def in_own_basis(self) -> tuple[list[int], dict[int, float]]:
         """Return only the forms that the phase depends on, and each of their parities' angles."""
-        basis = gf2.Basis([self.forms[-1]])
-        parities = [basis.include(string) for string in self.strings()]
+        basis = gf2.Basis([] if self.y is None else [1 << self.y])
+        every = gf2.span(bits.from_ints(self.forms, self.num_qubits))
+        parities = [basis.include(string) for string in bits.to_ints(every[self.parities])]
         return basis.strings, dict(zip(parities, self.angles, strict=True))
 
 
-def shortest_phase(target: Target) -> Phase:
+def shortest_phase(target: Target, *, phase_oracle: bool = False) -> Phase:
     """Choose between a rotation for each Fourier coefficient and a few for each monomial."""
     values = target.table.astype(np.int64)
-    # Because y starts as |0⟩, RX(πf) will do. It leaves a factor −i on y = 1, which S removes.
-    spectral = _phase(target, np.concatenate([-values, values]), correction=np.pi / 2)
     monomials = _sum_over_subsets(_sum_over_subsets(values) % 2)
-    algebraic = _phase(target, np.concatenate([0 * monomials, 2 * monomials]), correction=0)
-    return min(spectral, algebraic, key=lambda phase: len(phase.parities))
+    if phase_oracle:
+        choices = [_phase(target, None, 2 * each) for each in (values, monomials)]
+    else:
+        choices = [
+            # Because y starts as |0⟩, RX(πf) will do. It leaves −i on y = 1, which S removes.
+            _phase(target, target.n, np.concatenate([-values, values]), correction=np.pi / 2),
+            _phase(target, target.n, np.concatenate([0 * monomials, 2 * monomials])),
+        ]
+    return min(choices, key=lambda phase: len(phase.parities))
 
 
 def _sum_over_subsets(values: Ints) -> Ints:
@@ -53,9 +66,11 @@ def _sum_over_subsets(values: Ints) -> Ints:
     return sums.ravel()
 
 
-def _phase(target: Target, quarter_turns: Ints, *, correction: float) -> Phase:
+def _phase(target: Target, y: int | None, quarter_turns: Ints, *, correction: float = 0) -> Phase:
     size = len(quarter_turns)
     sums = gf2.walsh(quarter_turns) % (2 * size)
     parities = np.flatnonzero(sums[1:]) + 1
     angles = -np.pi * sums[parities] / size
-    return Phase([*target.forms, 1 << target.n], parities, angles.tolist(), correction)
+    labels = [] if y is None else [1 << y]
+    forms = [*target.forms, *labels]
+    return Phase(target.n + len(labels), y, forms, parities, angles.tolist(), correction)

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import heapq
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +23,8 @@ _LEAST_ERROR = 1e-4
 _OVERHEAD = 0.004
 _GATES_PER_COUPLER = 3
 _IDLE_SECONDS = 3e-6
+# Paths kept for each last qubit. The cheapest of all would share one region and one dead end.
+_PATHS_PER_END = 3
 
 
 class Calibration:
@@ -47,13 +52,37 @@ class Calibration:
 
     def trees(self, size: int, rng: np.random.Generator) -> list[Tree]:
         """Grow a tree of this size from each qubit that allows it; the most promising is first."""
-        grown = [self._grow(root, size, rng) for root in self.qubits]
+        grown = [self._grow([root], size, rng) for root in self.qubits]
         ranked = sorted((each for each in grown if each), key=lambda each: each[0])
         return [tree for _, tree in ranked]
 
-    def _grow(self, root: int, size: int, rng: np.random.Generator) -> tuple[float, Tree] | None:
+    def paths(self, length: int) -> list[tuple[int, ...]]:
+        """Find paths through this many qubits by a beam search; the most promising is first."""
+        beam: list[tuple[float, tuple[int, ...]]] = [(e, (q,)) for q, e in self.qubits.items()]
+        for _ in range(length - 1):
+            by_end = defaultdict(list)
+            for errors, path in beam:
+                for other in self.couplers[path[-1]].keys() - path:
+                    by_end[other].append((errors + self._cost(path[-1], other), (*path, other)))
+            beam = [each for rivals in by_end.values() for each in sorted(rivals)[:_PATHS_PER_END]]
+        return [path for _, path in sorted(beam)]
+
+    def tree_around(self, path: Sequence[int], size: int, rng: np.random.Generator) -> Tree | None:
+        """Grow a tree of this size from a path, whose last qubit is the root."""
+        grown = self._grow(path[::-1], size, rng)
+        return grown[1] if grown else None
+
+    def _cost(self, qubit: int, neighbour: int) -> float:
+        return _GATES_PER_COUPLER * self.couplers[qubit][neighbour] + self.qubits[neighbour]
+
+    def _grow(
+        self, trunk: Sequence[int], size: int, rng: np.random.Generator
+    ) -> tuple[float, Tree] | None:
         """Take the nearest qubits, counting errors as distance. Branches keep the network short."""
+        root = trunk[0]
+        # All of the trunk is at distance 0. Each of its qubits is taken after the one before it.
         frontier = [(0.0, self.qubits[root], root, root)]
+        next_in_trunk = dict(pairwise(trunk))
         parents: dict[int, int] = {}
         total = 0.0
         while frontier and len(parents) < size:
@@ -62,9 +91,9 @@ class Calibration:
                 continue
             parents[qubit] = parent
             total += errors
-            for other, error in self.couplers[qubit].items():
-                errors = _GATES_PER_COUPLER * error + self.qubits[other]
-                step = errors * rng.uniform(0.7, 1.3)
+            for other in self.couplers[qubit]:
+                errors = self._cost(qubit, other)
+                step = 0 if other == next_in_trunk.get(qubit) else errors * rng.uniform(0.7, 1.3)
                 heapq.heappush(frontier, (distance + step, errors, other, qubit))
         if len(parents) < size:
             return None

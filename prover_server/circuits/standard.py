@@ -18,32 +18,35 @@ from shared.targets.netlist import Builder, LogicGate, Netlist
 from shared.targets.target import Target
 
 
-def standard_circuit(target: Target) -> QuantumCircuit:
-    """Use h, x, ry, cx and ccx. x_i is qubit i, y is qubit n, and ancillas are not measured."""
+def standard_circuit(target: Target, *, phase_oracle: bool = False) -> QuantumCircuit:
+    """x_i is qubit i and y is qubit n. Ancillas come last, and are not measured."""
+    y = [] if phase_oracle else [target.n]
+    measured = [*range(target.n), *y]
     pivots, cnots = gather_forms(target.forms)
     netlist = _simplified(target.netlist)
     computed, products, summands = _split(netlist)
     qubits = dict(enumerate(pivots, start=1))
-    _allocate(qubits, computed, kept=summands | _operands(products), first_ancilla=target.n + 1)
-    compute = QuantumCircuit(max([target.n, *qubits.values()]) + 1)
+    _allocate(qubits, computed, kept=summands | _operands(products), first_ancilla=len(measured))
+    compute = QuantumCircuit(max([*measured, *qubits.values()]) + 1)
     for node, gate in computed.items():
         _compute(compute, gate, qubits, qubits[node])
 
     circuit = compute.copy_empty_like()
     circuit.h(range(target.n))
     circuit.compose(compute, inplace=True)
+    add_product, add_bit = (circuit.cz, circuit.z) if phase_oracle else (circuit.ccx, circuit.cx)
     for gate in products:
         _flip_negated(circuit, gate, qubits)
-        circuit.ccx(qubits[gate.left >> 1], qubits[gate.right >> 1], target.n)
+        add_product(qubits[gate.left >> 1], qubits[gate.right >> 1], *y)
         _flip_negated(circuit, gate, qubits)
     for node in sorted(summands - {0}):
-        circuit.cx(qubits[node], target.n)
-    if netlist.output & 1:
-        circuit.x(target.n)
+        add_bit(qubits[node], *y)
+    if netlist.output & 1 and y:
+        circuit.x(y)
     circuit.compose(compute.inverse(), inplace=True)
     for control, pivot in reversed(cnots):
         circuit.cx(control, pivot)
-    measure_in_fourier_basis(circuit, list(range(target.n + 1)))
+    measure_in_fourier_basis(circuit, measured)
     return circuit
 
 

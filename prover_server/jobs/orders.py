@@ -30,7 +30,8 @@ class Order:
     def task(self) -> Task:
         if self.kind == "samples":
             target = parse_target(self.request["target"])
-            return SamplingTask(target, self.request["shots"], self.request["seed"])
+            phase_oracle = self.request.get("phase_oracle", False)
+            return SamplingTask(target, self.request["shots"], self.request["seed"], phase_oracle)
         from prover_server.tasks.classification import ClassificationTask
         from prover_server.tasks.features import FeatureTask
         from shared.wire.classification import ClassificationRequest
@@ -66,10 +67,10 @@ def admit(backend: Backend, order: Order, *, to_run: bool = True) -> Admission:
     reply_bytes = _ENVELOPE_BYTES
     if isinstance(task, SamplingTask):
         width = task.target.n
-        reply_bytes += encoded_size(shots=shots, num_bits=width + 1)
+        reply_bytes += encoded_size(shots=shots, num_bits=task.num_qubits)
         if reply_bytes > MAX_REPLY_BYTES:
             raise InputError(
-                f"{shots:,} shots of {width + 1} bits make a reply of more than "
+                f"{shots:,} shots of {task.num_qubits} bits make a reply of more than "
                 f"{MAX_REPLY_BYTES // 10**6} MB, the limit: ask for fewer shots"
             )
         # Forms and a table are the quickest kind of target to read back.

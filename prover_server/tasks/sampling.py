@@ -21,19 +21,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SamplingTask:
-    """A `Task` with one circuit, whose shots have n + 1 bits."""
+    """A `Task` with one circuit, whose shots have n + 1 bits, or n from a phase oracle."""
 
     target: Target
     shots: int
     seed: int
+    phase_oracle: bool = False
 
     @property
     def num_qubits(self) -> int:
-        return self.target.n + 1
+        return self.target.n + (not self.phase_oracle)
 
     @property
     def measured_bits(self) -> list[int]:
-        return list(range(self.target.n + 1))
+        return list(range(self.num_qubits))
 
     @property
     def shot_counts(self) -> list[int]:
@@ -44,7 +45,7 @@ class SamplingTask:
         return None
 
     def device_cost(self) -> DeviceCost:
-        return sampling_cost(self.target)
+        return sampling_cost(self.target, phase_oracle=self.phase_oracle)
 
     def ideal_steps(self) -> float:
         return sampling_steps(self.target, self.shots)
@@ -53,17 +54,20 @@ class SamplingTask:
         from prover_server.circuits.compiling import portable_circuit, sampling_circuit
 
         if device is None:
-            return [portable_circuit(self.target)]
-        return [sampling_circuit(self.target, device)]
+            return [portable_circuit(self.target, phase_oracle=self.phase_oracle)]
+        return [sampling_circuit(self.target, device, phase_oracle=self.phase_oracle)]
 
     def exact_outcomes(self) -> list[Rows]:
+        if self.phase_oracle:
+            return [self.target.draw_samples(self.shots, self.rng("exact"))]
         return [exact_shots(self.target, self.shots, self.rng("exact"))]
 
     def add_noise(self, outcomes: list[Rows], noise: Noise) -> list[Rows]:
-        return [noise.apply(outcomes[0], self.target.n, self.rng("noise"), with_y=True)]
+        rng, with_y = self.rng("noise"), not self.phase_oracle
+        return [noise.apply(outcomes[0], self.target.n, rng, with_y=with_y)]
 
     def reply(self, outcomes: list[Rows]) -> dict[str, Any]:
-        return encode_shots(outcomes[0], self.target.n + 1)
+        return encode_shots(outcomes[0], self.num_qubits, phase_oracle=self.phase_oracle)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return derive_rng(self.seed, purpose)

@@ -39,6 +39,7 @@ class JobRequest(BaseModel):
 class SamplesRequest(JobRequest):
     oracle: str | None = Field(default=None, max_length=255)
     target: dict[str, Any] | None = None
+    phase_oracle: bool | None = Field(default=None, description="Make every shot a sample")
 
     @model_validator(mode="after")
     def _names_one_function(self) -> Self:
@@ -70,12 +71,32 @@ class Provenance(Reply):
 
 
 class SamplesReply(Provenance):
-    """Raw shots; `data` is base64 of `BitArray`'s layout."""
+    """Raw shots; `data` is base64 of `BitArray`'s layout.
 
-    format_version: Literal[1] = 1
-    num_bits: int = Field(ge=2, le=MAX_WIDTH + 1)
+    Only a phase oracle's reply has version 2, so that no older reader takes its last bit for y.
+    """
+
+    format_version: Literal[1, 2] = 1
+    phase_oracle: bool = False
+    num_bits: int = Field(ge=1, le=MAX_WIDTH + 1)
     shots: int = Field(ge=1, le=MAX_SHOTS)
     data: str
+
+    @model_validator(mode="after")
+    def _has_variables(self) -> Self:
+        if self.phase_oracle != (self.format_version == 2):
+            raise ValueError("format_version must be 2 for a phase oracle, and otherwise 1")
+        if not 1 <= self.n <= MAX_WIDTH:
+            raise ValueError(f"num_bits must leave from 1 to {MAX_WIDTH} variables")
+        return self
+
+    @property
+    def n(self) -> int:
+        return self.num_bits - (not self.phase_oracle)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance | ({"phase_oracle": True} if self.phase_oracle else {})
 
     def rows(self) -> Rows:
         try:
@@ -93,10 +114,11 @@ class SamplesReply(Provenance):
         return bits.from_big_endian(octets)
 
 
-def encode_shots(rows: Rows, num_bits: int) -> dict[str, Any]:
+def encode_shots(rows: Rows, num_bits: int, *, phase_oracle: bool = False) -> dict[str, Any]:
     """Return the fields of a `SamplesReply` that hold the shots."""
     data = base64.b64encode(bits.to_big_endian(rows, num_bits).tobytes()).decode()
-    return {"num_bits": num_bits, "shots": len(rows), "data": data}
+    kind = {"format_version": 2, "phase_oracle": True} if phase_oracle else {}
+    return kind | {"num_bits": num_bits, "shots": len(rows), "data": data}
 
 
 class Estimate(Reply):

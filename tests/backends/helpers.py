@@ -5,6 +5,8 @@ from scipy.linalg import hadamard
 from scipy.stats import chisquare
 
 from prover_server.backends.registry import make_backend
+from prover_server.circuits.hardware import phases_on_device
+from prover_server.circuits.phases import shortest_phase
 from prover_server.tasks.sampling import SamplingTask
 from shared.noise import Noise
 
@@ -17,6 +19,16 @@ def sample(name, target, shots, *, noise="none", seed=0):
     chosen, task = backend(name, noise), SamplingTask(target, shots, seed)
     chosen.admit(task)
     return chosen.run(task).outcomes[0]
+
+
+def device_circuit(target, device):
+    return phases_on_device(shortest_phase(target), device)
+
+
+def phase_state(target):
+    """Σ(−1)^f(x)|x⟩, straight from the definition."""
+    signs = 1.0 - 2 * target(np.arange(1 << target.n, dtype=np.uint64)[:, None])
+    return signs / np.linalg.norm(signs)
 
 
 def example_state(target):

@@ -8,7 +8,6 @@ from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from benchmarks.circuits import compute_and_uncompute
 from prover_server.backends.fake import load_device
-from prover_server.circuits.hardware import device_circuit
 from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
 from prover_server.tasks.sampling import SamplingTask
@@ -16,7 +15,7 @@ from shared.errors import InputError
 from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
 from shared.targets.table import Target
-from tests.backends.helpers import backend, example_state
+from tests.backends.helpers import backend, device_circuit, example_state
 
 
 @st.composite
@@ -126,7 +125,7 @@ def test_a_device_without_enough_working_couplers_is_refused(rng):
 def test_an_estimate_describes_the_circuit_that_runs(rng):
     task = SamplingTask(dense_target("maj3", 9, rng), 700, seed=1)
     [circuit] = SamplingTask(task.target, 700, seed=2).circuits(load_device("fake_fez"))
-    assert backend("fake_fez").estimate(task).model_dump() == {
+    assert backend("fake_fez").estimate(task).model_dump(exclude={"seconds"}) == {
         "backend": "fake_fez",
         "qubits": 10,
         "two_qubit_gates": circuit.count_ops()["cz"],

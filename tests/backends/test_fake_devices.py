@@ -14,13 +14,12 @@ from prover_server.backends.fake import load_device
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.ibm.sampler import read_outcomes, start_job
 from prover_server.backends.simulation.device_noise import NoisyDevice, run_on_device
-from prover_server.circuits.hardware import device_circuit
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.errors import InputError
 from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
-from tests.backends.helpers import backend, fit, histogram, sample
+from tests.backends.helpers import backend, device_circuit, fit, histogram, sample
 
 
 def random_gates(rng, *, num_rotations):

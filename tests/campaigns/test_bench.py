@@ -33,15 +33,15 @@ class Device:
     def oracles(self):
         return []
 
-    def estimate(self, target, *, shots):
+    def estimate(self, target, **_):
         if target.n > 12:
             raise InputError("the request needs more qubits")
         return SimpleNamespace(two_qubit_gates=3 * target.n, seconds=2.0)
 
-    def sample(self, target, *, shots, seed):
+    def sample(self, target, **request):
         if self.key not in self.jobs:
             behaviour = "honest" if target.n <= self.limit else "uniform"
-            self.jobs[self.key] = local(behaviour).sample(target, shots=shots, seed=seed)
+            self.jobs[self.key] = local(behaviour).sample(target, **request)
         if self.fault and len(self.jobs) == self.fault[0]:
             error, Device.fault = self.fault[1], None
             raise error

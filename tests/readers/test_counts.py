@@ -121,7 +121,7 @@ REFUSED = {
     "1 to 1,025 bits": "0" * 1026,
     "not 7 shots of 5 bits": REPLY.model_copy(update={"shots": 7}).model_dump_json(),
     "format_version: Input should be 1": REPLY.model_dump_json().replace(
-        'version":1', 'version":2'
+        'version":1', 'version":3'
     ),
     'no "measurements"': '{"measuredQubits": [0], "measurementProbabilities": {"0": 1.0}}',
 }

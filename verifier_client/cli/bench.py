@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--patience", type=positive, default=1, help="failed widths in a row that end a function")
     add("--dry-run", action="store_true", help="only print the most that it can cost")
     add("--report", type=options.output_path, metavar="FILE.html", help="write a report")
+    options.add_circuit_argument(parser)
     options.add_accuracy_arguments(parser)
     campaign_options.add_run_arguments(parser, runs=5)
     options.add_prover_arguments(parser, resumable=False, several=True)
@@ -48,7 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Output:
     _require_consistent(args)
-    terms = Terms(shots=args.shots, epsilon=args.epsilon, delta=args.delta)
+    terms = Terms(
+        shots=args.shots, epsilon=args.epsilon, delta=args.delta, phase_oracle=args.phase_oracle
+    )
     checkpoint = args.checkpoint or _own_checkpoint(args, terms)
     trials = Trials(terms, seed=args.seed, path=checkpoint)
     connectors = provers.connectors(args, args.prover, spends=not args.dry_run)

@@ -116,6 +116,14 @@ def add_function_arguments(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="FILE[#OUTPUT]", help=f"a function of your own, as {FILE_USAGE}")
 
 
+def add_circuit_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--phase-oracle",
+        action="store_true",
+        help="sample a phase oracle, not a quantum example: every shot is a sample",
+    )
+
+
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the flags that `open_sources` reads."""
     add_function_arguments(parser)
@@ -126,6 +134,7 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add("--examples", metavar="FILE", help="random examples; without it, drawn from --target")
     add("--minus-one-is", type=int, choices=(0, 1), help="the bit that −1 means in the examples")
     add("--shots", type=natural, metavar="K", help="shots to ask for (default: see `plan`)")
+    add_circuit_argument(parser)
     add("--seed", type=natural, metavar="S", help="seeds drawn examples; it is never sent")
     add("--prover-seed", type=natural, metavar="S", help="is sent, to seed a simulator")
     add("--save", type=output_path, metavar="FILE", help="keep the prover's reply, for --samples")
@@ -149,7 +158,8 @@ def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Tar
         return
     prover = open_prover(args)
     with prover.series():
-        yield prover.oracle(target or args.oracle, seed=args.prover_seed, save=args.save), examples
+        settings = {"seed": args.prover_seed, "save": args.save, "phase_oracle": args.phase_oracle}
+        yield prover.oracle(target or args.oracle, **settings), examples
 
 
 def _require_consistent(args: argparse.Namespace) -> None:
@@ -161,6 +171,8 @@ def _require_consistent(args: argparse.Namespace) -> None:
     for flag in ("oracle", "shots", "save", "resume", "shot_budget", "seconds_budget"):
         if args.samples and getattr(args, flag) is not None:
             raise InputError(f"--{flag.replace('_', '-')} goes with a prover, not with --samples")
+    if args.samples and args.phase_oracle:
+        raise InputError("--phase-oracle goes with a prover: --samples of n bits need no flag")
     if args.seed is not None and args.seed == args.prover_seed:
         raise InputError("--prover-seed must differ from --seed, or the prover knows the examples")
     require_distinct(args.save, args.examples, args.target)

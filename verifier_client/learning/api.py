@@ -15,7 +15,7 @@ from verifier_client.intervals import upper_rate
 from verifier_client.learning.result import Learned
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
-from verifier_client.readers.sources import examples_or_target, obtain_samples
+from verifier_client.readers.sources import examples_or_target, obtain_samples, usual_shots
 from verifier_client.rectification.algorithm_s1 import list_size
 from verifier_client.search import propose
 from verifier_client.verification import hypotheses, planning, uniformity
@@ -50,7 +50,7 @@ def learn(
     counts, _ = obtain_samples(
         samples,
         n=known.n,
-        shots=planning.shots_for(epsilon) if shots is None else shots,
+        shots=usual_shots(samples, planning.shots_for(epsilon)) if shots is None else shots,
         bit_order=bit_order,
     )
     is_exact = known.is_truth_table

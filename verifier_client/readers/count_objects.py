@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class ReplyCounts(Counts):
     """A prover's shots, with its own account of the job."""
 
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    def to_samples(self, n: int) -> Self:
+        if self.provenance.get("phase_oracle") and self.num_bits != n:
+            raise InputError(
+                f"the phase oracle had {self.num_bits} variables, but the examples have {n}"
+            )
+        return super().to_samples(n)
 
 
 def find_results(value: Any, num_bits: int | None, bit_order: str | None) -> list[Result]:

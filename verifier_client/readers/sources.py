@@ -1,8 +1,10 @@
 """Where samples and examples come from: what the user holds, or what is yet to be drawn."""
 
+from functools import partial
 from typing import Any
 
 from shared.errors import InputError
+from shared.sampling import equivalent_shots
 from shared.targets.loading import as_target, is_target
 from shared.targets.target import Target
 from verifier_client.data import Counts, Examples
@@ -12,6 +14,12 @@ from verifier_client.readers.bit_order import check_bit_order
 
 def examples_or_target(source: Any) -> Examples | Target:
     return as_target(source) if is_target(source) else as_examples(source)
+
+
+def usual_shots(source: Any, for_example: int) -> int:
+    """Return the shots to ask of `Prover.oracle`, given those that the quantum example needs."""
+    phase_oracle = isinstance(source, partial) and source.keywords.get("phase_oracle", False)
+    return equivalent_shots(for_example, phase_oracle=phase_oracle)
 
 
 def obtain_samples(

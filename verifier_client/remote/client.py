@@ -105,13 +105,19 @@ class Prover:
         self._keys.set_name(name)
 
     def oracle(
-        self, function: Function, *, seed: int | None = None, save: str | Path | None = None
+        self,
+        function: Function,
+        *,
+        seed: int | None = None,
+        save: str | Path | None = None,
+        phase_oracle: bool = False,
     ) -> Callable[..., bodies.SamplesReply]:
         """Name the samples that `verify` or `learn` will ask for, once they know how many.
 
-        `seed` is sent to the prover, so it must have nothing to do with the examples.
+        `seed` is sent to the prover, so it must have nothing to do with the examples. With
+        `phase_oracle` every shot is a sample, so half as many are asked for.
         """
-        return partial(self.sample, function, seed=seed, save=save)
+        return partial(self.sample, function, seed=seed, save=save, phase_oracle=phase_oracle)
 
     def sample(
         self,
@@ -121,17 +127,19 @@ class Prover:
         n: int | None = None,
         seed: int | None = None,
         save: str | Path | None = None,
+        phase_oracle: bool = False,
     ) -> bodies.SamplesReply:
         """Run Fourier sampling on a named oracle or a target. `n` is the width to insist on."""
         function = _name_or_target(function)
         n = function.n if n is None and isinstance(function, Target) else n
-        size = encoded_size(shots=shots, num_bits=(n or MAX_WIDTH) + 1)
+        num_bits = (n or MAX_WIDTH) + (not phase_oracle)
+        size = encoded_size(shots=shots, num_bits=num_bits)
         if n and size > MAX_REPLY_BYTES:
             raise InputError(f"{shots:,} shots pass the limit of {MAX_REPLY_BYTES:,} bytes a reply")
         with self.series():
             body = self.run_job(
                 "/v1/samples",
-                _samples_request(function, shots, seed),
+                _samples_request(function, shots, seed, phase_oracle),
                 max_bytes=min(size, MAX_REPLY_BYTES),
                 headers={bodies.WIDTH_HEADER: str(n)} if n else {},
                 save=save,
@@ -141,8 +149,10 @@ class Prover:
                 raise MalformedReplyError(
                     f"it has {reply.shots:,} shots, not the {shots:,} asked for"
                 )
-            if n and reply.num_bits != n + 1:
-                raise MalformedReplyError(f"its shots have {reply.num_bits} bits, not {n + 1}")
+            if n and reply.num_bits != num_bits:
+                raise MalformedReplyError(f"its shots have {reply.num_bits} bits, not {num_bits}")
+            if reply.phase_oracle != bool(phase_oracle):
+                raise MalformedReplyError("it is not from the circuit that was asked for")
             reply.rows()
         return reply
 
@@ -195,9 +205,11 @@ class Prover:
     def resume_hint(self) -> str:
         return self._keys.hint
 
-    def estimate(self, function: Function, *, shots: int) -> bodies.Estimate:
+    def estimate(
+        self, function: Function, *, shots: int, phase_oracle: bool = False
+    ) -> bodies.Estimate:
         """Ask what sampling would cost, without spending anything."""
-        content = _encode(_samples_request(_name_or_target(function), shots, None))
+        content = _encode(_samples_request(_name_or_target(function), shots, None, phase_oracle))
         return self._ask(bodies.Estimate, "/v1/estimate", content)
 
     def oracles(self) -> list[bodies.Oracle]:
@@ -284,11 +296,14 @@ def _name_or_target(function: Function) -> str | Target:
     return function if isinstance(function, str) else as_target(function)
 
 
-def _samples_request(function: str | Target, shots: int, seed: int | None) -> dict[str, Any]:
+def _samples_request(
+    function: str | Target, shots: int, seed: int | None, phase_oracle: bool
+) -> dict[str, Any]:
     if not 1 <= shots <= MAX_SHOTS:
         raise InputError(f"a request takes from 1 to {MAX_SHOTS:,} shots, not {shots:,}")
     named = {"target": function.to_json()} if isinstance(function, Target) else {"oracle": function}
-    return {**named, "shots": int(shots)} | ({} if seed is None else {"seed": int(seed)})
+    request = {**named, "shots": int(shots)} | ({} if seed is None else {"seed": int(seed)})
+    return request | ({"phase_oracle": True} if phase_oracle else {})
 
 
 def _encode(body: dict[str, Any]) -> bytes:

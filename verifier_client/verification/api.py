@@ -7,7 +7,7 @@ from typing import Any
 from shared.errors import MalformedReplyError
 from shared.targets.target import Target
 from verifier_client.data import Examples
-from verifier_client.readers.sources import examples_or_target, obtain_samples
+from verifier_client.readers.sources import examples_or_target, obtain_samples, usual_shots
 from verifier_client.verification.diagnosis import hold_to_samples
 from verifier_client.verification.known import KnownProtocol
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
@@ -98,7 +98,7 @@ def run_protocol(
         counts, provenance = obtain_samples(
             samples,
             n=source.n,
-            shots=verifier.shots if shots is None else shots,
+            shots=usual_shots(samples, verifier.shots) if shots is None else shots,
             bit_order=bit_order,
         )
     except MalformedReplyError as error:

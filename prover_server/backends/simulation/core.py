@@ -13,6 +13,7 @@ from qiskit_aer.library import SetMatrixProductState, SetStatevector
 
 from prover_server.backends.simulation.states import Distribution, distributions, final_tensors
 from prover_server.circuits.fourier import measure_in_fourier_basis
+from prover_server.circuits.staircase import core_tensors
 from shared import bits, gf2, matrix_product
 from shared.bits import Bits, Rows
 from shared.targets.diagram import Diagram
@@ -23,38 +24,45 @@ _MAX_DIAGONAL_FORMS = 12
 _NOTE = "Aer simulated the circuit's core by the method {}; its CNOT network was applied exactly"
 
 
-def core_shots(target: Target, shots: int, rng: np.random.Generator) -> tuple[Rows, str]:
+def core_shots(
+    target: Target, shots: int, rng: np.random.Generator, *, phase_oracle: bool = False
+) -> tuple[Rows, str]:
     """Return noiseless shots of the whole circuit, and what Aer did for them."""
-    flags = bits.from_ints([*target.forms, 1 << target.n], target.n + 1)
+    y = [] if phase_oracle else [1 << target.n]
+    flags = bits.from_ints([*target.forms, *y], target.n + len(y))
     if diagram := target.preferred_diagram:
-        tensors = final_tensors(diagram_circuit(diagram))
-        drawn = matrix_product.draw(tensors, flags[[*diagram.order, -1]], shots, rng)
+        tensors = final_tensors(diagram_circuit(diagram, phase_oracle=phase_oracle))
+        sites = [*diagram.order, -1][: len(flags)]
+        drawn = matrix_product.draw(tensors, flags[sites], shots, rng)
         return drawn, _NOTE.format("matrix_product_state")
+    if not len(flags):  # A constant has no core, and leaves |+⟩ⁿ as it is.
+        return bits.from_ints([0] * shots, target.n), _NOTE.format("statevector")
     simulate = recent_distribution if len(target.forms) <= SMALL_TABLE_FORMS else _simulate
-    outcomes = simulate(target.table.tobytes()).draw(shots, rng)
+    outcomes = simulate(target.table.tobytes(), phase_oracle).draw(shots, rng)
     return gf2.combine(flags, outcomes[:, 0].astype(np.int64)), _NOTE.format("statevector")
 
 
-def table_circuit(table: Bits) -> QuantumCircuit:
+def table_circuit(table: Bits, *, phase_oracle: bool = False) -> QuantumCircuit:
     """Qubit j holds form j, and the last one y."""
-    num_qubits = len(table).bit_length()
+    num_forms, signs = len(table).bit_length() - 1, 1.0 - 2 * table
+    num_qubits = num_forms + (not phase_oracle)
     circuit = QuantumCircuit(num_qubits)
-    if num_qubits - 1 <= _MAX_DIAGONAL_FORMS:
+    if num_forms <= _MAX_DIAGONAL_FORMS:
         circuit.h(circuit.qubits)
-        circuit.append(
-            DiagonalGate([1.0] * len(table) + (1.0 - 2 * table).tolist()), circuit.qubits
-        )
-        circuit.h(-1)
+        where_y_is_0 = [] if phase_oracle else [1.0] * len(table)
+        circuit.append(DiagonalGate(where_y_is_0 + signs.tolist()), circuit.qubits)
+        if not phase_oracle:
+            circuit.h(-1)
     else:
-        state = np.concatenate([1 - table, table]) / np.sqrt(len(table))
+        state = (signs if phase_oracle else np.concatenate([1 - table, table])) / len(table) ** 0.5
         circuit.append(SetStatevector(state), circuit.qubits)
     measure_in_fourier_basis(circuit, list(range(num_qubits)))
     return circuit
 
 
-def diagram_circuit(diagram: Diagram) -> QuantumCircuit:
+def diagram_circuit(diagram: Diagram, *, phase_oracle: bool = False) -> QuantumCircuit:
     """Qubit i holds the form that layer i reads, and the last one y."""
-    tensors = [*matrix_product.from_transitions(diagram.layers, np.eye(2)), np.eye(2)[:, :, None]]
+    tensors = core_tensors(diagram, phase_oracle=phase_oracle)
     sites = [(each[:, 0].astype(complex), each[:, 1].astype(complex)) for each in tensors]
     circuit = QuantumCircuit(len(sites))
     bonds = [np.ones(len(each)) for each in tensors[1:]]
@@ -63,8 +71,9 @@ def diagram_circuit(diagram: Diagram) -> QuantumCircuit:
     return circuit
 
 
-def _simulate(table: bytes) -> Distribution:
-    [distribution] = distributions([table_circuit(np.frombuffer(table, np.uint8))])
+def _simulate(table: bytes, phase_oracle: bool) -> Distribution:
+    circuit = table_circuit(np.frombuffer(table, np.uint8), phase_oracle=phase_oracle)
+    [distribution] = distributions([circuit])
     return distribution
 
 

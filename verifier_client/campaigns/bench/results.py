@@ -47,11 +47,12 @@ class Benchmark:
         return f"{wider[0].status} at {wider[0].cell.n}" if wider else "the widest asked for"
 
     def rule(self) -> str:
+        of = " of its phase oracle" if self.terms.phase_oracle else ""
         return (
             f"A run passes if its verdict is accepted, which needs samples that bear the answer "
             f"out, and the answer is within ε = {self.terms.epsilon:g} of the best. A cell passes "
             f"if {passes_needed(self.runs)} of its {self.runs} runs do, each on a fresh target "
-            f"with {self.terms.shots:,} shots, and none accepts a wrong answer."
+            f"with {self.terms.shots:,} shots{of}, and none accepts a wrong answer."
         )
 
     def rows(self, backend: str) -> list[list[str]]:

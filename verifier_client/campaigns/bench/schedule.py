@@ -101,7 +101,7 @@ class Schedule:
         prover = self.devices[cell.backend](self.trials.key)
         target = cell.draw_target(self.trials.seed, 0)
         try:
-            seconds = prover.estimate(target, shots=self.trials.terms.shots).seconds
+            seconds = prover.estimate(target, **self.trials.terms.request).seconds
         except (InputError, JobEndedError) as error:
             self._unrun[cell] = "refused", str(error)
         else:

@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from shared import bits
 from shared.bits import Rows
 from shared.errors import InputError, MalformedReplyError
-from shared.sampling import derive_rng, derive_seed
+from shared.sampling import derive_rng, derive_seed, with_y
 from shared.targets.families import dense_target
 from shared.targets.target import Target
 from verifier_client.data import Counts
@@ -51,6 +51,11 @@ class Terms:
     shots: int
     epsilon: float
     delta: float
+    phase_oracle: bool = False
+
+    @property
+    def request(self) -> dict[str, Any]:
+        return {"shots": self.shots, "phase_oracle": self.phase_oracle}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,11 +88,11 @@ def play(cell: Cell, run: int, terms: Terms, *, seed: int, connect: Connect, key
     # Separate streams, so that nothing the prover is handed reveals the verifier's examples.
     prover_seed, own_seed = (derive_seed(seed, repr(cell), run, who) for who in ("prover", "own"))
     try:
-        cost = None if run else prover.estimate(target, shots=terms.shots)
+        cost = None if run else prover.estimate(target, **terms.request)
     except (InputError, JobEndedError, MalformedReplyError) as error:
         return Trial(outcome="error", reason=str(error), num_jobs=0)
     try:
-        reply = prover.sample(target, shots=terms.shots, seed=prover_seed)
+        reply = prover.sample(target, seed=prover_seed, **terms.request)
     except MalformedReplyError as error:
         return Trial(outcome="rejected", reason=str(error))
     except (InputError, JobEndedError) as error:
@@ -106,6 +111,8 @@ def play(cell: Cell, run: int, terms: Terms, *, seed: int, connect: Connect, key
 def judge(target: Target, shots: Rows, terms: Terms, rng: np.random.Generator) -> Trial:
     """Verify the shots as any user would, and then hold the answer against the known truth."""
     shuffled = rng.permutation(shots)
+    if terms.phase_oracle:  # Each of its shots is what a shot with y = 1 would be.
+        shuffled = with_y(shuffled, target.n)
 
     def try_first(count: int, effort: float) -> tuple[_Outcome, str, Verdict]:
         part = shuffled[:count]
@@ -121,7 +128,7 @@ def judge(target: Target, shots: Rows, terms: Terms, rng: np.random.Generator) -
             return "rejected", verdict.reason, verdict
         if target.regret(bits.from_set_bits(verdict.parity)) > terms.epsilon:
             return "wrong", f"a wrong answer was accepted: {verdict.reason}", verdict
-        if not _is_borne_out(verdict.support, target, part):
+        if not _is_borne_out(verdict.support, target, part, terms):
             return "rejected", verdict.support.explanation, verdict
         return "passed", "", verdict
 
@@ -134,13 +141,13 @@ def judge(target: Target, shots: Rows, terms: Terms, rng: np.random.Generator) -
     return replace(trial, fewest_shots=fewest, fit=verdict.audit.fit if verdict.audit else None)
 
 
-def _is_borne_out(support: Support, target: Target, shots: Rows) -> bool:
+def _is_borne_out(support: Support, target: Target, shots: Rows, terms: Terms) -> bool:
     """`verify` also accepts samples that say nothing either way. A device gets no credit for those.
 
     A flat spectrum on all n bits gives uniform samples. Then only the shots with y = 0, which
-    must be all zeros, tell a working device from a noisy one.
+    must be all zeros, tell a working device from a noisy one. A phase oracle has none.
     """
-    if support.finding != "looks-uniform" or len(target.forms) < target.n:
+    if support.finding != "looks-uniform" or len(target.forms) < target.n or terms.phase_oracle:
         return support.finding == "borne-out"
     by_chance = 1 / 2 + 2.0 ** -(target.n + 1)
     examined = min(len(shots), _MOST_EXAMINED)
