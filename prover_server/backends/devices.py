@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import re
 import sys
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
@@ -62,10 +63,30 @@ def import_device(name: str) -> Device:
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     try:
-        backend = _as_backend(attrgetter(attribute)(importlib.import_module(module)))
+        with redirect_stdout(sys.stderr):  # Programs read a prover's address from its stdout.
+            backend = _as_backend(attrgetter(attribute)(importlib.import_module(module)))
     except Exception as error:
         raise InputError(f"cannot load the backend {name}: {describe(error)}") from error
     return Device(name, backend)
+
+
+def ibm_name(device: Device) -> str:
+    """IBM's own client can send a job twice, so its devices run by name, through ours.
+
+    Ours logs in to the default account, which must therefore be the one that this device bills.
+    """
+    from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError
+
+    name, billed = str(device.backend.name), device.backend._instance
+    with suppress(AccountNotFoundError):
+        default = AccountManager.get().instance
+        instances = [] if default == billed else device.backend.service.instances()
+        if default in (billed, *(each["name"] for each in instances if each["crn"] == billed)):
+            return name
+    raise InputError(
+        f"{name} is not of the default IBM account's instance, which the prover would bill: save "
+        "its account as the default, or set QISKIT_IBM_TOKEN and QISKIT_IBM_INSTANCE"
+    )
 
 
 def describe(error: Exception) -> str:

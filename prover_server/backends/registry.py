@@ -1,6 +1,7 @@
 """Backends by name. Only an operator's own device makes the server's process import Qiskit."""
 
 import re
+from functools import partial
 from typing import Any
 
 from prover_server.backends import devices
@@ -33,12 +34,16 @@ def make_backend(
         private: The prover's one user is its operator, who may see a provider's own errors.
     """
     backend: Backend
-    if device := devices.own_device(name):
+    ibm = partial(
+        IbmBackend, max_execution_seconds=max_execution_seconds, read_timeout=read_timeout
+    )
+    device = devices.own_device(name)
+    if device and device.runner == devices.IBM_DEVICE:
+        backend = ibm(devices.ibm_name(device))
+    elif device:
         backend = _own_backend(device, noise, private)
     elif re.fullmatch(r"ibm(_[a-z0-9_]+)?", name):
-        backend = IbmBackend(
-            name, max_execution_seconds=max_execution_seconds, read_timeout=read_timeout
-        )
+        backend = ibm(name)
     else:
         backend = _local_backend(name, noise)
     strategy = None if behaviour == "honest" else behaviour
@@ -72,9 +77,4 @@ def _own_backend(device: devices.Device, noise: Noise, private: bool) -> Backend
         return FakeBackend(device, noise)
     if device.runner in devices.SIMULATORS:
         return SimulatorBackend(device, noise)
-    if device.runner == devices.IBM_DEVICE:
-        raise InputError(
-            f"give IBM's device by its name, {device.backend.name!r}, with the account saved or in "
-            "QISKIT_IBM_TOKEN and QISKIT_IBM_INSTANCE: its own client can send one job twice"
-        )
     return PaidBackend(device, quotes_errors=private)

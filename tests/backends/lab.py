@@ -1,7 +1,7 @@
 """A provider that qverify has never heard of. Its jobs are files in the folder $LAB.
 
-A job stays queued while the file `hold` exists. With `refuse` or `crash`, a submission makes its
-job and then raises, or kills the process.
+A job stays queued while the file `hold` exists. With `refuse`, a submission makes its job and then
+raises.
 """
 
 import json
@@ -67,8 +67,6 @@ class IonTrap(BackendV2):
         name = f"job-{len(submissions())}"
         counts = [result.get_counts(index) for index in range(len(circuits))]
         (folder() / name).write_text(json.dumps(counts))
-        if (folder() / "crash").exists():
-            os._exit(9)
         if (folder() / "refuse").exists():
             raise ConnectionError(f"no answer to {SECRET}")
         return Job(self, name)

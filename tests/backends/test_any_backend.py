@@ -15,10 +15,12 @@ from qiskit_ibm_runtime.fake_provider import FakeGuadalupeV2
 from prover_server import LocalProver, fourier_circuit
 from prover_server.backends import provider
 from prover_server.backends.base import UncertainSubmissionError
+from prover_server.backends.ibm import service
 from prover_server.tasks.sampling import SamplingTask
 from shared.targets.families import dense_target
 from tests.backends import lab
 from tests.backends.helpers import backend, fit, shot_probabilities
+from tests.ibm_stand_in import IbmStandIn
 from verifier_client import InputError, NoVerdictError, certify, learn, read_counts, verify
 
 # Class bit 1 is never measured, and the others are not in the order of their qubits.
@@ -175,6 +177,21 @@ def test_a_submission_with_no_answer_is_charged_and_not_repeated(target, laborat
     with pytest.raises(InputError, match="50 left"):
         prover.sample(target, shots=100)
     assert len(lab.submissions()) == 1
+
+
+def test_ibms_device_as_an_object_bills_only_its_own_instance(target, laboratory, monkeypatch):
+    saved = "qiskit_ibm_runtime.accounts.management._DEFAULT_ACCOUNT_CONFIG_JSON_FILE"
+    monkeypatch.setattr(saved, str(laboratory / "saved.json"))
+    service.log_out()
+    with IbmStandIn() as ibm:
+        for name, value in ibm.env.items():
+            monkeypatch.setenv(name, value)
+        device = service.Service(read_timeout=60).backend("ibm_guadalupe")
+        assert verify(LocalProver(device, seconds_budget=60).oracle(target), target)
+        assert ibm.submissions == 1
+        monkeypatch.setenv("QISKIT_IBM_INSTANCE", "crn:another")
+        with pytest.raises(InputError, match="not of the default IBM account's instance"):
+            LocalProver(device, shot_budget=1000)
 
 
 def test_a_server_keeps_a_providers_message_from_its_users(target, laboratory):

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from shared.errors import InputError
 from shared.limits import MAX_SHOTS, MAX_WIDTH
+from shared.outputs import writable
 from shared.sampling import derive_seed
 from shared.state import state_folder
 from shared.targets.families import FAMILY_USAGE, PLAIN_PREFIX, family_function, is_family
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--report", type=options.output_path, metavar="FILE.html", help="write a report")
     options.add_circuit_argument(parser)
     options.add_accuracy_arguments(parser)
-    campaign_options.add_run_arguments(parser, runs=5)
+    campaign_options.add_run_arguments(parser, runs=3)
     options.add_prover_arguments(parser, resumable=False, several=True)
     options.add_budget_arguments(parser, "for all devices together; a paid --backend needs one")
 
@@ -84,7 +85,7 @@ def run(args: argparse.Namespace) -> Output:
         from verifier_client.campaigns.bench.report import write_bench_report
 
         write_bench_report(args.report, benchmark)
-    if not args.checkpoint:
+    if checkpoint and not args.checkpoint:
         checkpoint.unlink(missing_ok=True)
     has_results = any(score.num_judged for score in benchmark.scores)
     return Output(str(benchmark), document, EXIT_DONE if has_results else EXIT_NO_VERDICT)
@@ -114,11 +115,15 @@ def _require_consistent(args: argparse.Namespace) -> None:
     options.require_distinct(args.report, args.checkpoint)
 
 
-def _own_checkpoint(args: argparse.Namespace, terms: Terms) -> Path:
+def _own_checkpoint(args: argparse.Namespace, terms: Terms) -> Path | None:
     """So that repeating an interrupted command never pays again. It goes once the command ends."""
     names = [choice.name for choice in args.prover]
     command = (Path.cwd(), names, args.functions, args.widths, args.runs, args.seed, terms)
-    return state_folder("bench") / f"{derive_seed(repr(command)):016x}.json"
+    try:
+        return writable(state_folder("bench") / f"{derive_seed(repr(command)):016x}.json")
+    except (OSError, RuntimeError, InputError):
+        print("There is no home folder to resume from: give --checkpoint FILE.", file=sys.stderr)
+        return None
 
 
 def _forecast(schedule: Schedule) -> Output:

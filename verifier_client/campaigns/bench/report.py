@@ -50,7 +50,8 @@ def _curves(
         for axes, function in zip(panels, functions, strict=False):
             for backend, marker in zip(backends, cycle(_MARKERS)):
                 known = [s for s in benchmark.row(backend, function) if value(s) is not None]
-                axes.plot([s.cell.n for s in known], list(map(value, known)), marker=marker)
+                points = [score.cell.n for score in known], [value(score) for score in known]
+                axes.plot(*points, marker=marker, clip_on=False)
             axes.set(title=literal(function), xlabel="width n", xscale="log")
             axes.set_xlim(widths[0] / 1.2, widths[-1] * 1.2)
             axes.set_xticks(_spread(widths), map(str, _spread(widths)))
@@ -62,10 +63,10 @@ def _curves(
             first.yaxis.set_major_formatter(PercentFormatter(1))
         else:
             first.set_yscale("log", base=2)
-            first.set_ylim(2, 1.3 * max(2, benchmark.terms.shots))
+            first.set_ylim(1, 1.3 * benchmark.terms.shots)
             first.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         labels = list(map(literal, backends))
-        picture.legend(first.lines, labels, loc="outside upper left", ncols=columns)
+        picture.legend(first.lines, labels, loc="outside upper left", ncols=columns + 1)
     return inline_svg(picture, f"The {name} against the width, for each function and device")
 
 

@@ -75,7 +75,7 @@ class Benchmark:
                 score.status,
                 rate(score.count("passed"), score.num_judged) if score.num_judged else "–",
                 figure(score.fewest_shots, ","),
-                figure(score.clean_share, ".0%"),
+                figure(score.clean_share, ".1%"),
                 figure(score.two_qubit_gates, ","),
                 figure(score.device_seconds, ",.1f"),
             ]
