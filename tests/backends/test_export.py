@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from pytket.qasm import circuit_from_qasm
 from qiskit import qasm2, qasm3, qpy
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Statevector
@@ -86,8 +87,7 @@ def test_counts_from_the_file_are_verified(target_file, qverify):
 
 @pytest.mark.parametrize("flags", [[], ["--backend", "fake_nairobi"]])
 def test_tket_reads_the_same_circuit(target_file, flags):
-    reader = pytest.importorskip("pytket.qasm")
-    circuit = reader.circuit_from_qasm(export(target_file, "c.qasm", "--qasm-version", "2", *flags))
+    circuit = circuit_from_qasm(export(target_file, "c.qasm", "--qasm-version", "2", *flags))
     measured = {bit.index[0]: qubit.index[0] for qubit, bit in circuit.qubit_to_bit_map.items()}
     unitary = type(circuit)(circuit.n_qubits)
     for command in circuit.get_commands():
