@@ -14,7 +14,7 @@ from shared.noise import Noise
 from shared.sampling import draw_samples
 from shared.targets.expressions import parse_expression
 from shared.targets.families import FAMILIES
-from shared.targets.table import Target
+from shared.targets.target import Target
 from verifier_client import rectify
 from verifier_client.data import Counts
 

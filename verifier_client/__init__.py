@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from shared.targets.loading import as_target as as_target
     from shared.targets.loading import load_target as load_target
     from shared.targets.loading import parse_target as parse_target
-    from shared.targets.table import Target as Target
+    from shared.targets.target import Target as Target
     from verifier_client.learning.api import learn as learn
     from verifier_client.predictor import Predictor as Predictor
     from verifier_client.readers import as_counts as as_counts
@@ -38,7 +38,7 @@ _EXPORTS = {
     "shared.errors": "InputError MalformedReplyError NoVerdictError QverifyError",
     "shared.classifiers.rotation": "Rotation",
     "shared.targets.loading": "as_target load_target parse_target",
-    "shared.targets.table": "Target",
+    "shared.targets.target": "Target",
     "verifier_client.remote.client": "Prover",
     "verifier_client.learning.api": "learn",
     "verifier_client.predictor": "Predictor",

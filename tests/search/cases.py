@@ -6,7 +6,7 @@ from shared import bits
 from shared.noise import Noise
 from shared.sampling import draw_samples
 from shared.targets.families import dense_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 from verifier_client.data import Counts
 
 

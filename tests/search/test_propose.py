@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from shared import bits
 from shared.targets.families import dense_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 from tests.search.cases import (
     disagreement,
     is_exact,

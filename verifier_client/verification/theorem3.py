@@ -7,7 +7,7 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Floats, Rows
 from shared.errors import InputError
-from shared.targets.table import Target
+from shared.targets.target import Target
 from verifier_client import text
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial, correlations
