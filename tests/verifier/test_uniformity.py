@@ -1,7 +1,10 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
+from scipy.stats import binom, chi2, power_divergence
 
-from shared import bits
+from shared import bits, gf2
 from shared.errors import InputError
 from shared.sampling import exact_shots
 from shared.targets.families import dense_target
@@ -9,6 +12,7 @@ from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.verification import uniformity
 from verifier_client.verification.api import verify
+from verifier_client.verification.biases import worst_biases
 
 
 def coins(count, n, rng):
@@ -23,7 +27,7 @@ def screen(examples):
     uniformity.require_uniform_inputs(uniformity.shuffle(examples)[0])
 
 
-@pytest.mark.parametrize("n", [1, 3, 8, 10, 16, 20, 64, 300])
+@pytest.mark.parametrize("n", [1, 3, 8, 10, 16, 20, 64, 130])
 def test_uniform_inputs_raise_no_alarm(n, rng):
     for count in [250, 1000, 5000] * 3:
         screen(labelled(rng.integers(0, 2, (count, n), dtype=np.uint8)))
@@ -64,10 +68,11 @@ def test_a_correlated_pair_is_named(n, agreement, rng):
     ("n", "columns"),
     [
         (64, [3, 40, 63]),
-        (200, [1, 99, 198]),
+        (300, [1, 99, 298]),
         (64, [2, 17, 31, 60]),
         (14, [1, 3, 4, 8, 10, 13]),
         (100, [*range(20, 27)]),
+        (100, [*range(7)]),
     ],
 )
 def test_a_biased_xor_of_columns_is_named(n, columns, rng):
@@ -77,7 +82,7 @@ def test_a_biased_xor_of_columns_is_named(n, columns, rng):
     name = " ⊕ ".join(f"x{index}" for index in columns)
     with pytest.raises(InputError, match=f"{name} is 1 in {share:.1%}") as refusal:
         screen(labelled(matrix))
-    assert "label" not in str(refusal.value)
+    assert ("label" in str(refusal.value)) == (0 in columns)
 
 
 @pytest.mark.parametrize("n", [32, 64, 1024])
@@ -105,7 +110,7 @@ def test_rows_drawn_by_their_weight_are_refused(weights, share, words, rng):
         screen(labelled(matrix))
 
 
-@pytest.mark.parametrize(("n", "count"), [(9, 409), (9, 511), (12, 1000), (16, 3000)])
+@pytest.mark.parametrize(("n", "count"), [(9, 409), (9, 511), (12, 1000), (16, 3000), (20, 8000)])
 def test_part_of_a_truth_table_is_refused(n, count, rng):
     rows = bits.from_ints(rng.permutation(1 << n)[:count].tolist(), n)
     with pytest.raises(InputError, match=f"cover only {count:,} of the {1 << n:,} inputs"):
@@ -171,3 +176,101 @@ def test_the_split_ignores_the_file_s_order_and_mixes_its_labels(rng):
     assert (first.inputs == second.inputs).all()
     assert (first.labels == second.labels).all()
     assert 0.4 < first.labels[:300].mean() < 0.6
+
+
+def first_refused(files, test=screen):
+    """Return the first number, of files that get steadily worse, whose file is refused."""
+    for number, file in files:
+        try:
+            test(file)
+        except InputError:
+            return number
+    pytest.fail("no file was refused")
+
+
+def test_the_repeat_limits_are_a_little_beyond_the_exact_ones(rng):
+    chances, seen = np.eye(301)[0], np.arange(301)  # Of each number of distinct inputs.
+    for _ in range(300):
+        chances = chances * seen / 512 + np.roll(chances * (1 - seen / 512), 1)
+
+    def file(distinct):
+        inputs = rng.permutation(512)[:distinct]
+        return labelled(bits.unpack(bits.from_ints(np.resize(inputs, 300).tolist(), 9), 9))
+
+    fewest = first_refused((count, file(count)) for count in range(227, 0, -1))
+    most = first_refused((count, file(count)) for count in range(227, 301))
+    assert 1e-9 < chances[: fewest + 1].sum() < 1e-7
+    assert 1e-9 < chances[most:].sum() < 1e-7
+
+
+def test_the_limit_on_a_column_is_a_little_beyond_the_exact_one(rng):
+    matrix = coins(400, 40, rng)
+
+    def file(ones):
+        matrix[:, 7] = np.arange(400) < ones
+        return labelled(matrix)
+
+    ones = first_refused((count, file(count)) for count in range(250, 400))
+    assert 2e-9 < 2 * 40 * binom.sf(ones - 1, 400, 0.5) < 1e-7
+
+
+def test_the_limit_on_a_weight_is_a_little_beyond_the_exact_one(rng):
+    pool = coins(1000, 41, rng)
+    others = pool[pool.sum(axis=1) != 20][:400]
+    exact = rng.permuted(np.tile(np.arange(41) < 20, (400, 1)), axis=1).astype(np.uint8)
+    files = ((k, labelled(np.vstack([exact[:k], others[k:]]))) for k in range(85, 400))
+    chance = binom.sf(first_refused(files) - 1, 400, binom.pmf(20, 41, 0.5))
+    assert 1e-9 < 42 * 43 * chance < 1e-7
+
+
+def test_the_limit_on_joint_values_is_a_little_beyond_agrawal_s(rng):
+    """One of 16 cells is thinned, which biases no parity enough to show."""
+    forms, inputs = bits.random_rows(4, 64, rng), bits.random_rows(2400, 64, rng)
+    cells = gf2.cells(inputs, forms)
+    p, samples = Polynomial(64, forms[:2], np.ones(2)), Counts.from_rows(forms[2:], 64)
+
+    def sizes(last):
+        return [100] * 15 + [last]
+
+    def file(last):
+        rows = np.concatenate([inputs[cells == k][:size] for k, size in enumerate(sizes(last))])
+        return Examples(64, rows, np.zeros(len(rows), np.uint8))
+
+    last = first_refused(
+        ((last, file(last)) for last in range(60, 0, -1)),
+        lambda file: uniformity.require_unbiased_parities(file, p, samples),
+    )
+    # At every sample size, G's moments are at most those of χ² with twice the freedom.
+    statistic = power_divergence(sizes(last), lambda_="log-likelihood").statistic
+    assert 1e-10 < chi2.sf(statistic, 2 * 15) < 1e-7 / 4
+
+
+def test_the_hunt_reports_true_biases_and_family_sizes(rng):
+    matrix = coins(150, 24, rng)
+    families = [list(combinations(range(24), size)) for size in (1, 2, 3, 4)]
+    families.append([range(*ends) for ends in combinations(range(25), 2)])
+    for found, family in zip(worst_biases(bits.pack(matrix), 24), families, strict=True):
+        means = {bits.from_set_bits(c): 1 - 2 * np.mean(matrix[:, c].sum(1) % 2) for c in family}
+        assert found.family_size == len(family)
+        assert found.mean == pytest.approx(means[found.string])
+        assert abs(found.mean) == pytest.approx(max(map(abs, means.values())))
+
+
+def test_a_slight_skew_over_many_cells_is_found_from_the_frequent_samples(rng):
+    forms, inputs = bits.random_rows(8, 64, rng), bits.random_rows(20_000, 64, rng)
+    thinned = rng.permutation(256) < 128
+    kept = inputs[~thinned[gf2.cells(inputs, forms)] | (rng.random(20_000) < 0.65)]
+    rows = np.concatenate([bits.random_rows(100, 64, rng), np.repeat(forms, 5, axis=0)])
+    with pytest.raises(
+        InputError, match=r"(7 parities .* their 128|8 parities .* their 256) joint"
+    ):
+        uniformity.require_unbiased_parities(
+            Examples(64, kept, np.zeros(len(kept), np.uint8)),
+            Polynomial(64, bits.from_ints([0], 64), np.ones(1)),
+            Counts.from_rows(rows, 64),
+        )
+
+
+@pytest.mark.parametrize("count", [290, 300, 310])
+def test_rows_too_few_for_full_rank_raise_no_alarm(count, rng):
+    screen(labelled(coins(count, 300, rng)))
