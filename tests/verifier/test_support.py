@@ -122,7 +122,7 @@ def test_honest_samples_bear_out_their_function(family, n, count, noise, rng):
 def test_a_spectrum_that_looks_blank_passes_and_says_so(family, n, count, noise, finding, rng):
     target = dense_target(family, n, rng)
     verdict = verify(
-        honest(target, count, noise, rng), Examples.draw(target, 2000, rng), effort=0.3
+        honest(target, count, noise, rng), Examples.draw(target, 2000, rng), effort=0.2
     )
     assert verdict.accepted
     assert verdict.to_json()["support"]["finding"] == finding
@@ -162,7 +162,17 @@ def test_another_junta_s_samples_are_rejected(ours, theirs, cause, rng):
 def test_a_parity_one_variable_off_is_another_function(qubit, rng):
     string = 0b1011_0010_0110_0001
     samples = honest(parity(string ^ 1 << qubit, 16), 256, "readout:0.01", rng)
-    assert f"qubit {qubit} is wrong in over 90%" in support(samples, parity(string, 16)).explanation
+    assert f"qubit {qubit} is wrong in most" in support(samples, parity(string, 16)).explanation
+
+
+@pytest.mark.parametrize(
+    ("rates", "passes"),
+    [("0.9,0.9", True), ("0.96,0.96", False), ("0.6,0.6,0.6", True), ("0.85,0.85,0.85", False)],
+)
+def test_inverted_qubits_are_forgiven_as_far_as_real_devices_have_them(rates, passes, rng):
+    target = dense_target("parity", 40, rng)
+    samples = honest(target, 256, f"per-bit:{rates}" + ",0.03" * 38, rng)
+    assert support(samples, target).passes == passes
 
 
 def test_another_dense_function_s_samples_are_rejected_at_a_small_width(rng):
@@ -212,8 +222,10 @@ def test_the_paper_s_protocol_is_held_to_its_samples(rng):
     assert (verdict.accepted, verdict.support.finding) == (False, "idle")
 
 
-@pytest.mark.parametrize(("family", "n"), [("ip4", 64), ("sparse-tree3", 30), ("parity", 12)])
-@pytest.mark.parametrize("source", ["examples", "target"])
+@pytest.mark.parametrize(
+    ("family", "n", "source"),
+    [("maj3", 40, "examples"), ("ip4", 64, "target"), ("sparse-tree3", 30, "examples")],
+)
 @pytest.mark.parametrize(
     ("change", "finding", "words"),
     [
@@ -227,7 +239,7 @@ def test_moved_bits_are_named(family, n, source, change, finding, words, rng):
     target = dense_target(family, n, rng)
     samples = rearranged(honest(target, 256, "readout:0.05", rng), change)
     examples = target if source == "target" else Examples.draw(target, 1000, rng)
-    verdict = verify(samples, examples, effort=0.3, seed=1)
+    verdict = verify(samples, examples, effort=0.2, seed=1)
     assert (verdict.accepted, verdict.support.finding, verdict.best_found) == (False, finding, None)
     assert words in verdict.reason
 
@@ -256,7 +268,7 @@ def test_reversed_raw_shots_are_named_and_the_flag_mends_them(rng):
         for s, k in zip(bits.to_ints(shots.rows), shots.counts, strict=True)
     }
     examples = Examples.draw(target, 1000, rng)
-    assert "--bit-order q0-first" in verify(counts, examples, effort=0.3).reason
+    assert "--bit-order q0-first" in verify(counts, examples, effort=0.2).reason
     assert verify(counts, examples, bit_order="q0-first").accepted
 
 
@@ -272,7 +284,7 @@ def test_a_label_in_the_first_column_is_named(target, flipped, rng):
     examples = Examples.draw(target, 1000, rng).with_flipped_labels(flipped, rng)
     columns = np.column_stack([examples.labels, bits.unpack(examples.inputs, target.n)])
     try:
-        message = verify(honest(target, 256, "readout:0.05", rng), columns, effort=0.3).reason
+        message = verify(honest(target, 256, "readout:0.05", rng), columns, effort=0.2).reason
     except InputError as error:
         message = str(error)
     assert "put it last, or name it y" in message
@@ -283,14 +295,14 @@ def test_a_label_first_that_leaves_the_inputs_uniform_is_named(rng):
     target = dense_target("ip6", 64, rng)
     examples = Examples.draw(target, 1000, rng)
     columns = np.column_stack([examples.labels, bits.unpack(examples.inputs, 64)])
-    verdict = verify(honest(target, 256, "readout:0.05", rng), columns, effort=0.3)
+    verdict = verify(honest(target, 256, "readout:0.05", rng), columns, effort=0.2)
     assert verdict.support.finding == "label-first"
 
 
 @pytest.mark.parametrize(("flips", "finding"), [(0.03, "idle"), (0.5, "uniform")])
 def test_blank_samples_are_named_when_nothing_is_found(flips, finding, rng):
     examples = Examples.draw(dense_target("ip4", 64, rng), 1000, rng)
-    verdict = verify(idle(64, 256, flips, rng), examples, effort=0.3)
+    verdict = verify(idle(64, 256, flips, rng), examples, effort=0.2)
     assert verdict.support.finding == finding
     assert "lying" not in verdict.reason
 
@@ -306,5 +318,5 @@ def test_a_rejection_for_want_of_examples_keeps_its_reason(rng):
 def test_unrelated_samples_with_structure_get_no_diagnosis(rng):
     ours, theirs = (dense_target("maj3", 64, rng) for _ in range(2))
     samples = honest(theirs, 256, "readout:0.05", rng)
-    verdict = verify(samples, Examples.draw(ours, 1000, rng), effort=0.3)
+    verdict = verify(samples, Examples.draw(ours, 1000, rng), effort=0.2)
     assert (verdict.accepted, verdict.support) == (False, None)

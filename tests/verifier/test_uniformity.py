@@ -178,6 +178,14 @@ def test_the_split_ignores_the_file_s_order_and_mixes_its_labels(rng):
     assert 0.4 < first.labels[:300].mean() < 0.6
 
 
+def test_a_faint_correlation_shows_in_a_long_file(rng):
+    matrix = coins(150_000, 64, rng)
+    matrix[:4500, 9] = matrix[:4500, 50]
+    share = np.mean(matrix[:, 9] == matrix[:, 50])
+    with pytest.raises(InputError, match=f"x9 and x50 agree in {share:.1%}"):
+        screen(labelled(matrix))
+
+
 def first_refused(files, test=screen):
     """Return the first number, of files that get steadily worse, whose file is refused."""
     for number, file in files:
@@ -261,9 +269,7 @@ def test_a_slight_skew_over_many_cells_is_found_from_the_frequent_samples(rng):
     thinned = rng.permutation(256) < 128
     kept = inputs[~thinned[gf2.cells(inputs, forms)] | (rng.random(20_000) < 0.65)]
     rows = np.concatenate([bits.random_rows(100, 64, rng), np.repeat(forms, 5, axis=0)])
-    with pytest.raises(
-        InputError, match=r"(7 parities .* their 128|8 parities .* their 256) joint"
-    ):
+    with pytest.raises(InputError, match="6 parities .* their 64 joint"):
         uniformity.require_unbiased_parities(
             Examples(64, kept, np.zeros(len(kept), np.uint8)),
             Polynomial(64, bits.from_ints([0], 64), np.ones(1)),

@@ -12,9 +12,8 @@ from shared.bits import Floats, Rows
 from verifier_client.verification.biases import divergence
 from verifier_client.verification.contest import DECISIVE, FAIR_FLIPS
 
-MOST_WRONG = 0.9
-"""A qubit of a real device has been wrong in 86% of the shots."""
-
+# Real devices have had one or two qubits wrong in most shots, and one of them in 86%.
+_INVERTED, _MOST_INVERTED, _MOST_WRONG = 2 / 3, 2, 0.9
 # Of the ones that are due, decay and flips of y together leave over a third, on top of the noise.
 # A qubit may be quieter than the others, so three quarters are enough in any case.
 _FEWEST_ONES, _AMPLE_ONES = 1 / 3, 3 / 4
@@ -25,7 +24,7 @@ class QubitCounts:
     """Masks over the qubits, each set only where chance is no explanation.
 
     Attributes:
-        wrong: Nearly always the opposite of what is due.
+        wrong: Mostly the opposite of what is due, beyond what a faulty device shows.
         silent: Seldom 1, though the function depends on its variable.
         lively: 1 far more often than most qubits are, which noise alone rarely causes.
         silent_share: The share of the total influence that the silent qubits have.
@@ -37,10 +36,20 @@ class QubitCounts:
         noise = unused[len(unused) // 4] if len(unused) else 0  # Another function may use some.
         least = np.minimum(noise + (1 - 2 * noise) * _FEWEST_ONES * due, _AMPLE_ONES * due)
         usual = np.full(len(due), np.median(seen))
-        self.wrong = self._below(seen, due - MOST_WRONG) | self._above(seen, due + MOST_WRONG)
+        self.wrong = self._wrong(abs(seen - due))
         self.silent = self._below(seen, least)
         self.lively = self._above(seen, usual + FAIR_FLIPS / 2)
         self.silent_share = round(due[self.silent].sum() / (due.sum() or 1), 9)
+
+    def _wrong(self, errors: Floats) -> NDArray[np.bool]:
+        """Return the inverted qubits, if they are more, or more often wrong, than a device's."""
+        inverted = self._above(errors, np.full(len(errors), _INVERTED))
+        count = int(inverted.sum())
+        if not count or count > _MOST_INVERTED:
+            return inverted
+        rate, most = errors[inverted].mean(keepdims=True), np.array([_MOST_WRONG])
+        is_too_often = rate > most and count * self._count * divergence(rate, most) > DECISIVE
+        return inverted if is_too_often else np.zeros_like(inverted)
 
     def _below(self, rates: Floats, least: Floats) -> NDArray[np.bool]:
         return (rates < least) & (self._count * divergence(rates, least.clip(0)) > DECISIVE)

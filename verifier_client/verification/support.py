@@ -19,7 +19,7 @@ from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
 from verifier_client.verification.contest import DECISIVE, Contest
 from verifier_client.verification.misreadings import USUAL_MOVES, Move
-from verifier_client.verification.qubit_counts import MOST_WRONG, QubitCounts
+from verifier_client.verification.qubit_counts import QubitCounts
 from verifier_client.verification.sample_model import Ideal, Likelihood, Signs
 
 # A few samples usually settle it. The caps keep the rest within about a second.
@@ -110,7 +110,7 @@ def _objection(contest: Contest, pool: Rows) -> tuple[str, str] | None:
         device = "idle" if contest.seems_idle else "uniform"
         return device, BLANKS[device]
     for is_so, which, how in (
-        (qubits.wrong.any(), qubits.wrong, f"wrong in over {MOST_WRONG:.0%} of them"),
+        (qubits.wrong.any(), qubits.wrong, "wrong in most of them"),
         (qubits.silent_share >= _SILENT_IF_OTHER, qubits.silent, "1 far too seldom"),
         (contest.is_lost, qubits.lively, "1 far too often"),
     ):
