@@ -128,3 +128,9 @@ def test_a_heavy_zero_string_is_not_taken_for_flips_of_y(rng):
     strings, amplitudes = dense_target("and10", 16, rng).spectrum
     for _ in range(5):
         assert audit_of(strings, amplitudes, amplitudes, 16, "none", rng).zero_excess < 0.02
+
+
+def test_a_constant_that_stands_for_an_and_invents_no_flips(rng):
+    samples = Counts.from_rows(dense_target("sparse-and7", 30, rng).draw_samples(4096, rng), 30)
+    result = audit(samples, Polynomial(30, bits.from_ints([0], 30), np.ones(1)), least_weight=0.95)
+    assert max(result.flips_0_to_1) < 0.002

@@ -269,7 +269,7 @@ def test_a_slight_skew_over_many_cells_is_found_from_the_frequent_samples(rng):
     thinned = rng.permutation(256) < 128
     kept = inputs[~thinned[gf2.cells(inputs, forms)] | (rng.random(20_000) < 0.65)]
     rows = np.concatenate([bits.random_rows(100, 64, rng), np.repeat(forms, 5, axis=0)])
-    with pytest.raises(InputError, match="6 parities .* their 64 joint"):
+    with pytest.raises(InputError, match=r"6 parities .* their 64 joint"):
         uniformity.require_unbiased_parities(
             Examples(64, kept, np.zeros(len(kept), np.uint8)),
             Polynomial(64, bits.from_ints([0], 64), np.ones(1)),

@@ -151,7 +151,7 @@ def _unrelated(samples: Counts) -> Audit:
 def _are_crowded(strings: Rows, n: int) -> bool:
     """Unlisted strings are mostly XORs of listed ones, and so lie about as close together."""
     if len(strings) < 2:
-        return False
+        return not strings.any()  # A constant may stand for an AND, whose strings are all short.
     distances = np.sort(bits.distances(strings[:_MAX_LISTED], strings[:_MAX_LISTED]))
     return bool(np.median(distances[:, 1]) <= max(2, _CROWDED * n))
 
