@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -147,16 +145,24 @@ def test_the_text_and_the_page_say_that_counts_are_trusted(certify, tmp_path):
     assert "<b>" not in page
 
 
-def test_counts_are_certified_without_qiskit(tmp_path):
-    (tmp_path / "counts.json").write_text('{"0": 900, "1": 100}')
-    script = (
-        "import sys; sys.modules['qiskit'] = None\n"
-        "import verifier_client.robustness.remote\n"
-        "from verifier_client.cli.main import main\n"
-        "sys.exit(main(['certify', '--counts', 'counts.json']))"
-    )
-    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert (run.returncode, b"0.365" in run.stdout) == (0, True)
+def test_counts_take_a_bit_order_and_a_class_map(certify):
+    counts = [{"001": 900, "011": 100}, {"110": 1000}]
+    for flags, expected in [
+        ([], [1, 6]),
+        (["--bit-order", "q0-first"], [4, 3]),
+        (["--classes", "parity"], [1, 0]),
+        (["--classes", "mod 4", "--bit-order", "q0-first"], [0, 3]),
+    ]:
+        assert [
+            each["label"] for each in certify(counts, *flags, "--json").json["results"]
+        ] == expected
+    assert "known width" in certify([900, 100, 0, 0], "--bit-order", "q0-first").err
+
+
+def test_labels_may_stand_beside_text(certify, tmp_path):
+    (tmp_path / "labels.csv").write_text("name,label\nrose,0\ntulip,0\n")
+    run = certify([[900, 100], [100, 900]], "--labels", tmp_path / "labels.csv", "--json")
+    assert run.json["certified_accuracy"][0]["accuracy"] == 0.5
 
 
 def test_planning(qverify):

@@ -4,10 +4,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit, qasm2, qasm3, transpile
 
+from prover_server import LocalProver
 from shared.errors import InputError
-from tests.robustness.references import MEASURE_Z, density, trace_distance
+from tests.robustness.references import (
+    MEASURE_Z,
+    density,
+    random_model,
+    random_states,
+    trace_distance,
+)
+from verifier_client.robustness.certification import certify as certify_by
 from verifier_client.robustness.certification import certify_exact
 
 IRIS = Path(__file__).parents[2] / "examples" / "iris"
@@ -121,9 +129,83 @@ def test_one_command_certifies_the_iris_model(qverify, tmp_path):
     assert "Did the noise help?" in report.read_text(encoding="utf-8")
 
 
-def test_a_model_whose_qubits_were_moved_is_refused():
-    model = QuantumCircuit(2, 1)
-    model.measure(0, 0)
-    moved = transpile(model, coupling_map=[[0, 1]], initial_layout=[1, 0])
-    with pytest.raises(InputError, match="moved by transpile"):
-        certify_exact(moved, [0, 1, 0, 0])
+@pytest.mark.parametrize("layout", [[1, 0], [3, 4], [1, 2], [0, 4]])
+@pytest.mark.parametrize("export", [qasm2.dumps, qasm3.dumps, QuantumCircuit.copy])
+@pytest.mark.parametrize("basis", [["cx", "u"], ["cx", "rz", "sx"]])
+def test_a_transpiled_model_is_refused_unless_its_input_qubits_are_named(layout, export, basis):
+    model, state = QuantumCircuit(2, 1), [0.1, 0.9, 0.2, 0.1]
+    model.ry(0.3, 0)
+    model.cx(0, 1)
+    model.measure(1, 0)
+    edges = [[0, 1], [1, 2], [2, 3], [3, 4], [0, 4]]
+    moved = export(transpile(model, coupling_map=edges, basis_gates=basis, initial_layout=layout))
+    with pytest.raises(InputError, match=r"transpile|features or amplitudes"):
+        certify_exact(moved, state)
+    if (layout, export, basis) != ([1, 0], qasm2.dumps, ["cx", "u"]):  # That shows no sign.
+        with pytest.raises(InputError, match="transpile"):
+            certify_exact(moved, np.eye(4))
+    [found], [expected] = (
+        certify_exact(moved, state, input_qubits=layout).results,
+        certify_exact(model, state).results,
+    )
+    assert (found.label, found.trace_radius) == (1, pytest.approx(expected.trace_radius))
+
+
+@pytest.mark.parametrize(("num_qubits", "width"), [(4, 4), (2, 2), (5, 4), (4, 8)])
+def test_rows_that_may_be_features_are_refused(certify, rng, num_qubits, width):
+    model, rows = qasm3.dumps(random_model(rng, num_qubits, 1, 6)), rng.uniform(1, 3, (3, width))
+    assert "could be features or amplitudes" in certify(model, rows).err
+    stated = certify(model, rows, "--input-qubits", *range(width.bit_length() - 1), "--json")
+    unit = certify(model, rows / np.linalg.norm(rows, axis=1, keepdims=True), "--json")
+    assert labels(stated) == labels(unit)
+
+
+def test_amplitudes_may_put_qubit_0_first(rng):
+    model, states = random_model(rng, 4, 2), random_states(rng, 3, 8)
+    mirrored = states[:, [0, 4, 2, 6, 1, 5, 3, 7]]
+    expected = certify_exact(model, states)
+    found = certify_exact(model, mirrored, bit_order="q0-first")
+    assert found.credited_radii() == pytest.approx(expected.credited_radii())
+    witness = found.results[0].trace_witness  # It is in the order of the inputs.
+    distance = trace_distance(density(witness.vectors), density(mirrored[0]))
+    assert distance == pytest.approx(found.results[0].trace_radius)
+    prover = LocalProver("exact")
+    by_prover = certify_by(model, mirrored, prover, bit_order="q0-first", shots=10**5, seed=1)
+    assert [each.label for each in by_prover.results] == [each.label for each in expected.results]
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [
+        ("parity", [0, 1, 1, 0]),
+        ("mod 3", [0, 1, 2, 0]),
+        ("2, 0,0,1", [2, 0, 0, 1]),
+        ({"00": "cat", "01": "dog", "10": "cat", "11": "cat"}, ["cat", "dog", "cat", "cat"]),
+        ({3: -1, 2: -1, 1: 1, 0: 1}, [1, 1, -1, -1]),
+        (lambda outcome: outcome == 2, [0, 0, 1, 0]),
+        ("-ZI", [-1, -1, 1, 1]),
+        ("ZI + 2*IZ - 1.5 II", [1, -1, -1, -1]),
+        ("IZ, 2ZI, -0.5ZZ", [1, 1, 0, 2]),
+    ],
+)
+def test_class_maps(classes, expected):
+    found = certify_exact(TWO_QUBITS, np.eye(4), classes=classes, labels=expected)
+    assert [each.label for each in found.results] == expected
+
+
+@pytest.mark.parametrize(
+    ("classes", "cause"),
+    [
+        ("odd", "none of: parity"),
+        ("0,1,1", "each of the 4 outcomes"),
+        ("1,1,1,1", "different classes"),
+        ("mod 1", "at least 2"),
+        ({"00": 0, "01": 1}, "each outcome of 2 bits"),
+        ("ZZZ", "has 3 letters"),
+        ("II", "acts on 1 to"),
+        (lambda outcome: outcome[0], "class map failed"),
+    ],
+)
+def test_bad_class_maps_name_the_cause(classes, cause):
+    with pytest.raises(InputError, match=cause):
+        certify_exact(TWO_QUBITS, np.eye(4), classes=classes)

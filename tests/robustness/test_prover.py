@@ -2,18 +2,23 @@
 
 import json
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
-from qiskit import qasm2, qasm3
+from qiskit import QuantumCircuit, qasm2, qasm3, transpile
 from qiskit.providers.fake_provider import GenericBackendV2
 from scipy.stats import binom, chi2, chisquare
 
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.registry import make_backend
 from prover_server.tasks.classification import ClassificationTask
+from shared.classifiers.costs import basic_gates
+from shared.classifiers.model import Classifier
 from shared.classifiers.rotation import Rotation
 from shared.noise import Noise
+from shared.qasm.circuits import append_gates
+from shared.qasm.gates import STANDARD
 from shared.wire.classification import ClassificationRequest
 from tests.robustness.references import (
     MEASURE_Z,
@@ -26,6 +31,13 @@ from tests.scripted_server import scripted_server
 from tests.servers import running_prover
 from verifier_client.remote.client import Prover
 from verifier_client.robustness.certification import certify, certify_counts, certify_exact
+
+# Ten thousand gates in a few lines, each of which a compiler turns into 55.
+WIDE_GATES = (
+    "qubit[4] q; bit m; gate g0 a,b,c,d { c3sx a,b,c,d; }"
+    + "".join(f"gate g{i + 1} a,b,c,d {{ {f'g{i} a,b,c,d;' * 10} }}" for i in range(4))
+    + "g4 q[0],q[1],q[2],q[3]; m = measure q[3];"
+)
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +99,23 @@ def test_device_circuits_prepare_the_same_states(rng, real):
     for pair in zip(task.circuits(device), task.circuits(None), strict=True):
         found, expected = (smoothed_probabilities(each, [1, 0], 0, 0) for each in pair)
         assert found == pytest.approx(expected, abs=1e-7)
+
+
+def test_the_limits_count_no_fewer_gates_than_a_compiler_makes():
+    gates = {(name, gate.num_angles, gate.num_qubits) for name, gate in STANDARD.items()}
+    calls = [(f"{name}({','.join('123456'[:k])})", n) for name, k, n in sorted(gates) if n]
+    calls += [(f"ctrl({n - 1}) @ x", n) for n in (4, 6, 9)]
+    tests = ["", "if (m[0])", "if (m == 5)"]
+    for test, (call, n) in product(tests, calls):
+        if not test or call.startswith(("u(", "cx(", "cu(", "ccx", "c3sx", "ctrl(3)", "rzz")):
+            operands = ",".join(f"q[{qubit}]" for qubit in range(n))
+            model = f"qubit[{n}] q; qubit[3] r; bit[3] m; m = measure r; {test} {call} {operands};"
+            classifier = Classifier.parse(model)
+            circuit = QuantumCircuit(n + 3)
+            append_gates(circuit, classifier.gates)
+            settings = {"optimization_level": 0, "qubits_initially_zero": False}
+            size = transpile(circuit, basis_gates=["u", "cx"], **settings).size()
+            assert size <= basic_gates(classifier), model
 
 
 def test_a_fake_device_runs_the_task():
@@ -166,6 +195,12 @@ def test_inputs_past_one_request_are_split_and_joined(prover, rng, tmp_path):
         ({"imaginary": [[1, 0], [1, 0]]}, "shape"),
         ({"model": 'include "other.inc";'}, "can be included"),
         ({"angle_range": [1, 0]}, "rising order"),
+        ({"features": [[1]]}, "exactly one of"),
+        ({"sigma": 1}, "goes with"),
+        ({"inputs": None, "features": [[1]]}, "declares 0 inputs"),
+        ({"classes": [0, 1, 1]}, "table of classes"),
+        ({"class_bits": [5]}, "at least one measured bit"),
+        ({"model": WIDE_GATES, "inputs": [[1, 0]] * 190}, "past the limit of 3 for this model"),
         ({"inputs": [[1, 0]] * 2, "shots": 10_000_000}, "several requests"),
     ],
 )
