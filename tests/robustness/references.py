@@ -68,7 +68,9 @@ def smoothed_probabilities(model, state, low, high):
     return state.probabilities([readout[bit] for bit in sorted(readout)])
 
 
-def random_feature_model(rng, num_qubits, num_features, *, num_class_bits=1, noisy=False):
+def random_feature_model(
+    rng, num_qubits, num_features, *, num_class_bits=1, noisy=False, affine=False
+):
     """Re-upload formulas of the features through every kind of gate that takes an angle."""
     x = ParameterVector("x", num_features)
     gates = [
@@ -83,6 +85,7 @@ def random_feature_model(rng, num_qubits, num_features, *, num_class_bits=1, noi
     for step in range(max(6, num_features)):
         a, b = x[step % num_features], x[int(rng.integers(num_features))]
         formulas = [a, 0.3 - 2 * a, (np.pi - a) * (1 - b), a * a + b.sin(), (a / 4).arctan()]
+        formulas = [a, 0.3 - 2 * a, a + b] if affine else formulas
         gate, fixed = (each[rng.integers(len(each))] for each in (turning, gates))
         angles = [formulas[at] for at in rng.integers(len(formulas), size=len(gate.params))]
         for operation in (

@@ -14,6 +14,7 @@ from shared.qasm.expressions import evaluate_all
 from tests.robustness.references import feature_probabilities, random_feature_model
 from verifier_client import Rotation, certify_exact
 from verifier_client.readers.classifiers.problem import load_problem
+from verifier_client.robustness.features.interpolant import Interpolant, is_multilinear, plan_grid
 from verifier_client.robustness.features.margin import Margin
 from verifier_client.robustness.features.ranges import enclose
 
@@ -105,8 +106,7 @@ def test_no_margin_falls_below_the_bound_on_its_box(rng, norm):
         margin = Margin(evolution, rng.uniform(-1, 1, 2), 0, norm)
         centres = margin.origin + rng.uniform(-1, 1, (400, 2))
         halves, rivals = 2 ** rng.uniform(-5, 0.5, (400, 2)), np.ones(400, int)
-        at_centres = margin.with_slopes(centres, rivals)
-        bounds, _ = margin.lower_bounds(centres, halves, rivals, at_centres, 1.0)
+        bounds = margin.bound(centres, halves, rivals, 1.0).over_boxes
         least = np.full(400, np.inf)
         for step in ball(rng, 60, 2, np.inf):
             points = centres + step * halves
@@ -116,11 +116,42 @@ def test_no_margin_falls_below_the_bound_on_its_box(rng, norm):
         assert evolution not in evolutions or np.quantile(least - bounds, 0.1) < 0.03
 
 
+@pytest.mark.parametrize("tolerance", [0.3, 1e-2, 1e-5])
+def test_an_interpolant_stays_within_its_error_and_its_bounds_hold(rng, tolerance):
+    for gates in ("ry(2 * a) q;", "ry(a * b - a) q; rx(b / 2) q; rz(a) q; h q;", "ry(a + b) q;"):
+        evolution = Evolution(Classifier.parse(TWO_FEATURES.format(gates)))
+        margin, rivals = Margin(evolution, np.array([0.1, 0.7]), 0, np.inf), np.ones(500, int)
+        grid = plan_grid(margin, 0.8, tolerance=tolerance)
+        interpolant = Interpolant.fit(margin, grid, rivals[:1])
+        steps = 0.8 * ball(rng, 500, 2, np.inf)
+        centres, halves = margin.origin + steps, (0.8 - np.abs(steps)) * rng.uniform(size=(500, 1))
+        bounds = interpolant.bound(centres, halves, rivals, 0.8)
+        gaps = margin.least(centres)[0] - bounds.at_centres
+        assert 0 < gaps.min() <= gaps.max() < 2 * grid.error + 1e-8 < 2.1 * tolerance
+        assert gaps.min() < 0.95 * grid.error or "*" in gates[5:]
+        for step in ball(rng, 20, 2, np.inf):
+            assert (bounds.over_boxes < margin.least(centres + step * halves)[0]).all()
+
+
+def test_only_angles_that_are_affine_in_each_feature_are_interpolated():
+    def passes(formula):
+        return is_multilinear(
+            parse_model(TWO_FEATURES.format(f"rx({formula}) q;")).instructions[0].angles
+        )
+
+    assert all(map(passes, ["a", "(pi - a) * (pi - b) * 2", "a * b / 3 + a"]))
+    assert not any(
+        map(passes, ["a * a", "(a + b) * b", "a / b", "1 / a", "a ** 2", "b + sin(a)", "abs(a)"])
+    )
+
+
 @NORMS
 def test_no_sample_or_gradient_attack_changes_a_label_inside_its_radius(rng, norm):
     for trial in range(8):
         dimension = int(rng.integers(1, 5)) if trial else 9
-        model = random_feature_model(rng, 3, dimension, num_class_bits=1 + trial % 2)
+        model = random_feature_model(
+            rng, 3, dimension, num_class_bits=1 + trial % 2, affine=trial > 3
+        )
         point, evolution = rng.uniform(-1, 1, dimension), evolution_of(model)
         [found] = certify_exact(model, [point], norm=norm, effort=0.03).results
         assert found.feature_radius > 0

@@ -55,7 +55,7 @@ def test_a_vqc_predicts_the_names_that_it_was_fitted_on(flowers):
     assert_predicts(found, vqc.predict, points)
     assert found.certified_accuracy()[0]["accuracy"] == vqc.score(points, names)
     assert len(repr(found)) < 100
-    clearest = points[np.argsort(vqc.predict_proba(points)[:, 0])[[0, -1]]]
+    clearest = points[np.argsort(vqc.predict_proba(points).max(axis=1))[-2:]]
     by_prover = certify(vqc, clearest, LocalProver("aer"), shots=20_000, seed=1, **QUICK)
     assert [each.label for each in by_prover.results] == list(vqc.predict(clearest))
 

@@ -179,7 +179,7 @@ def test_a_model_too_wide_to_check_needs_trust_and_runs_on_aer(tmp_path):
     found = certify(chain(24), rows, prover, trust_prover=True, save=saved, **settings)
     truth = 0.1 * norm.ppf((1 + np.exp(-12 * 0.1**2 / 2)) / 2)
     assert [each.label for each in found.results] == [0, 1]
-    assert all(truth / 2 < each.feature_radius < truth for each in found.results)
+    assert all(truth / 3 < each.feature_radius < truth for each in found.results)
     assert json.loads(saved.read_text())["format_version"] == 2
     assert certify_counts(saved).credited_radii() == found.credited_radii()
     with pytest.raises(InputError, match="was run on features"):

@@ -33,7 +33,7 @@ class Layout(NamedTuple):
 
 
 def find_layout(head: Block) -> Layout:
-    separator = _find_separator(head)
+    separator = find_separator(head)
     lines, rows = _first_rows(head, separator)
     if not rows:
         raise InputError("it is empty")
@@ -74,7 +74,7 @@ def as_names(cells: list[str]) -> list[str]:
     return [bare(cell).lstrip("# \N{BYTE ORDER MARK}") for cell in cells]
 
 
-def _find_separator(head: Block) -> str:
+def find_separator(head: Block) -> str:
     lines = (line for line in io.StringIO(head.text) if re.search(r"\w", line))
     data = islice((line for line in lines if not _COMMENT.match(line)), SAMPLE_ROWS)
     unquoted = [re.sub(r'"[^"]*"', "q", line).strip(" |\n") for line in data]

@@ -79,13 +79,13 @@ def load_counts(
 def from_reply(value: Any) -> ClassCounts:
     from pydantic import ValidationError
 
-    from shared.wire.bodies import first_fault
     from shared.wire.classification import ClassificationReply
+    from shared.wire.faults import describe_faults
 
     try:
         reply = ClassificationReply.model_validate(value)
     except ValidationError as error:
-        raise InputError(f"the saved reply cannot be read: {first_fault(error)}") from None
+        raise InputError(f"the saved reply cannot be read: {describe_faults(error)}") from None
     rotation = Rotation(*reply.angle_range)
     return ClassCounts(np.array(reply.counts), None, rotation, reply.sigma, reply.provenance)
 

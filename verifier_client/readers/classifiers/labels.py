@@ -9,9 +9,10 @@ import numpy as np
 
 from shared.classifiers.classes import Label
 from shared.errors import InputError
+from verifier_client.readers import layout
 from verifier_client.readers.cells import bare, parse_number, show
 from verifier_client.readers.files import as_array, is_numpy_file, naming, open_text
-from verifier_client.readers.tables import open_table, read_numbers
+from verifier_client.readers.tables import read_numbers
 
 _LABEL_NAMES = {"label", "labels", "class", "target"}
 
@@ -54,11 +55,27 @@ def numbers(value: Any, noun: str) -> Any:
 
 
 def _from_file(path: Path) -> Any:
-    if not is_numpy_file(path):
-        with naming(path), open_text(path) as file:
-            table = open_table(file)
-            if columns := label_columns(table.names):
-                return np.array([[bare(cells[at]) for at in columns] for _, cells in table])
+    """A column that is named for labels may stand beside text, or be text."""
+    if is_numpy_file(path):
+        return read_numbers(path)[1]
+    with naming(path), open_text(path) as file:
+        block = layout.Block(1, file.read())
+        lines = layout.split(block, layout.find_separator(block), strict=True)
+        rows = [
+            (line, layout.as_names(cells), cells) for line, cells in lines if any(map(bare, cells))
+        ]
+        headers = [at for at, (_, names, _) in enumerate(rows) if label_columns(names)]
+        if headers:
+            start = next(at for at in headers if at + 1 not in headers)  # A title may say "Labels".
+            header = rows[start][1]
+            data = [
+                row for row in rows[start:] if row[1] != header and not layout.is_comment(row[2])
+            ]
+            columns = label_columns(header)
+            for line, names, _ in data:
+                if len(names) <= columns[-1] or any(names[len(header) :]):
+                    raise InputError(f"line {line} does not fit the header's {len(header)} columns")
+            return np.array([[names[at] for at in columns] for _, names, _ in data])
     return read_numbers(path)[1]
 
 

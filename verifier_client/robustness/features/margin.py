@@ -8,7 +8,7 @@ of waves of frequency at most u, and |m| ≤ a. Bernstein's inequalities then gi
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ from verifier_client.robustness.features.ranges import enclose
 CLEAR = 1e-9
 # The relative error allowed to each angle, whose interval is not rounded outwards.
 _ANGLE_ROUNDING = 1e-14
+
+
+class Bounds(NamedTuple):
+    """Lower bounds at each box's centre and over the box, and what each side costs the second."""
+
+    at_centres: Floats
+    over_boxes: Floats
+    side_costs: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +45,7 @@ class Margin:
         return np.delete(np.arange(self.evolution.num_classes), self.label)
 
     @cached_property
-    def _amplitudes(self) -> Floats:
+    def amplitudes(self) -> Floats:
         return np.maximum(self.evolution.gap_norms(self.label), CLEAR)
 
     def length(self, steps: Floats) -> Any:
@@ -63,35 +71,52 @@ class Margin:
         margins, slopes = self.with_slopes(points, rivals)
         return margins, self._spans(points, np.zeros_like(points), slopes).gradient.T
 
-    def lower_bounds(
+    def frequencies(self, radius: float) -> Floats:
+        """Return how fast u can grow with each feature, in the cube of this radius."""
+        halves, slopes = (
+            np.full((1, len(self.origin)), radius),
+            np.zeros(len(self.evolution.angles)),
+        )
+        return self._spans(self.origin[None], halves, slopes).rates[:, 0]
+
+    def linear_drop(
+        self, gradients: Floats, centres: Floats, halves: Floats, radius: Floats | float
+    ) -> Any:
+        """Return how far each plane falls from its box's centre, within both box and ball."""
+        drop = np.vecdot(np.abs(gradients), halves)
+        if self.order == np.inf:
+            return drop
+        back = np.vecdot(gradients, centres - self.origin)
+        return np.minimum(drop, back + self.length(gradients) * radius)
+
+    def bound(self, centres: Floats, halves: Floats, rivals: Ints, radius: float) -> Bounds:
+        """Bound the margin on the part of each box that is within `radius` of the input."""
+        return self.bound_from(centres, halves, rivals, self.with_slopes(centres, rivals), radius)
+
+    def bound_from(
         self,
         centres: Floats,
         halves: Floats,
         rivals: Ints,
         at_centres: tuple[Floats, Floats],
         radius: Floats | float,
-    ) -> tuple[Floats, Floats]:
-        """Bound the margin on the part of each box that is within `radius` of the input.
-
-        Also return how much each side of each box costs its bound, which says where to split.
-        """
+    ) -> Bounds:
         margins, slopes = at_centres
-        spans, amplitudes = self._spans(centres, halves, slopes), self._amplitudes[rivals]
+        spans, amplitudes = self._spans(centres, halves, slopes), self.amplitudes[rivals]
         with np.errstate(all="ignore"):
             shares = spans.rates.T * halves
             turn = np.fmin(spans.turn, shares.sum(axis=1) + spans.rounding)
-            drop = np.vecdot(np.abs(spans.gradient.T), halves)
             if self.order == 2:  # The ball cuts the corners off a box.
                 farthest = self.distance(centres) + radius
                 turn = np.fmin(turn, self.length(spans.rates.T) * farthest + spans.rounding)
-                back = np.vecdot(spans.gradient.T, centres - self.origin)
-                drop = np.minimum(drop, back + self.length(spans.gradient.T) * radius)
-            drop = drop + np.vecdot(spans.doubt.T, halves) + spans.rounding
+            drop = self.linear_drop(spans.gradient.T, centres, halves, radius)
+            drop += np.vecdot(spans.doubt.T, halves) + spans.rounding
             start = np.arccos(np.clip((margins - CLEAR) / amplitudes, -1, 1))
             by_angle = amplitudes * np.cos(np.minimum(start + turn, np.pi))
             by_slope = margins - drop - amplitudes * turn**2 / 2
         bounds = np.where(np.isnan(spans.turn), np.nan, np.fmax(by_angle, by_slope))
-        return bounds, np.where(np.isfinite(shares).all(axis=1, keepdims=True), shares, halves)
+        are_finite = np.isfinite(shares).all(axis=1, keepdims=True)
+        return Bounds(margins, bounds, np.where(are_finite, shares, halves))
 
     def _spans(self, centres: Floats, halves: Floats, slopes: Floats) -> "_Spans":
         evolution = self.evolution

@@ -7,18 +7,27 @@ import numpy as np
 from shared.bits import Floats, Ints
 from shared.classifiers.evolution import Evolution
 from verifier_client.robustness.features.attack import attack, descend
-from verifier_client.robustness.features.margin import CLEAR, Margin
+from verifier_client.robustness.features.interpolant import Interpolant, is_multilinear, plan_grid
+from verifier_client.robustness.features.margin import CLEAR, Bounds, Margin
 from verifier_client.robustness.features.ranges import enclose
 
 # The proof stops at this share of the witness's distance: its cost grows without end near 1.
 _GOAL = 0.99
 # One input's work, in the multiplications of `Evolution.cost`: one or two seconds of one core.
 _WORK = 5e9
-_WORK_PER_OPERATION = 40
+# In the same unit, from measured times: a box's bookkeeping, the range of one operation in an
+# angle, and one coefficient of an interpolant.
+_WORK_PER_BOX, _WORK_PER_OPERATION, _WORK_PER_COEFFICIENT = 1600, 40, 8
 # A round's calls to NumPy cost about as much as this much work, however few its boxes.
 _WORK_PER_ROUND = 1e6
-_MAX_BATCH = 4096
-_MAX_STARTS = 12
+_ROUNDS_PER_DESCENT = 20
+# Batches are small enough to leave this many rounds, since each round splits a box only once.
+_ROUNDS, _MAX_BATCH = 48, 2048
+# An attack's start costs about 60 boxes, so the attack takes at most a sixth of the work.
+_BOXES_PER_START, _MAX_STARTS = 400, 12
+# A batch of boxes holds a slice of the coefficients for each box, which must fit in memory.
+_MAX_GRID = 40_000
+_SHRINK = 0.95
 # Radii from 2⁻⁴⁰ to 2⁴⁰, in steps of 4%, so that features may come in any unit.
 _LADDER = np.exp2(np.arange(-640, 641) / 16)
 _OCTAVES = _LADDER[::16]
@@ -33,103 +42,134 @@ class Proven:
 
 
 def feature_radius(margin: Margin, *, effort: float = 1.0) -> Proven:
-    """Prove ever larger balls, each as large as the work that is left is likely to allow."""
     search = _Search(margin, effort)
-    if not search.radius:
-        return Proven(0.0, search.changed)
-    boxes_last, failed = 1.0, np.inf
-    while search.radius < search.goal and search.boxes_left >= search.round_cost:
-        # The boxes in a ball grow as its radius to the power of the features.
-        growth = max(search.boxes_left / boxes_last, 2) ** (1 / search.dimension)
-        radius = min(search.goal, search.radius * growth, (search.radius + failed) / 2)
-        before = search.boxes_left
-        if search.prove(radius, limit=before * 2 / 3):
-            boxes_last = before - search.boxes_left
-        else:
-            failed = radius
+    if search.radius and is_multilinear(margin.evolution.angles):
+        search.prove_by_interpolation()
+    if search.radius:
+        search.prove_directly()
     return Proven(search.radius, search.changed)
 
 
 class _Search:
+    """`radius` is proven so far, `changed` is the nearest witness, and `work` is what is left."""
+
     def __init__(self, margin: Margin, effort: float) -> None:
-        self.margin = margin
-        box_cost = _box_cost(margin.evolution)
-        self.boxes_left, self.round_cost = effort * _WORK / box_cost, 1 + _WORK_PER_ROUND / box_cost
-        self.batch = int(np.clip(self.boxes_left / 64, 8, _MAX_BATCH))
+        self.margin, self.work = margin, effort * _WORK
+        self.box_cost = _box_cost(margin.evolution)
         self.reach, self.used = _reach(margin)
-        self.dimension = max(1, int(self.used.sum()))
         self.rival_radii = _single_box_radii(margin, self.reach)
         self.radius = float(self.rival_radii.min())
-        starts = int(np.clip(self.boxes_left / 400, 1, _MAX_STARTS))
+        starts = int(np.clip(self.work / self.box_cost / _BOXES_PER_START, 1, _MAX_STARTS))
         self.near = max(self.radius, self.reach * CLEAR)
         self.changed = attack(margin, near=self.near, far=self.reach, starts=starts)
 
     @property
     def goal(self) -> float:
-        if self.changed is None:
-            return self.reach
-        return min(self.reach, _GOAL * float(self.margin.distance(self.changed)))
+        return min(self.reach, _GOAL * self._witness_distance)
 
-    def prove(self, radius: float, *, limit: float) -> bool:
+    @property
+    def _witness_distance(self) -> float:
+        return np.inf if self.changed is None else float(self.margin.distance(self.changed))
+
+    @property
+    def _is_open(self) -> bool:
+        return self.radius < _GOAL * self.goal and self.work > _WORK_PER_ROUND + self.box_cost
+
+    def prove_by_interpolation(self) -> None:
+        """Fit the largest box that half of the work affords, if the proof is not yet done."""
+        margin, point_cost = self.margin, self.box_cost / 2
+        [at_origin] = margin.least(margin.origin[None])[0] / margin.amplitudes.max()
+        radius = self.goal
+        while self._is_open and radius > self.radius:
+            # The margin falls about linearly to 0 at the witness. Its error may be a part of that.
+            tolerance = at_origin * (1 - _GOAL * radius / self.goal) / 4
+            grid = plan_grid(margin, radius, tolerance=tolerance)
+            affordable = min(self.work / 2 / point_cost, _MAX_GRID)
+            if grid.error <= tolerance and 1 < grid.size <= affordable:
+                self.work -= grid.size * point_cost
+                interpolant = Interpolant.fit(margin, grid, self._rivals_within(radius))
+                cost = _WORK_PER_COEFFICIENT * grid.size + _WORK_PER_BOX
+                self._prove(interpolant, radius, cost=cost, limit=self.work / 2)
+                return
+            radius *= _SHRINK
+
+    def prove_directly(self) -> None:
+        """Prove ever larger balls, each as large as the work that is left is likely to allow."""
+        last_work, failed = self.box_cost, np.inf
+        while self._is_open and self.radius < _GOAL * failed:
+            # The boxes in a ball grow as its radius to the power of the features.
+            growth = max(self.work / last_work, 2) ** (1 / self.used.sum())
+            radius = min(self.goal, self.radius * growth, (self.radius + failed) / 2)
+            before = self.work
+            self._prove(self.margin, radius, cost=self.box_cost, limit=before * 2 / 3)
+            if self.radius < radius:
+                failed = radius
+            else:
+                last_work = before - self.work
+
+    def _rivals_within(self, radius: float) -> Ints:
+        return self.margin.rivals[self.rival_radii < radius]
+
+    def _prove(
+        self, bounder: Margin | Interpolant, radius: float, *, cost: float, limit: float
+    ) -> None:
         """Work outwards from the input, so that running out of work still proves a ball."""
-        margin, stop = self.margin, self.boxes_left - limit
-        rivals = margin.rivals[self.rival_radii < radius]
+        margin, stop = self.margin, self.work - limit
+        batch = int(np.clip(limit / cost / _ROUNDS, 8, _MAX_BATCH))
+        rivals = self._rivals_within(radius)
         centres = np.tile(margin.origin, (len(rivals), 1))
         halves = np.tile(radius * self.used, (len(rivals), 1))
         while True:
-            radius = min(radius, self.goal)
             offsets = np.abs(centres - margin.origin)
             nearest = margin.length(np.maximum(offsets - halves, 0))
-            open_ = (nearest < radius) & (margin.length(offsets + halves) > self.radius)
-            if not open_.any() or self.boxes_left <= stop:
-                self.radius = max(self.radius, float(nearest[open_].min(initial=radius)))
-                return not open_.any()
-            order = np.flatnonzero(open_)
-            if len(order) > self.batch:
-                order = order[np.argpartition(nearest[order], self.batch)]
-            now, later = order[: self.batch], order[self.batch :]
-            parts = self._split_unproven(centres[now], halves[now], rivals[now], radius)
+            is_open = (nearest < radius) & (margin.length(offsets + halves) > self.radius)
+            if not is_open.any() or self.work <= stop:
+                self.radius = max(self.radius, float(nearest[is_open].min(initial=radius)))
+                return
+            order = np.flatnonzero(is_open)
+            if len(order) > batch:
+                order = order[np.argpartition(nearest[order], batch)]
+            now, later = order[:batch], order[batch:]
+            self.work -= len(now) * cost + _WORK_PER_ROUND
+            boxes = _clipped(margin, centres[now], halves[now], radius)
+            bounds = bounder.bound(*boxes, rivals[now], radius)
+            radius = min(radius, self._obstacle(boxes[0], rivals[now], bounds, radius), self.goal)
+            unproven = ~(bounds.over_boxes > CLEAR)
+            parts = _halved(*(each[unproven] for each in (*boxes, bounds.side_costs)))
             centres = np.concatenate([centres[later], parts[0]])
             halves = np.concatenate([halves[later], parts[1]])
-            rivals = np.concatenate([rivals[later], parts[2]])
+            rivals = np.concatenate([rivals[later], np.tile(rivals[now][unproven], 2)])
 
-    def _split_unproven(
-        self, centres: Floats, halves: Floats, rivals: Ints, radius: float
-    ) -> tuple[Floats, Floats, Ints]:
-        margin = self.margin
-        self.boxes_left -= len(centres) + self.round_cost
-        if margin.order == np.inf:  # A nearer witness may have shrunk the ball.
-            low = np.maximum(centres - halves, margin.origin - radius)
-            high = np.minimum(centres + halves, margin.origin + radius)
-            centres, halves = (low + high) / 2, (high - low) / 2
-        at_centres = margin.with_slopes(centres, rivals)
-        self._take_witness(centres, rivals, at_centres[0] < -CLEAR)
-        bounds, shares = margin.lower_bounds(centres, halves, rivals, at_centres, radius)
-        unproven = ~(bounds > CLEAR)
-        centres, halves = centres[unproven], halves[unproven]
-        steps = (
-            halves / 2 * (np.arange(halves.shape[1]) == shares[unproven].argmax(axis=1)[:, None])
-        )
-        return (
-            np.concatenate([centres - steps, centres + steps]),
-            np.tile(halves - steps, (2, 1)),
-            np.tile(rivals[unproven], 2),
-        )
+    def _obstacle(self, centres: Floats, rivals: Ints, bounds: Bounds, radius: float) -> float:
+        """Stop short of a centre that no splitting would clear, and look for a witness near it."""
+        distances = np.where(bounds.at_centres > CLEAR, np.inf, self.margin.distance(centres))
+        at = int(distances.argmin())
+        if distances[at] < radius:
+            self.work -= _ROUNDS_PER_DESCENT * (_WORK_PER_ROUND + self.box_cost)
+            found = descend(self.margin, centres[[at]], rivals[[at]], near=self.near)
+            if found is not None and self.margin.distance(found) < self._witness_distance:
+                self.changed = found
+        return _GOAL * float(distances[at])
 
-    def _take_witness(self, points: Floats, rivals: Ints, changed: np.ndarray) -> None:
-        distances = np.where(changed, self.margin.distance(points), np.inf)
-        best = [int(distances.argmin())]
-        if distances[best] < (
-            np.inf if self.changed is None else self.margin.distance(self.changed)
-        ):
-            self.boxes_left -= 20 * self.round_cost
-            self.changed = descend(self.margin, points[best], rivals[best], near=self.near)
+
+def _clipped(
+    margin: Margin, centres: Floats, halves: Floats, radius: float
+) -> tuple[Floats, Floats]:
+    """The ball may have shrunk since these boxes were made."""
+    low = np.maximum(centres - halves, margin.origin - radius)
+    high = np.minimum(centres + halves, margin.origin + radius)
+    return (low + high) / 2, (high - low) / 2
+
+
+def _halved(centres: Floats, halves: Floats, side_costs: Floats) -> tuple[Floats, Floats]:
+    steps = halves / 2 * (np.arange(halves.shape[1]) == side_costs.argmax(axis=1)[:, None])
+    return np.concatenate([centres - steps, centres + steps]), np.tile(halves - steps, (2, 1))
 
 
 def _box_cost(evolution: Evolution) -> float:
     """A box takes a pass forwards, one backwards, and the ranges of the angles."""
     operations = sum(angle.size for angle in evolution.angles)
-    return 2 * evolution.cost + _WORK_PER_OPERATION * (operations + 40)
+    return 2 * evolution.cost + _WORK_PER_OPERATION * operations + _WORK_PER_BOX
 
 
 def _reach(margin: Margin) -> tuple[float, np.ndarray]:
@@ -155,8 +195,6 @@ def _single_box_radii(margin: Margin, reach: float) -> Floats:
     for at, rival in enumerate(margin.rivals):
         same = np.full(len(radii), at)
         at_centres = margins[same], slopes[:, same]
-        bounds, _ = margin.lower_bounds(
-            centres, halves, np.full_like(same, rival), at_centres, radii
-        )
-        found.append(radii[bounds > CLEAR].max(initial=0))
+        bounds = margin.bound_from(centres, halves, np.full_like(same, rival), at_centres, radii)
+        found.append(radii[bounds.over_boxes > CLEAR].max(initial=0))
     return np.array(found)
