@@ -96,7 +96,8 @@ class LocalProver:
     def estimate(self, target: Any, *, shots: int, phase_oracle: bool = False) -> Estimate:
         """Say what sampling would cost, without spending anything."""
         body = _request(as_target(target), shots, phase_oracle)
-        return orders.estimate(self._backend, self._admit("samples", body)[0].order)
+        admission, _ = self._admit("samples", body, to_run=False)
+        return orders.estimate(self._backend, admission.order)
 
     def run_job(
         self, path: str, body: dict[str, Any], *, save: str | Path | None = None, **_: Any
@@ -124,9 +125,11 @@ class LocalProver:
         finally:
             self._in_series = None
 
-    def _admit(self, kind: Kind, body: dict[str, Any]) -> tuple[Admission, str]:
+    def _admit(
+        self, kind: Kind, body: dict[str, Any], *, to_run: bool = True
+    ) -> tuple[Admission, str]:
         content = json.dumps(body, default=lambda number: number.item())  # NumPy's numbers.
-        return reading.admit(self._backend, reading.Body(kind, content.encode(), {}))
+        return reading.admit(self._backend, reading.Body(kind, content.encode(), {}), to_run=to_run)
 
     def _run(self, admission: Admission, request_hash: str) -> bytes:
         try:

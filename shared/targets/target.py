@@ -14,7 +14,6 @@ from shared.errors import InputError
 from shared.limits import MAX_DIAGRAM_AREA, MAX_DIAGRAM_WIDTH, MAX_TABLE_FORMS
 from shared.targets.diagram import Diagram
 from shared.targets.netlist import FALSE, Builder, Netlist
-from shared.targets.ordering import narrow_diagram
 from shared.targets.spectra import DiagramSpectrum, TableSpectrum
 
 # Up to here a table takes about a millisecond, which is less than a diagram.
@@ -93,6 +92,8 @@ class Target:
         if not self.forms:
             return None
         if isinstance(self.h, Netlist):
+            from shared.targets.ordering import narrow_diagram  # A verifier rarely needs it.
+
             return narrow_diagram(self.h)
         diagram = Diagram.from_table(self.h)
         return diagram if diagram.is_narrow else None

@@ -7,6 +7,7 @@ from qiskit.circuit.library import MultiplierGate
 from qiskit.quantum_info import Statevector
 from scipy.stats import binomtest
 
+from prover_server import LocalProver
 from prover_server.backends.base import BackendError
 from prover_server.backends.simulation.core import diagram_circuit, table_circuit
 from prover_server.backends.simulation.device_noise import run_on_device
@@ -81,6 +82,13 @@ def test_a_multipliers_middle_bit_is_evaluated_but_not_simulated(rng):
 def test_shots_of_a_wide_diagram_are_limited(rng):
     with pytest.raises(InputError, match=r"limit on simulation cost.*fewer shots"):
         backend("aer").admit(SamplingTask(dense_target("addr7", 256, rng), 5_000_000, 0))
+
+
+def test_a_local_fake_device_estimates_what_it_cannot_simulate(rng):
+    prover, target = LocalProver("fake_fez"), dense_target("sparse-and30", 30, rng)
+    with pytest.raises(InputError, match="cannot simulate"):
+        prover.sample(target, shots=10)
+    assert prover.estimate(target, shots=10).qubits == 31
 
 
 def test_a_compiled_circuit_that_is_too_entangled_is_not_simulated(rng):
