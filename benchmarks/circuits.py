@@ -16,7 +16,7 @@ from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.noise import Noise
 from shared.targets.families import dense_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 CASES = [("maj3", 10), ("maj3", 32), ("ip4", 10), ("ip4", 32), ("ip6", 32), ("ip4", 128)]
 TOFFOLIS = {

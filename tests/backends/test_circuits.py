@@ -14,7 +14,7 @@ from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 from tests.backends.helpers import backend, device_circuit, example_state
 
 

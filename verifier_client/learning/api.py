@@ -8,7 +8,7 @@ import numpy as np
 
 from shared import bits, gf2
 from shared.errors import InputError
-from shared.targets.table import Target
+from shared.targets.target import Target
 from verifier_client import check
 from verifier_client.data import Counts, Examples
 from verifier_client.intervals import upper_rate
