@@ -114,6 +114,7 @@ class IbmStandIn:
         silent: The (device, part) pairs that are answered with 500.
         paused, offline: The devices in those states.
         has_results: If false, a completed job's result is answered with 204.
+        overcount: How many more jobs a listing counts than it holds.
         per_minute: The most submissions that it takes in a minute.
     """
 
@@ -123,6 +124,7 @@ class IbmStandIn:
         self.devices = dict(DEVICES)
         self.faulty, self.silent, self.paused, self.offline = set(), set(), set(), set()
         self.has_results = True
+        self.overcount = 0
         self.usage = {"usage_limit_reached": False}
         self._accepted_at = []
         self.jobs = []
@@ -246,7 +248,7 @@ class IbmStandIn:
         if self.unlisted_for:
             self.unlisted_for -= 1
             found = []
-        return {"jobs": found, "count": len(found)}
+        return {"jobs": found, "count": len(found) + self.overcount}
 
     def _results(self, name):
         job = self._job(name)

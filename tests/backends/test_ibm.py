@@ -19,6 +19,8 @@ from prover_server.backends.base import (
     UncertainSubmissionError,
 )
 from prover_server.backends.ibm import service
+from prover_server.jobs.ledger import Allowance
+from prover_server.settings import Settings
 from prover_server.tasks.classification import ClassificationTask
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
@@ -236,6 +238,16 @@ def test_a_deleted_job_and_a_missing_result_are_told_from_an_outage(ibm, remote)
     with pytest.raises(BackendUnavailableError, match="HTTP 500: 1234") as caught:
         remote.status(remote_id)
     assert not isinstance(caught.value, JobMissingError)
+
+
+def test_a_listing_that_counts_more_than_it_holds_is_no_answer(ibm, remote):
+    ibm.overcount = 1
+    raises_plainly(BackendUnavailableError, remote.find, "tag")
+    assert ibm.requests["list"] <= 3
+
+
+def test_submissions_are_paced_to_what_ibm_takes(ibm, remote):
+    assert Allowance.of(Settings(), remote).submissions_per_minute == ibm.per_minute == 5
 
 
 def test_a_refusal_gives_ibms_reason_and_costs_no_login(ibm, remote):

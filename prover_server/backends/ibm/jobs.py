@@ -43,6 +43,7 @@ from shared.wire.bodies import Estimate, Provenance
 # IBM's formula is approximate, and a job that overruns its cap is charged and gives nothing.
 _HEADROOM = 1.05
 _LONGEST_PAUSE = 3600
+_CALLS_TO_FIND = 3
 # The client's names for states, where they are not IBM's.
 _STATE_NAMES = {"done": "completed", "error": "failed"}
 
@@ -88,7 +89,8 @@ class Jobs:
         return str(started.job_id())
 
     def find(self, tag: str) -> str | None:
-        with self._following("looking for the job") as service:
+        # If IBM counts a job that it does not list yet, the client asks again without end.
+        with self._following("looking for the job") as service, watching(most=_CALLS_TO_FIND):
             listed = service.jobs(job_tags=[tag], descending=False, limit=1)
             return next((job.job_id() for job in listed if tag in job.tags), None)
 

@@ -3,6 +3,7 @@
 The client hides both: it reports a failed listing as no devices, and drops a refusal's reason.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,12 +25,14 @@ class Calls:
 
     Attributes:
         claim: Called before a job is sent. Without it, none is.
+        left: How many more may be made.
         failures: An error for each request that failed or was refused.
         submitted: A job was sent, and so may exist.
         answer: IBM's answer to that.
     """
 
     claim: Callable[[], None] | None = None
+    left: float = math.inf
     failures: list[RequestException] = field(default_factory=list)
     submitted: bool = False
     answer: Response | None = None
@@ -39,8 +42,8 @@ _calls: ContextVar[Calls] = ContextVar("calls")
 
 
 @contextmanager
-def watching(claim: Callable[[], None] | None = None) -> Iterator[Calls]:
-    calls = Calls(claim)
+def watching(claim: Callable[[], None] | None = None, *, most: float = math.inf) -> Iterator[Calls]:
+    calls = Calls(claim, most)
     token = _calls.set(calls)
     try:
         yield calls
@@ -59,6 +62,9 @@ class Transport(HTTPAdapter):
 
     def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
         calls = _calls.get(Calls())
+        calls.left -= 1
+        if calls.left < 0:
+            raise RuntimeError("the client keeps asking")
         is_job = request.method == "POST" and str(urlsplit(request.url).path).endswith("/jobs")
         if is_job:
             if calls.claim is None or calls.submitted:
