@@ -109,7 +109,7 @@ class IbmStandIn:
         requests: How many requests have come to each point.
         final_state: The state in which jobs end, such as {"status": "Failed", "reason": "..."}.
         unlisted_for: The number of coming searches by tag that will find nothing.
-        devices: As `DEVICES`.
+        devices: Some of `DEVICES` and `NIGHTHAWK`. At first only the smallest, which loads fast.
         faulty: The devices whose qubit 0 is out of order.
         silent: The (device, part) pairs that are answered with 500.
         paused, offline: The devices in those states.
@@ -121,7 +121,7 @@ class IbmStandIn:
     def __init__(self, *, per_minute=5):
         self.per_minute = per_minute
         self.retry_after = None
-        self.devices = dict(DEVICES)
+        self.devices = {"ibm_guadalupe": DEVICES["ibm_guadalupe"]}
         self.faulty, self.silent, self.paused, self.offline = set(), set(), set(), set()
         self.has_results = True
         self.overcount = 0
@@ -146,6 +146,7 @@ class IbmStandIn:
             "GLOBAL_SEARCH_URL": url,
             "GLOBAL_CATALOG_URL": f"{url}/catalog",
             "IBM_CREDENTIALS_FILE": os.devnull,
+            "USAGE_DATA_OPT_OUT": "True",  # Or the client reads its callers' source at each call.
             "PYTHONPATH": str(Path(__file__).parent / "guard"),
         }
 

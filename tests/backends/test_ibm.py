@@ -28,7 +28,7 @@ from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
 from shared.wire.classification import ClassificationRequest
 from tests.backends.helpers import backend, sample
-from tests.ibm_stand_in import API_KEY, CRN, NIGHTHAWK, IbmStandIn
+from tests.ibm_stand_in import API_KEY, CRN, DEVICES, NIGHTHAWK, IbmStandIn
 
 TASK = SamplingTask(parse_expression("x0 ^ x1 ^ x4 ^ x9", 11), 200, seed=0)
 PARTS = ["configuration", "status", "properties"]
@@ -111,6 +111,7 @@ def test_a_submission_has_its_time_cap_tag_and_decoupling(ibm, remote):
 
 
 def test_a_wide_target_goes_to_the_least_busy_device_that_fits(ibm, remote, rng):
+    ibm.devices = DEVICES
     task = SamplingTask(dense_target("ip4", 128, rng), 600, seed=0)
     result = remote.collect(submit(remote, task), task)
     assert result.provenance.backend == "ibm_fez"
@@ -118,6 +119,7 @@ def test_a_wide_target_goes_to_the_least_busy_device_that_fits(ibm, remote, rng)
 
 
 def test_a_named_device_is_used_and_an_estimate_spends_nothing(ibm):
+    ibm.devices = DEVICES
     estimate = backend("ibm_torino").estimate(TASK)
     assert (estimate.backend, estimate.qubits, estimate.shots) == ("ibm_torino", 12, 200)
     assert estimate.two_qubit_gates == 4

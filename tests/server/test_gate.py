@@ -2,6 +2,9 @@
 
 import asyncio
 import logging
+import time
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -94,11 +97,24 @@ def test_no_answer_may_be_cached_and_each_is_logged_without_its_path(caplog):
     async def broken(*_):
         raise KeyError
 
+    async def routed(path, app, scope, *channels):
+        scope["route"] = SimpleNamespace(path=path)
+        await app(scope, *channels)
+
+    began = time.perf_counter()
     caplog.set_level(logging.INFO)
     gate = Observer(Gatekeeper(application, [ALICE]))
     headers = call(gate, path="/secret", authorization=f"Bearer {ALICE}")[2]
     assert headers == {b"a": b"b", b"cache-control": b"no-store"}
     with pytest.raises(KeyError):
         call(Observer(broken))
+    for probe in ("/readyz", "/healthz"):  # These are logged only when they fail.
+        call(Observer(partial(routed, probe, application)))
+    with pytest.raises(KeyError):
+        call(Observer(partial(routed, "/readyz", broken)))
+    assert all(
+        0 <= record.fields["seconds"] <= time.perf_counter() - began + 1
+        for record in caplog.records
+    )
     logged = [(r.fields["route"], r.fields["status"], r.fields["owner"]) for r in caplog.records]
-    assert logged == [("none", 200, "d8504e96"), ("none", 500, "")]
+    assert logged == [("none", 200, "d8504e96"), ("none", 500, ""), ("/readyz", 500, "")]

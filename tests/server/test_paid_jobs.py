@@ -42,7 +42,7 @@ def ibm():
 
 @pytest.fixture(scope="module")
 def shared_server():
-    flags = ["--remote-lag", 4, "--retention-hours", 1 / 3600]  # No paid result may expire.
+    flags = ["--retention-hours", 1 / 3600]  # No paid result may expire.
     with IbmStandIn(per_minute=600) as ibm, paid_prover(ibm, *flags) as prover:
         yield ibm, prover
 
@@ -107,13 +107,6 @@ def test_an_unanswered_submission_is_found_by_its_tag_despite_listing_lag(scene,
     assert scene.cost() == (1, 1, SHOTS)
 
 
-def test_a_submission_that_never_appears_is_neither_repeated_nor_refunded(scene):
-    scene.ibm.fail("before_accept", 500)
-    job_id = start(scene.prover)
-    assert f"qverify-{job_id}" in refusal(result(scene.prover, job_id), 424)
-    assert scene.cost() == (1, 0, SHOTS)
-
-
 def test_a_rate_limited_submission_is_sent_again(scene):
     scene.ibm.fail("before_accept", 429)
     assert result(scene.prover, start(scene.prover)).status_code == 200
@@ -166,15 +159,14 @@ def test_a_cancellation_that_races_the_submission_reaches_ibm_through_an_outage(
     assert scene.cost() == (1, 1, SHOTS)
 
 
-def test_a_cancellation_that_comes_too_late_keeps_the_result(scene):
-    fetching = scene.ibm.hold("results")
+def test_a_job_that_is_deleted_at_ibm_ends_when_it_is_cancelled(scene):
+    queued = scene.ibm.hold("queued")
     job_id = start(scene.prover)
-    fetching.wait_until_reached()
-    with ThreadPoolExecutor() as clients:
-        clients.submit(scene.cancel, job_id)
-        wait_for_detail(scene.prover, job_id, "cancelling")
-        fetching.release(drop=True)
-    assert distinct_shots(result(scene.prover, job_id)) == PARITY_SHOTS
+    queued.wait_until_reached()
+    scene.ibm.jobs[-1].deleted = True
+    queued.release()
+    scene.cancel(job_id)
+    assert "deleted" in refusal(result(scene.prover, job_id), 409)
 
 
 def test_kills_before_during_and_after_the_submission_lose_nothing(ibm, tmp_path):

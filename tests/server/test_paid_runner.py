@@ -31,7 +31,7 @@ from shared.errors import InputError
 from shared.wire.bodies import Provenance
 from tests.server.calls import PARITY
 
-SHOTS, HOUR = 64, 3600
+SHOTS, DEADLINE = 64, 1800
 OUTAGE = sa.exc.OperationalError("", None, Exception())
 
 
@@ -123,7 +123,7 @@ class World:
         self.configure()
 
     def configure(self, **flags):
-        usual = {"shot_budget": 1000, "remote_poll": 60, "remote_deadline_hours": 1}
+        usual = {"shot_budget": 1000, "remote_poll": 60, "remote_deadline_hours": 0.5}
         self.settings = Settings(state=self.folder, **usual | flags)
         self.store = Store(self.database, Allowance.of(self.settings, self.service))
         self.runner = inline._InlineRunner(self.settings, self.store, None, self.service)
@@ -131,7 +131,7 @@ class World:
     def pause(self, seconds):
         self.now += seconds or 1e-3
         self.details += [job.detail or "" for job in self.store.unfinished()]
-        if self.now > self.began + 3 * HOUR or len(self.details) > 1000:
+        if self.now > self.began + 3 * DEADLINE or len(self.details) > 1000:
             raise Stuck
 
     def admission(self):
@@ -198,6 +198,7 @@ def test_a_job_is_sent_once_and_charged_what_it_used(world):
     assert (job.state, job.remote_id, world.cost) == ("done", "remote-0", (1, SHOTS, 7, 0))
     assert json.loads(b"".join(world.store.reply(job)))["remote_job_id"] == "remote-0"
     assert world.service.sent[0].cap is None
+    assert not world.said("waiting")
     assert (world.run(job.id), world.cost) == (job, (1, SHOTS, 7, 0))
 
 
@@ -290,12 +291,15 @@ def test_a_failed_job_and_an_unreadable_result_stay_charged(world):
 
 
 def test_the_deadline_cancels_a_job_that_still_waits_and_counts_from_its_claim(world):
-    world.service.state, world.service.script["find"] = "waiting", [lambda: world.skip(HOUR / 2)]
+    world.service.state, world.service.script["find"] = (
+        "waiting",
+        [lambda: world.skip(DEADLINE / 2)],
+    )
     job = world.run()
     assert (job.state, world.service.calls["cancel"], world.cost[:2]) == ("failed", 1, (1, SHOTS))
     assert "passed the deadline (it is waiting)" in job.detail
-    assert HOUR < job.finished_at - job.claimed_at <= HOUR + 60
-    assert world.service.calls["status"] < 80  # The pauses grow to --remote-poll.
+    assert DEADLINE < job.finished_at - job.claimed_at <= DEADLINE + 60
+    assert world.service.calls["status"] < 50  # The pauses grow to --remote-poll.
 
 
 def test_the_deadline_spares_a_result_behind_an_unknown_state(world):
@@ -305,14 +309,16 @@ def test_the_deadline_spares_a_result_behind_an_unknown_state(world):
 
 
 def test_an_outage_that_outlasts_the_deadline_loses_nothing(world):
-    world.service.script["status"] = [BackendUnavailableError("down")] * 90
+    world.service.script["status"] = [BackendUnavailableError("down")] * 50
     assert world.run().state == "done"
-    assert world.now > world.began + HOUR
+    assert world.now > world.began + DEADLINE
 
 
-@pytest.mark.parametrize("stalls", [[BackendUnavailableError("down")] * 90, "once"])
+@pytest.mark.parametrize("stalls", [[BackendUnavailableError("down")] * 50, "once"])
 def test_a_job_that_is_not_sent_by_the_deadline_is_refunded(world, stalls):
-    world.service.script["find"] = [lambda: world.skip(HOUR + 1)] if stalls == "once" else stalls
+    world.service.script["find"] = (
+        [lambda: world.skip(DEADLINE + 1)] if stalls == "once" else stalls
+    )
     job = world.run()
     assert (job.state, world.cost) == ("failed", (0, 0, 0, 0))
     assert "deadline" in job.detail
@@ -337,7 +343,11 @@ def test_sight_of_the_job_starts_the_count_of_misses_again(world):
 @pytest.mark.parametrize("haste", ["cancelled", "overdue", "lagged"])
 def test_a_missing_job_soon_ends_once_nobody_waits_for_it(world, haste):
     world.configure(remote_lag=0.2 if haste == "lagged" else 1200)
-    events = {"cancelled": world.cancel, "overdue": lambda: world.skip(HOUR + 1), "lagged": None}
+    events = {
+        "cancelled": world.cancel,
+        "overdue": lambda: world.skip(DEADLINE + 1),
+        "lagged": None,
+    }
     world.service.script |= {"answer": [events[haste]], "status": [JobMissingError("gone")] * 3}
     job = world.run()
     assert job.state == ("cancelled" if haste == "cancelled" else "failed")
@@ -379,7 +389,7 @@ def test_a_job_waits_while_others_hold_the_seconds(world):
     first = world.killed_at("status")
     with pytest.raises(Stuck):
         world.service.script["log in"] = [Stuck()]
-        world.began -= 3 * HOUR - 100
+        world.began -= 3 * DEADLINE - 100
         world.run()
     assert (world.said("hold the budget"), world.cost) == (True, (1, 2 * SHOTS, 0, 50))
     world.began, world.service.script["log in"] = world.now, []

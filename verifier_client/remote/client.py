@@ -201,10 +201,6 @@ class Prover:
             for ticket in tickets:
                 self._keys.forget(ticket)
 
-    @property
-    def resume_hint(self) -> str:
-        return self._keys.hint
-
     def estimate(
         self, function: Function, *, shots: int, phase_oracle: bool = False
     ) -> bodies.Estimate:
