@@ -7,6 +7,7 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Floats
 from verifier_client.polynomial import Polynomial
+from verifier_client.search.elimination import interpolate
 from verifier_client.search.spans import Span
 
 # Fields are half log-odds. One of 7 is wrong once in a million, and needs no help from other cells.
@@ -17,6 +18,10 @@ _ROUNDS, _EM_STEPS = 20, 3
 
 def complete(span: Span, n: int) -> Polynomial:
     """Return the likeliest Boolean function of the span's forms."""
+    if span.agreement == 1 and not span.counts.all():
+        table = interpolate(span.sums < 0, span.counts > 0)
+        if table is not None:
+            return boolean_polynomial(list(span.forms), 1.0 - 2 * table, n)
     parity, span = span.without_parity()
     # Labels flipped at rate λ agree to (1 − 2λ)², and each is worth atanh(1 − 2λ) as a vote.
     fields = math.atanh(math.sqrt(min(max(span.agreement, 0.05), 1 - 1e-6))) * span.sums

@@ -14,6 +14,9 @@ from verifier_client.search.signs import Matrix, to_signs
 _MAX_SAMPLES, _MAX_BITS = 1 << 14, 1 << 21
 # The samples, or strings, that a step of the first round handles: about a millisecond's worth.
 BATCH = 128
+# The work of a step in the first round. Work is counted and never timed, so that a seed fixes the
+# result; its unit is about a microsecond.
+WORK = 3000
 # Enough samples to show a bias or a correlation of 0.1 at three standard errors.
 MANY = 1024
 

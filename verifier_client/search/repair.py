@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shared import bits, gf2
 from shared.bits import Rows
 from verifier_client.search.signs import Matrix, characters, thinned, to_strings
 
-WORK_A_ROUND = 4000
 # Enough examples to confirm a coefficient of 1/16.
 _MAX_EXAMPLES = 4096
 # Costs in units of work (see `rounds`): to list a pattern, to take one parity, to multiply and add.
@@ -22,8 +20,6 @@ _LEADS_PER_GUESS = 3
 # Log-odds count in full up to about here, and then only by their logarithm: a qubit that is wrong
 # in most shots looks certain too.
 _TRUSTED_LOG_ODDS = 4
-# Each equation beyond the unknowns halves the chance of a solution by luck.
-_SPARE_EQUATIONS = 16
 
 
 class Lead(NamedTuple):
@@ -90,29 +86,6 @@ def repair(log_odds: Matrix, inputs: Rows, residual: Matrix, *, breadth: int) ->
         Lead(float(best[row]), float(log_ranks[row] + log_ranks[column]), left[row] ^ right[column])
         for row, column in zip(rows, partners[rows], strict=True)
     ]
-
-
-def solve(inputs: Rows, residual: Matrix, n: int) -> list[int]:
-    """Return the strings whose parity is right, or always wrong, on the worst-fitted examples.
-
-    When a model lacks only a form or two, those forms decide each of its worst errors. The errors
-    are then linear equations without noise, and elimination finds a form that was never sampled.
-    """
-    worst = np.argsort(-abs(residual), kind="stable")[: n + 1 + _SPARE_EQUATIONS]
-    if len(worst) <= n + _SPARE_EQUATIONS:
-        return []
-    columns = np.column_stack(
-        [np.ones(len(worst)), residual[worst] < 0, bits.unpack(inputs[worst], n)]
-    )
-    basis, positions, solutions = gf2.Basis(), [], []
-    for position, column in enumerate(bits.to_ints(bits.pack(columns.T > 0))):
-        terms = basis.include(column)
-        if len(basis) > len(positions):
-            positions.append(position)
-        else:
-            used = [position, *(positions[term] for term in bits.set_bits(terms))]
-            solutions.append(bits.from_set_bits(used) >> 2)
-    return solutions
 
 
 def _normalised(residual: Matrix) -> Matrix:

@@ -8,6 +8,7 @@ from shared import bits, gf2
 from verifier_client.data import Examples
 from verifier_client.polynomial import Polynomial
 from verifier_client.search.completion import complete
+from verifier_client.search.elimination import solve_parities
 from verifier_client.search.repair import Lead
 from verifier_client.search.signs import Matrix
 from verifier_client.search.spans import Span
@@ -67,6 +68,20 @@ class Table:
             return False
         per_form = max(_TO_ADMIT, significant + max(lead.log_rank for lead in near))
         return self._extend([lead.string for lead in near], per_form=per_form, overhead=0)
+
+    def try_last_form(self) -> bool:
+        """Solve for a form that was never sampled, supposing that it is the only one missing.
+
+        Then, in a cell that holds both labels, two labels differ just where that form does.
+        """
+        examples, span = self._examples, self.span
+        cells = gf2.cells(examples.inputs, bits.from_ints(span.forms, examples.n))
+        mixed = np.flatnonzero(span.dissent[cells] > 0)
+        mixed = mixed[np.argsort(cells[mixed], kind="stable")]
+        same_cell = cells[mixed[:-1]] == cells[mixed[1:]]
+        left, right = examples[mixed[:-1][same_cell]], examples[mixed[1:][same_cell]]
+        differences = left.inputs ^ right.inputs, left.labels ^ right.labels
+        return self.try_span(solve_parities(*differences, examples.n))
 
     def _extend(self, strings: list[int], *, per_form: float, overhead: float) -> bool:
         span = self.span.extended(strings, self._examples, per_form=per_form, overhead=overhead)

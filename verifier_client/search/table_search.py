@@ -11,8 +11,8 @@ from verifier_client.search import origins, spans
 from verifier_client.search.clusters import cluster
 from verifier_client.search.decoder import Decoding, decode
 from verifier_client.search.groups import short_forms
-from verifier_client.search.pool import BATCH, MANY, Pool
-from verifier_client.search.repair import WORK_A_ROUND, Screen
+from verifier_client.search.pool import BATCH, MANY, WORK, Pool
+from verifier_client.search.repair import Screen
 from verifier_client.search.signs import Matrix, to_signs, to_strings
 from verifier_client.search.table import Table
 
@@ -39,6 +39,8 @@ class TableSearch:
         if not self.leaves_only_label_noise:
             self._exhaust(lambda: self._try_decodings(scale))
             self._exhaust(lambda: self._try_repairs(scale))
+            # With no form yet, this would find a parity without any help from the samples.
+            self._exhaust(lambda: bool(self.model.span.forms) and self.model.try_last_form())
 
     def hints(self) -> list[int]:
         """Return the strings that another search may find useful."""
@@ -82,13 +84,13 @@ class TableSearch:
     def _try_decodings(self, scale: int) -> bool:
         """Restart the decoder until a span is confirmed or the round's work is spent."""
         work = 0.0
-        while work < WORK_A_ROUND * scale:
+        while work < WORK * scale:
             turn = len(self._decodings)
             decoding = decode(
                 to_signs(self._rows_to_decode(BATCH * scale), self._pool.n),
                 by_samples=turn % 2 == 0,
                 max_rank=int(self._rng.choice(_RANKS)) if scale > 2 else 6,
-                max_work=4 * WORK_A_ROUND * scale,
+                max_work=4 * WORK * scale,
                 rng=self._rng,
             )
             self._decodings.append(decoding)
@@ -107,7 +109,7 @@ class TableSearch:
         """
         stray = to_signs(self._rng.choice(self._strays(BATCH), 1), self._pool.n)
         guesses = [self._guesses(self._best_decoding), stray, self._pool.majority]
-        return self._repair(np.concatenate(guesses), work=WORK_A_ROUND * scale)
+        return self._repair(np.concatenate(guesses), work=WORK * scale)
 
     @property
     def _best_decoding(self) -> Decoding:

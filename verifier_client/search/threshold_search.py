@@ -6,18 +6,23 @@ from shared import bits
 from verifier_client.data import Examples
 from verifier_client.search import origins
 from verifier_client.search.clusters import cluster, sharpen
+from verifier_client.search.elimination import solve_parities
 from verifier_client.search.groups import short_forms
-from verifier_client.search.pool import BATCH, MANY, Pool
-from verifier_client.search.repair import WORK_A_ROUND, Lead, Screen, solve
+from verifier_client.search.pool import BATCH, MANY, WORK, Pool
+from verifier_client.search.repair import Lead, Screen
 from verifier_client.search.signs import Matrix, to_strings
 from verifier_client.search.threshold import Threshold
 
-# A string is confirmed by about eight examples or more, so further clusters would be of no use.
+# A spectrum of k strings needs about 8k examples, so further clusters would be of no use.
 _EXAMPLES_A_CLUSTER = 8
-# Sharpening compares all pairs of clusters, which for 512 takes a tenth of a second.
+# Sharpening costs the cube of the number of clusters, and for 512 that is a tenth of a second.
 _MAX_CLUSTERS = 512
 # Four copies correct a string that has a few bits flipped.
 _SAMPLES_A_CLUSTER = 4
+# Nats beyond significance. Rules pay for a repaired string as for any other, and keep a fluke.
+_REPAIR_MARGIN = 2
+# A model that errs more often than this lacks more than a form or two.
+_NEARLY_RIGHT = 0.25
 
 
 class ThresholdSearch:
@@ -31,45 +36,48 @@ class ThresholdSearch:
         """Grow rules until that stalls, then look for the strings that they lack, and go on."""
         pool = self._pool
         centres, shifts = self._denoised(scale)
-        short = short_forms(
-            pool.rows[: MANY * scale], bits.pack(pool.majority < 0), pool.n, self._rng
-        )
+        majority = bits.pack(pool.majority < 0)
+        short = short_forms(pool.rows[: MANY * scale], majority, pool.n, self._rng)
         dictionary = to_strings(np.concatenate([pool.majority, centres, shifts]))
         dictionary += [*short[: 2 * BATCH * scale], *pool.frequent, *hints]
+
+        def grow() -> bool:
+            return self.model.grow(dictionary + self._repaired)
+
         while self.model.error and (
-            self.model.grow(dictionary + self._repaired)
-            or self._try_solving(dictionary)
-            or self._try_repairs(centres, dictionary, scale)
+            grow()
+            or (self._keep(self._solutions()) and grow())
+            or (self._keep(self._repairs(centres, scale)) and grow())
         ):
             pass
 
     def _denoised(self, scale: int) -> tuple[Matrix, Matrix]:
         """Return votes for the heavy strings, and for the shifts between them."""
         first_size = max(BATCH, len(self._examples) // _EXAMPLES_A_CLUSTER)
-        size = min(_MAX_CLUSTERS, int(first_size * scale ** (1 / 3)))  # Sharpening is cubic.
-        rows = self._pool.rows[
-            self._rng.permutation(len(self._pool.rows))[: _SAMPLES_A_CLUSTER * size]
-        ]
+        size = min(_MAX_CLUSTERS, int(first_size * scale ** (1 / 3)))
+        rows = self._rng.permutation(self._pool.rows)[: _SAMPLES_A_CLUSTER * size]
         votes = cluster(rows, self._pool.n)[:size]
         num_shifts = max(2, min(size // 2, len(votes)))
         return sharpen(votes, self.model.forms, num_shifts=num_shifts, rng=self._rng)
 
-    def _try_solving(self, dictionary: list[int]) -> bool:
-        if self.model.error > 0.25:
-            return False
-        strings = solve(self._examples.inputs, self.model.residual, self._pool.n)
-        return self._offer(self._screen.strings(strings, self.model.residual), dictionary)
+    def _solutions(self) -> list[Lead]:
+        """When a model lacks only a form or two, those forms decide each of its worst errors."""
+        if self.model.error > _NEARLY_RIGHT:
+            return []
+        worst = self._examples[np.argsort(-abs(self.model.residual), kind="stable")]
+        strings = solve_parities(worst.inputs, worst.labels, worst.n)
+        return self._screen.strings(strings, self.model.residual)
 
-    def _try_repairs(self, centres: Matrix, dictionary: list[int], scale: int) -> bool:
+    def _repairs(self, centres: Matrix, scale: int) -> list[Lead]:
+        """Repair the largest clusters that the model does not explain."""
         if not any(self.model.forms):
-            return False
+            return []
         guesses = centres[origins.strays(bits.pack(centres < 0), self.model.spectrum())]
-        leads = self._screen.repairs(
-            guesses[: BATCH // 4 * scale], self.model.residual, work=2 * WORK_A_ROUND * scale
-        )
-        return self._offer(leads, dictionary)
+        guesses = guesses[: BATCH // 4 * scale]
+        return self._screen.repairs(guesses, self.model.residual, work=2 * WORK * scale)
 
-    def _offer(self, leads: list[Lead], dictionary: list[int]) -> bool:
-        strings = [lead.string for lead in leads if lead.evidence > self._screen.significant + 2]
+    def _keep(self, leads: list[Lead]) -> bool:
+        least = self._screen.significant + _REPAIR_MARGIN
+        strings = [lead.string for lead in leads if lead.evidence > least]
         self._repaired += strings
-        return bool(strings) and self.model.grow(dictionary + self._repaired)
+        return bool(strings)
