@@ -25,19 +25,29 @@ _CERTAIN = 8
 _SWEEPS, _DAMPING = 3, 0.5
 
 
-def cluster(rows: Rows, n: int) -> Matrix:
-    """Return the votes of each cluster, largest first. A sample joins its densest neighbour."""
+def cluster(rows: Rows, n: int, *, tight: bool = False) -> tuple[Matrix, float]:
+    """Return the votes of each cluster, largest first, and the radius of a neighbourhood.
+
+    A sample joins its densest neighbour. The distance to its nearest copy is about Poisson, so
+    four deviations above the median take in all its copies. A `tight` radius is the median itself,
+    which keeps only the cleaner copies, but separates strings that are a few bits apart.
+    """
     distances = bits.distances(rows, rows)
-    near = distances <= _copy_radius(distances, n)
+    limit = _chance_radius(n, len(rows))
+    nearest = distances.min(axis=1, where=~np.eye(len(rows), dtype=bool), initial=n)
+    median = float(np.median(nearest[nearest <= limit])) if nearest.min() <= limit else 0
+    radius = median if tight else min(limit, median + 4 * math.sqrt(median))
+    near = distances <= radius
     by_density = np.argsort(-near.sum(axis=1), kind="stable")
     _, clusters, sizes = np.unique(
         near[:, by_density].argmax(axis=1), return_inverse=True, return_counts=True
     )
-    return _sum_by(clusters, to_signs(rows, n), len(sizes))[np.argsort(-sizes, kind="stable")]
+    votes = _sum_by(clusters, to_signs(rows, n), len(sizes))
+    return votes[np.argsort(-sizes, kind="stable")], radius
 
 
 def sharpen(
-    votes: Matrix, known: list[int], *, num_shifts: int, rng: np.random.Generator
+    votes: Matrix, known: list[int], *, num_shifts: int, max_radius: float, rng: np.random.Generator
 ) -> tuple[Matrix, Matrix]:
     """Return better votes for the clusters, and votes for the shifts that link most pairs of them.
 
@@ -60,7 +70,7 @@ def sharpen(
             rng.permutation(centres)[: num_shifts // 2],
             rng.choice(differences, num_shifts // 2),
         ]
-        radius = _chance_radius(min(n, 64 * _MATCHED_WORDS), len(differences))
+        radius = min(max_radius, _chance_radius(min(n, 64 * _MATCHED_WORDS), len(differences)))
         groups = _gather(differences, np.concatenate(seeds), radius, most=len(own))[:num_shifts]
         if not groups:
             break
@@ -77,7 +87,7 @@ def sharpen(
     return beliefs[1:], shifts
 
 
-def _gather(rows: Rows, seeds: Rows, radius: int, *, most: int) -> list[Ints]:
+def _gather(rows: Rows, seeds: Rows, radius: float, *, most: int) -> list[Ints]:
     """Give each row to the first seed near it. Return the larger groups, largest first."""
     free = np.ones(len(rows), bool)
     groups = []
@@ -88,18 +98,6 @@ def _gather(rows: Rows, seeds: Rows, radius: int, *, most: int) -> list[Ints]:
             free[near] = False
             groups.append(near[:most])
     return sorted(groups, key=len, reverse=True)
-
-
-def _copy_radius(distances: NDArray[np.uint16], n: int) -> float:
-    """Return how far apart two copies of one string may be.
-
-    The distance to a sample's nearest copy is about Poisson, and four deviations above its median
-    take in the other copies too. Under heavy noise, chance sets the limit.
-    """
-    limit = _chance_radius(n, len(distances))
-    nearest = distances.min(axis=1, where=~np.eye(len(distances), dtype=bool), initial=n)
-    typical = float(np.median(nearest[nearest <= limit])) if nearest.min() <= limit else 0
-    return min(limit, typical + 4 * math.sqrt(typical))
 
 
 @cache

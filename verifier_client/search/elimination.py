@@ -20,7 +20,9 @@ def solve_parities(inputs: Rows, labels: Bits, n: int) -> list[int]:
     size = n + 1 + _SPARE_EQUATIONS
     if len(labels) < size:
         return []
-    matrix = np.column_stack([np.ones(size, np.uint8), labels[:size], bits.unpack(inputs[:size], n)])
+    matrix = np.column_stack(
+        [np.ones(size, np.uint8), labels[:size], bits.unpack(inputs[:size], n)]
+    )
     return [relation >> 2 for relation in _relations(matrix) if relation >> 2]
 
 

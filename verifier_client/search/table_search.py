@@ -69,8 +69,8 @@ class TableSearch:
         basis = gf2.Basis(bits.to_ints(pool.rows[: 2 * self._max_rank]))
         if len(basis) <= self._max_rank and self.model.try_span(basis.strings):
             return True
-        centres = cluster(pool.rows[: 2 * BATCH], pool.n)[: BATCH // 2]
-        strings = {*pool.frequent, *to_strings(pool.majority), *to_strings(centres)}
+        centres, _ = cluster(pool.rows[: 2 * BATCH], pool.n)
+        strings = {*pool.frequent, *to_strings(pool.majority), *to_strings(centres[: BATCH // 2])}
         leads = self._screen.strings(list(strings), self.model.residual)
         return self.model.try_leads(leads, significant=self._screen.significant)
 

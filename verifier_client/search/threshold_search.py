@@ -1,5 +1,9 @@
 """The search for a threshold of rules: it builds the dictionary that the rules grow from."""
 
+from collections import Counter
+from heapq import nsmallest
+from itertools import combinations, cycle
+
 import numpy as np
 
 from shared import bits
@@ -31,6 +35,7 @@ class ThresholdSearch:
         self._pool, self._examples, self._rng = pool, examples, rng
         self._screen = Screen(examples.inputs, rng)
         self._repaired: list[int] = []
+        self._is_tight = cycle([False, True])
 
     def run_round(self, scale: int, hints: list[int]) -> None:
         """Grow rules until that stalls, then look for the strings that they lack, and go on."""
@@ -42,7 +47,7 @@ class ThresholdSearch:
         dictionary += [*short[: 2 * BATCH * scale], *pool.frequent, *hints]
 
         def grow() -> bool:
-            return self.model.grow(dictionary + self._repaired)
+            return self.model.grow(dictionary + self._repaired + self._xors())
 
         while self.model.error and (
             grow()
@@ -56,9 +61,20 @@ class ThresholdSearch:
         first_size = max(BATCH, len(self._examples) // _EXAMPLES_A_CLUSTER)
         size = min(_MAX_CLUSTERS, int(first_size * scale ** (1 / 3)))
         rows = self._rng.permutation(self._pool.rows)[: _SAMPLES_A_CLUSTER * size]
-        votes = cluster(rows, self._pool.n)[:size]
-        num_shifts = max(2, min(size // 2, len(votes)))
-        return sharpen(votes, self.model.forms, num_shifts=num_shifts, rng=self._rng)
+        tight = next(self._is_tight)
+        votes, radius = cluster(rows, self._pool.n, tight=tight)
+        return sharpen(
+            votes[:size],
+            self.model.forms,
+            num_shifts=max(2, min(size // 2, len(votes))),
+            max_radius=radius if tight else 2 * radius,  # A difference has the noise of two.
+            rng=self._rng,
+        )
+
+    def _xors(self) -> list[int]:
+        """Return XORs of two of the model's forms: those that recur, and then the shortest."""
+        counts = Counter(a ^ b for a, b in combinations(self.model.forms[:BATCH], 2))
+        return nsmallest(BATCH, counts, key=lambda string: (-counts[string], string.bit_count()))
 
     def _solutions(self) -> list[Lead]:
         """When a model lacks only a form or two, those forms decide each of its worst errors."""
