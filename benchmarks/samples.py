@@ -9,9 +9,8 @@ import numpy as np
 
 from shared import bits
 from shared.noise import Noise
-from shared.sampling import draw_samples
 from shared.targets.families import dense_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 from verifier_client.data import Counts, Examples
 from verifier_client.rectification.algorithm_s1 import algorithm_s1, list_size
 from verifier_client.verification.api import verify
@@ -31,6 +30,11 @@ class Case:
     n: int = 64
     flipped_labels: float = 0
 
+    @property
+    def examples_text(self):
+        flips = f", {self.flipped_labels:.0%} flipped" if self.flipped_labels else ""
+        return f"{self.examples:,}{flips}"
+
     def draw(self, rng):
         kind, _, name = self.family.partition(" ")
         if kind == "random":
@@ -42,7 +46,7 @@ class Case:
             target = Target(self.n, tuple(1 << index for index in variables), inner.table)
         else:
             target = dense_target(self.family, self.n, rng)
-        clean = draw_samples(*target.spectrum, self.samples, rng)
+        clean = target.draw_samples(self.samples, rng)
         noisy = Noise.parse(self.noise).apply(clean, self.n, rng, with_y=False)
         return target, Counts.from_rows(noisy, self.n)
 
@@ -90,6 +94,9 @@ OTHERS = [
     Case("random 8", "readout:0.1", 64, 4000),
     Case("junta ip6", "readout:0.2", 64, 4000),
     Case("junta dnf", "readout:0.1", 128, 4000, n=1024),
+    Case("ip4", "readout:0.1", 32, 300),
+    Case("ip6", "readout:0.1", 64, 600),
+    Case("random 4", "readout:0.05", 64, n=4),
     Case("ip4", "readout:0.1", 32, n=8),
     Case("ip4", "readout:0.2", 64, n=16),
     Case("ip6", "readout:0.2", 256, 4000, n=32),
@@ -139,16 +146,21 @@ def goals(runs, rng):
         show(case.family, case.noise, case.samples, accepted, times[0], control, times[1])
 
 
+def fewest_samples(case, runs, rng):
+    """Step down from the case's samples. Return the last count that passed, and its score."""
+    lowest = f"over {case.samples:,}", ""
+    for size in (size for size in LADDER[::-1] if size <= case.samples):
+        smaller = replace(case, samples=size)
+        if not (accepted := nine_in_ten(lambda case=smaller: case.run(rng)[0], runs)):
+            break
+        lowest = f"{size:,}", f"{accepted}/{runs}"
+    return lowest
+
+
 def fewest(runs, rng):
     show_header("Target", "Noise", "Fewest samples", "Accepted")
     for case in MAIN:
-        lowest = [f"over {case.samples}", ""]
-        for size in (size for size in LADDER[::-1] if size <= case.samples):
-            smaller = replace(case, samples=size)
-            if not (accepted := nine_in_ten(lambda case=smaller: case.run(rng)[0], runs)):
-                break
-            lowest = [size, f"{accepted}/{runs}"]
-        show(case.family, case.noise, *lowest)
+        show(case.family, case.noise, *fewest_samples(case, runs, rng))
 
 
 def others(runs, rng):
@@ -156,10 +168,7 @@ def others(runs, rng):
     for case in OTHERS:
         accepted, median, _ = case.summary(-(-runs // 3), rng)
         noise = case.noise if len(case.noise) < 40 else f"{case.noise[:19]},…"
-        examples = f"{case.examples:,}"
-        if case.flipped_labels:
-            examples += f", {case.flipped_labels:.0%} flipped"
-        cells = noise, f"{case.samples:,}", examples, accepted, f"{1000 * median:.0f} ms"
+        cells = noise, f"{case.samples:,}", case.examples_text, accepted, f"{1000 * median:.0f} ms"
         show(case.family, case.n, *cells)
 
 
@@ -209,11 +218,11 @@ def peers(runs, rng):
         show(case.family, case.noise, *sizes, f"{1000 * seconds[-1]:,.0f} ms", f"{ratio:.1f}")
 
 
-def main():
-    parts = {part.__name__: part for part in (goals, fewest, others, peers)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=[*parts, "all"], default=["goals", "others"])
-    parser.add_argument("--runs", type=int, default=30)
+def main(description, parts, *, default, runs):
+    parts = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--parts", nargs="+", choices=[*parts, "all"], default=default)
+    parser.add_argument("--runs", type=int, default=runs)
     parser.add_argument("--seed", type=int, help="(default: a fresh one)")
     args = parser.parse_args()
     rng = np.random.default_rng(args.seed)
@@ -222,4 +231,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, [goals, fewest, others, peers], default=["goals", "others"], runs=30)

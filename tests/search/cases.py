@@ -4,14 +4,13 @@ import numpy as np
 
 from shared import bits
 from shared.noise import Noise
-from shared.sampling import draw_samples
 from shared.targets.families import dense_target
 from shared.targets.target import Target
 from verifier_client.data import Counts
 
 
 def noisy_samples(target, count, noise, rng):
-    clean = draw_samples(*target.spectrum, count, rng)
+    clean = target.draw_samples(count, rng)
     return Counts.from_rows(Noise.parse(noise).apply(clean, target.n, rng, with_y=False), target.n)
 
 
@@ -23,7 +22,7 @@ def short_target(family, n, weight, rng):
     """Give each form `weight` variables of its own."""
     inner = dense_target(family, n, rng)
     groups = rng.permutation(n)[: weight * len(inner.forms)].reshape(-1, weight).tolist()
-    return Target(n, tuple(sum(1 << index for index in group) for group in groups), inner.table)
+    return Target(n, tuple(sum(1 << index for index in group) for group in groups), inner.h)
 
 
 def terms(strings, coefficients):
@@ -36,4 +35,4 @@ def is_exact(p, target):
 
 def disagreement(p, target, rng):
     inputs = bits.random_rows(20_000, target.n, rng)
-    return np.mean(p(inputs) != 1 - 2.0 * target(inputs))
+    return np.mean((p(inputs) < 0) != target(inputs))

@@ -21,7 +21,7 @@ def members(strings, n):
 def test_the_decoder_finds_the_span_with_no_examples(by_samples, rng):
     target = dense_target("ip4", 64, rng)
     signs = to_signs(noisy_samples(target, 96, "readout:0.2", rng).rows, 64)
-    decoding = decode(signs, by_samples=by_samples, max_rank=6, max_work=1e9, rng=rng)
+    decoding = decode(signs, by_samples=by_samples, max_rank=6, rng=rng)
     assert set(bits.to_ints(bits.pack(decoding.log_odds < 0))) == members(target.forms, 64)
 
 

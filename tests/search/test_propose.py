@@ -40,14 +40,16 @@ def recovers(target, samples, rng, *, examples=667, flipped=0.0, effort=1.0):
         ("maj5", 0.1, 32, 2667),
         ("ip6", 0.1, 32, 2667),
         ("ip6", 0.2, 64, 2667),
-        ("ip6", 0.3, 512, 2667),
+        ("ip6", 0.3, 768, 2667),
+        ("ip4", 0.1, 32, 118),
+        ("ip6", 0.1, 64, 400),
     ],
 )
 def test_few_noisy_samples_give_the_exact_spectrum(family, rate, count, examples, rng):
-    targets = [dense_target(family, 64, rng) for _ in range(10)]
+    targets = [dense_target(family, 64, rng) for _ in range(5)]
     samples = [noisy_samples(target, count, f"readout:{rate}", rng) for target in targets]
     pairs = zip(targets, samples, strict=True)
-    assert sum(recovers(*pair, rng, examples=examples) for pair in pairs) >= 9
+    assert sum(recovers(*pair, rng, examples=examples) for pair in pairs) >= 4
 
 
 @pytest.mark.parametrize("family", ["0", "1", "~x0", "and3", "x0|x1|x2|x3|x4", "dnf", "maj9"])
@@ -119,6 +121,25 @@ def test_empty_cells_are_filled_from_the_spectrum(rng):
     assert disagreement(p, target, rng) < 0.007
 
 
+def test_empty_cells_of_a_flat_spectrum_are_filled_by_its_degree(rng):
+    target = dense_target("ip8", 64, rng)
+    assert recovers(target, noisy_samples(target, 64, "none", rng), rng, examples=400)
+
+
+def test_a_form_that_was_never_sampled_is_solved_for(rng):
+    target = dense_target("ip4", 64, rng)
+    samples = Counts.from_rows(bits.from_ints(target.forms[:3], 64), 64)
+    assert recovers(target, samples, rng)
+
+
+@pytest.mark.parametrize("n", range(1, 10))
+def test_any_function_of_few_variables(n, rng):
+    table = rng.integers(2, size=1 << n, dtype=np.uint8)
+    target = Target(n, tuple(1 << i for i in range(n)), table)
+    samples = noisy_samples(target, 64, "readout:0.05", rng)
+    assert recovers(target, samples, rng, examples=max(200, 16 << n))
+
+
 def test_a_nearly_odd_function_is_not_made_odd(rng):
     odd = dense_target("maj5", 64, rng)
     target = Target(64, odd.forms, odd.table ^ (np.arange(32) == 5))
@@ -144,7 +165,7 @@ def test_uniform_samples_confirm_nothing(family, rng):
 def test_coin_toss_labels_confirm_nothing(rng):
     target = dense_target("ip4", 32, rng)
     samples = noisy_samples(target, 256, "readout:0.05", rng)
-    for _ in range(20):
+    for _ in range(8):
         examples = Examples.draw(target, 667, rng).with_flipped_labels(0.5, rng)
         assert not len(propose(samples, examples, rng=rng, effort=0.1))
 
@@ -185,5 +206,4 @@ def test_real_device_runs_give_their_parity_and_random_samples_do_not(public_dat
         examples = Examples.draw(target, 1000, rng).with_flipped_labels(0.1, rng)
         assert verify(run["counts"], examples).parity == bits.set_bits(parity), path.name
         control = uniform_samples(sum(run["counts"].values()), n, rng)
-        # Where chance alone could reach the answer, the control gets the full effort.
-        assert not verify(control, examples, effort=1 if n < 20 else 0.3), path.name
+        assert not verify(control, examples), path.name

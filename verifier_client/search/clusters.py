@@ -7,7 +7,6 @@ import math
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shared import bits
 from shared.bits import Ints, Rows

@@ -6,13 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from shared import bits
-from verifier_client.search.labels import Labelling, Matrix, log_linear, means, posterior
+from verifier_client.search.labels import Labelling, log_linear, means, posterior
+from verifier_client.search.signs import Matrix, to_strings
 
+# A few sweeps show whether a dimension helps. Only the rank that is returned must converge.
 _SWEEPS_PER_DIMENSION, _FINAL_SWEEPS = 4, 10
+# The worst explained columns that compete to seed a dimension. Each costs a sweep's product.
 _SEEDS = 32
+# Starts assume a flip rate of at least 14%, since too much trust freezes the first mistakes.
 _HIGHEST_FIRST_CONTRAST = 0.72
+# Nats: the gain that is worth another dimension when every column has a label; the fall in score
+# that ends the growth; and the score below which a fall means nothing, as no span has emerged.
 _CLEAR_GAIN, _CLEAR_FALL, _CLEAR_SCORE = 8, 10, 50
+# A bit with lower log-odds is wrong once in twenty or more. Each one kept doubles the table.
+_DOUBTFUL, _MOST_DOUBTFUL_BITS = 3, 2
+# Restarts must differ, so scores get Gumbel noise: in these shares of their spread, and of a nat.
+_SEED_NOISE, _CHOICE_NOISE = 0.2, 0.1
+# Units of work (see `pool`) in a sweep: for its calls, for each belief, for each multiply-add.
+_WORK_A_SWEEP, _WORK_A_BELIEF, _WORK_A_PRODUCT = 80, 0.012, 1 / 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +37,22 @@ class Decoding:
     work: float
 
     def promising(self, rng: np.random.Generator) -> Matrix:
-        """Return the log-odds, with well populated and nearly certain strings first."""
-        doubt = np.log1p(np.exp(-abs(self.log_odds))).sum(axis=1)
-        merit = np.log(self.occupancy + 0.1) - doubt / 2 + rng.gumbel(size=len(doubt))
+        """Return the log-odds in a random order that favours populated, nearly certain strings."""
+        log_exact = -np.log1p(np.exp(-abs(self.log_odds))).sum(axis=1)
+        # Repair meets in the middle, so its cost goes as the square root of the odds against.
+        merit = np.log(self.occupancy + 0.1) + log_exact / 2 + rng.gumbel(size=len(log_exact))
         return self.log_odds[np.argsort(-merit)]
 
     def basis(self) -> list[int]:
         """Return strings that span the decoded ones, however its least certain bits turn out."""
         units = 1 << np.arange(len(self.log_odds).bit_length() - 1)
         certainty = abs(self.log_odds).min(axis=0)
-        doubtful = [int(bit) for bit in np.argsort(certainty)[:2] if certainty[bit] < 3]
-        return bits.to_ints(bits.pack(self.log_odds[units] < 0)) + [1 << bit for bit in doubtful]
+        weakest = np.argsort(certainty)[:_MOST_DOUBTFUL_BITS].tolist()
+        doubtful = [1 << bit for bit in weakest if certainty[bit] < _DOUBTFUL]
+        return to_strings(self.log_odds[units]) + doubtful
 
 
-def decode(
-    signs: Matrix, *, by_samples: bool, max_rank: int, max_work: float, rng: np.random.Generator
-) -> Decoding:
+def decode(signs: Matrix, *, by_samples: bool, max_rank: int, rng: np.random.Generator) -> Decoding:
     """Grow a span from ±1 samples, and return it at the rank that explains them best.
 
     Each dimension is seeded by a bit, which suits many samples, or else by a sample, which suits
@@ -53,17 +64,17 @@ def decode(
     state = Labelling.trivial(signs.T if by_samples else signs, contrast * rng.uniform(0.75, 1))
     best, best_score, work = state, -math.inf, 0.0
     for _ in range(max_rank):
-        if work > max_work or (grown := _grow(state, rng)) is None:
+        if (grown := _grow(state, rng)) is None:
             break
         score, state = grown.relaxed(_SWEEPS_PER_DIMENSION).assessed()
-        work += (_SWEEPS_PER_DIMENSION + 3) * _sweep_work(state)
+        work += (_SWEEPS_PER_DIMENSION + 3) * _sweep_work(state)  # Seeding and scoring too.
         # A span can look worthless until its last dimension makes every label fall into place.
         if score > best_score or best_score < _CLEAR_SCORE:
             best, best_score = state, score
         elif score < best_score - _CLEAR_FALL:
             break
     score, best = best.relaxed(_FINAL_SWEEPS).assessed()
-    work += (_FINAL_SWEEPS + 2) * _sweep_work(best)
+    work += (_FINAL_SWEEPS + 1) * _sweep_work(best)
     best = best.transposed() if by_samples else best
     log_odds = 2 * np.arctanh(means(best.columns).clip(-1 + 1e-6, 1 - 1e-6))
     return Decoding(log_odds, best.rows.sum(axis=1), score, work)
@@ -79,12 +90,12 @@ def _grow(state: Labelling, rng: np.random.Generator) -> Labelling | None:
     """Make a poorly explained column the next label bit: the one that best explains the others."""
     chances, fits = posterior(state.evidence(), state.columns)
     state = replace(state, rows=state.rows / state.rows.sum(axis=0))
-    jitter = rng.gumbel(size=len(fits)) * (1 + 0.2 * fits.std())
+    jitter = rng.gumbel(size=len(fits)) * (1 + _SEED_NOISE * fits.std())
     seeds = np.argsort(fits - jitter)[:_SEEDS]
     gains = _gains(state, seeds, fits)
     if chances.sum(axis=0).min() > 0.5 and gains.max() < _CLEAR_GAIN:
         return None
-    seed = seeds[np.argmax(np.log(gains + 1e-9) + 0.1 * rng.gumbel(size=len(seeds)))]
+    seed = seeds[np.argmax(np.log(gains + 1e-9) + _CHOICE_NOISE * rng.gumbel(size=len(seeds)))]
     is_zero = (1 + state.contrast * state.signs[:, seed]) / 2
     rows = np.concatenate([state.rows * is_zero, state.rows * (1 - is_zero)], dtype=np.float32)
     columns = np.concatenate([chances, np.zeros_like(chances)])
@@ -98,13 +109,14 @@ def _gains(state: Labelling, seeds: NDArray[np.intp], fits: Matrix) -> Matrix:
     slopes, offsets = log_linear(state.contrast**2 * means(state.rows))
     shifted = (state.signs.T[seeds, None] * slopes).reshape(-1, len(state.signs))
     evidence = (shifted @ state.signs).reshape(len(seeds), len(slopes), -1) + offsets
-    gains = np.logaddexp(0, evidence.max(axis=1) - fits - math.log(max(32, 2 * len(slopes))))
+    gains = np.logaddexp(0, evidence.max(axis=1) - fits - math.log(max(_SEEDS, 2 * len(slopes))))
     gains[np.arange(len(seeds)), seeds] = 0
     totals: Matrix = gains.sum(axis=1)
     return totals
 
 
 def _sweep_work(state: Labelling) -> float:
-    """Estimate the microseconds of one sweep."""
-    size, lines = len(state.rows), sum(state.signs.shape)
-    return 80 + size * (lines * (0.012 + size / 2e4) + state.signs.size / 2e4)
+    num_labels = len(state.rows)
+    beliefs = num_labels * sum(state.signs.shape)
+    products = num_labels * (beliefs + state.signs.size)
+    return _WORK_A_SWEEP + beliefs * _WORK_A_BELIEF + products * _WORK_A_PRODUCT

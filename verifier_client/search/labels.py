@@ -12,16 +12,23 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shared import gf2
-
-Matrix = NDArray[np.float32]
+from shared.bits import Ints
+from verifier_client.search.signs import Matrix
 
 _LOWEST_LOG = -30.0  # Anything lower adds nothing, and denormal numbers are slow.
-_STEP = 0.8
+# Message passing oscillates unless each update keeps a part of the old belief.
+_STEP_SIZE = 0.8
+# Dirichlet prior on the labels' shares. A spectrum fills its span, so an unseen label is likely.
 _PSEUDO_COUNT = 4
-_MODESTY = 0.96  # Labels that were fitted to the samples overstate the contrast.
+# The contrast is averaged with this many bits' worth of its last value, for the sake of tiny fits,
+# and then shrunk, since labels that were fitted to the samples overstate it.
+_PRIOR_BITS, _SHRINKAGE = 20, 0.96
+# Flip rates of 45% and 4%. Below that, beliefs freeze before a wrong label can be put right.
+_CONTRASTS = 0.1, 0.92
+# The prior share of all-zero columns, which dense forms seldom have and short ones nearly always.
+_ZERO_COLUMNS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +45,7 @@ class Labelling:
     def trivial(cls, signs: Matrix, contrast: float) -> Self:
         """Start from no dimensions, which explains only the columns that should be all zero."""
         rows = np.ones((1, len(signs)), np.float32)
-        state = cls(signs, rows, np.full((1, signs.shape[1]), 0.1, np.float32), contrast)
+        state = cls(signs, rows, np.full((1, signs.shape[1]), _ZERO_COLUMNS, np.float32), contrast)
         return replace(state, columns=posterior(state.evidence(), state.columns)[0])
 
     def transposed(self) -> Self:
@@ -48,11 +55,11 @@ class Labelling:
         """Return the log-likelihood of each label for each column (approximate message passing)."""
         expected = means(self.rows)
         slopes, offsets = log_linear(self.contrast * expected)
-        # Each column helped to label the rows, and must not take that echo for evidence. This is
-        # Onsager's linear term, which overshoots at high contrast and is damped there.
+        # Each column helped to label the rows, so Onsager's term takes its own influence out
+        # again. The term is linear, which overshoots at high contrast, and is damped there.
         covariance = expected.sum(axis=1)[_xors(len(expected))] - expected @ expected.T
-        echo = (self.contrast**2 * (1 - self.contrast**3) * covariance) @ self.columns
-        evidence: Matrix = slopes @ self.signs - echo + offsets
+        onsager = (self.contrast**2 * (1 - self.contrast**3) * covariance) @ self.columns
+        evidence: Matrix = slopes @ self.signs - onsager + offsets
         return evidence
 
     def relaxed(self, sweeps: int) -> Self:
@@ -60,7 +67,7 @@ class Labelling:
         state = self
         for _ in range(2 * sweeps):
             chances, _ = posterior(state.evidence(), state.columns)
-            columns = state.columns + _STEP * (chances - state.columns)
+            columns = state.columns + _STEP_SIZE * (chances - state.columns)
             state = type(self)(state.signs.T, columns, state.rows, self.contrast)
         return state
 
@@ -77,9 +84,10 @@ class Labelling:
         evidence = slopes @ state.signs
         chances, fits = posterior(evidence + offsets, state.columns)
         agreement = float(np.vdot(chances, evidence)) / math.atanh(self.contrast)
-        contrast = (agreement + 20 * self.contrast) / (float(chances.sum() * labelled.sum()) + 20)
+        num_bits = float(chances.sum() * labelled.sum())
+        contrast = (agreement + _PRIOR_BITS * self.contrast) / (num_bits + _PRIOR_BITS)
         score = float(fits.sum()) - _divergence(state.rows)
-        return score, replace(self, contrast=min(0.92, max(0.1, _MODESTY * contrast)))
+        return score, replace(self, contrast=float(np.clip(_SHRINKAGE * contrast, *_CONTRASTS)))
 
 
 def means(chances: Matrix) -> Matrix:
@@ -126,5 +134,5 @@ def _characters(size: int) -> Matrix:
 
 
 @cache
-def _xors(size: int) -> NDArray[np.intp]:
+def _xors(size: int) -> Ints:
     return np.arange(size)[:, None] ^ np.arange(size)

@@ -11,7 +11,7 @@ from verifier_client.search.signs import Matrix, characters, thinned, to_strings
 
 # Enough examples to confirm a coefficient of 1/16.
 _MAX_EXAMPLES = 4096
-# Costs in units of work (see `rounds`): to list a pattern, to take one parity, to multiply and add.
+# Costs in units of work (see `pool`): to list a pattern, to take one parity, to multiply and add.
 _WORK_A_PATTERN, _WORK_A_PARITY, _WORK_A_PRODUCT = 3, 1 / 300, 1 / 50_000
 # Patterns a half: fewer would not repay a call's overhead, and more would need 16 MB of products.
 _BREADTHS = 12, 2048

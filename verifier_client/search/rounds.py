@@ -1,8 +1,8 @@
 """The search itself: rounds of doubling work, until the labels are explained or the work is spent.
 
-In a round, each source draws candidate strings from the samples and offers them to two models: a
-table, which suits few forms, and a threshold of rules, which suits many. The model that describes
-the labels in fewer nats is the hypothesis.
+Each round extends two models, and each hands its strings to the other: a table, which suits few
+forms, and a threshold of rules, which suits many. The one that describes the labels in fewer nats
+is the hypothesis.
 """
 
 import math
@@ -25,7 +25,7 @@ from verifier_client.search.threshold_search import ThresholdSearch
 # Seven rounds, so that a search that gets nowhere ends in a second or two.
 _LAST_SCALE = 64
 # An error below the default ε seldom changes a verdict, so it earns less work, in proportion.
-_WORTHWHILE_ERROR = 0.05
+_LARGE_ERROR = 0.05
 # The model that is ahead gets this many times the work of the other.
 _LEADERS_ADVANTAGE = 4
 # Nats. The luckiest of the strings that a search tries saves about ten, after its penalty.
@@ -69,10 +69,10 @@ def _search(
         thresholds.run_round(lesser if best is table else scale, tables.hints())
         table.try_span(bits.to_ints(threshold.spectrum().heaviest().strings))
         best = min(table, threshold, key=lambda model: model.description_length)
-        if table.span.is_consistent or 2 * scale > last_scale * min(
-            1, best.error / _WORTHWHILE_ERROR
-        ):
+        if table.span.is_consistent or 2 * scale > last_scale * min(1, best.error / _LARGE_ERROR):
             break
+        # The first two rounds try both radii of clusters. Only then are the samples asked whether
+        # anything is left to find, since strings that are close together look like noise.
         if scale > 1 and best is table and tables.leaves_only_label_noise:
             break
         if scale == 2 and origins.look_uniform(pool.rows, pool.n):

@@ -84,8 +84,9 @@ class Span:
         """Add the part of the candidates' span whose evidence most exceeds these penalties."""
         basis = gf2.Basis(self.forms)
         for candidate in candidates:
-            if len(basis) < max_rank(len(examples)):
-                basis.include(candidate)
+            if len(basis) >= max_rank(len(examples)):
+                break
+            basis.include(candidate)
         if len(basis) == len(self):
             return self
         steps = self.tally(basis.strings, examples)._coarsenings(num_fixed=len(self))

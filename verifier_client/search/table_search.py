@@ -1,6 +1,7 @@
 """The search for a table: it looks for a span of few strings, from which all the samples come."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
@@ -16,11 +17,15 @@ from verifier_client.search.repair import Screen
 from verifier_client.search.signs import Matrix, to_signs, to_strings
 from verifier_client.search.table import Table
 
-# A decoding costs 2^rank, and a larger span is built over several. So one in four goes to rank 8
-# and the rest stop at 6, which shares the work about evenly between the two.
+# A decoding costs 2^rank, and a larger span can be built over several. So each draws its highest
+# rank from these, which shares the work about evenly between the two.
 _RANKS = 6, 6, 6, 8
-# Repair costs the square root of what it tries, so a few guesses do better than one or than all.
+# Repair reaches as far as the square root of its work, so a few guesses beat one long attempt.
 _GUESSES = 4
+# Each short form that is tried doubles the table.
+_SHORT_FORMS = 8
+# Every decoding gets a short repair, with this share of its own work.
+_REPAIR_SHARE = 1 / 4
 
 
 class TableSearch:
@@ -79,7 +84,9 @@ class TableSearch:
         explained = self.model.spectrum().heaviest(origins.MOST_STRINGS).strings
         centres = np.concatenate([bits.pack(pool.majority < 0), explained])
         forms = short_forms(pool.rows[: MANY * scale], centres, pool.n, self._rng)
-        return self.model.try_span(to_strings(pool.majority) + forms[: len(self.model.span) + 8])
+        known = gf2.Basis(self.model.span.forms)
+        new = islice((form for form in forms if form not in known), _SHORT_FORMS)
+        return self.model.try_span([*to_strings(pool.majority), *new])
 
     def _try_decodings(self, scale: int) -> bool:
         """Restart the decoder until a span is confirmed or the round's work is spent."""
@@ -89,15 +96,14 @@ class TableSearch:
             decoding = decode(
                 to_signs(self._rows_to_decode(BATCH * scale), self._pool.n),
                 by_samples=turn % 2 == 0,
-                max_rank=int(self._rng.choice(_RANKS)) if scale > 2 else 6,
-                max_work=4 * WORK * scale,
+                max_rank=int(self._rng.choice(_RANKS)),
                 rng=self._rng,
             )
             self._decodings.append(decoding)
             work += decoding.work
             if self.model.try_span(decoding.basis()):
                 return True
-            if self._repair(self._guesses(decoding), work=decoding.work / 4):
+            if self._repair(self._guesses(decoding), work=decoding.work * _REPAIR_SHARE):
                 return True
         return False
 

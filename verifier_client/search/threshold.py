@@ -22,10 +22,11 @@ from verifier_client.search.signs import Matrix, characters, thinned
 _BEAM_WIDTH, _MAX_PARENTS, _MAX_RANKING_EXAMPLES = 64, 256, 8192
 # A rule expands into 2^conditions terms, and a fit costs the square of the number of rules.
 _MAX_CONDITIONS, _MAX_RULES = 8, 400
-# A rule's penalty is the log of the dictionary's size (the risk inflation criterion), and this
-# share of it for each condition: less than the whole, since many bases give the same subspace.
-_CONDITION_SHARE = 0.8
-_ENTRY = 0.4
+# A rule's penalty is the log of the dictionary's size (the risk inflation criterion). Each further
+# string in it adds this share of that: less than the whole, since their order does not matter.
+_EXTRA_SHARE = 0.8
+# A candidate enters at this share of the extra, as it may repay the rest by replacing other rules.
+_ENTRY_SHARE = 0.4
 
 
 class Threshold:
@@ -59,10 +60,10 @@ class Threshold:
 
     def polynomial(self) -> Polynomial:
         """Return the scores, or the exact expansion of their sign if it has few forms."""
-        scores, basis = self.spectrum(), gf2.Basis()
-        cells = [basis.include(string) for string in bits.to_ints(scores.strings)]
+        scores, basis = self.spectrum(), gf2.Basis(self.forms)
         if len(basis) > spans.max_rank(len(self._examples)):
             return scores
+        cells = [basis.include(string) for string in bits.to_ints(scores.strings)]
         coefficients = np.bincount(cells, scores.coefficients, 1 << len(basis)).astype(float)
         return boolean_polynomial(basis.strings, gf2.walsh(coefficients), scores.n)
 
@@ -73,9 +74,8 @@ class Threshold:
         candidates = self._candidates(dictionary)
         if not candidates or len(self._rules) >= _MAX_RULES:
             return False
-        # Entry is easier than staying, as a new rule may repay its penalty by replacing others.
         chosen, fit = self._fit.forward(
-            self._features(candidates), self._penalties(candidates, _ENTRY)
+            self._features(candidates), self._penalties(candidates, _ENTRY_SHARE)
         )
         rules = self._rules + [candidates[index] for index in chosen]
         kept, fit = fit.backward(self._penalties(rules))
@@ -97,11 +97,8 @@ class Threshold:
         beam = list(dict.fromkeys(found + parents))
         while beam:
             values = evaluate(beam, inputs) * residual
-            sums = (
-                values
-                @ columns
-                / np.sqrt(2 * np.einsum("ij,ij->i", values, values) + 1e-9)[:, None]
-            )
+            norms = np.sqrt(2 * np.einsum("ij,ij->i", values, values) + 1e-9)
+            sums = values @ columns / norms[:, None]
             beam, finished = self._refine(beam, sums, dictionary)
             found += finished
         own = set(self._rules)
@@ -129,7 +126,7 @@ class Threshold:
                 child = rule.where(string, int(weights.get(rule, alone[row]) * product[row] < 0))
             else:
                 child = rule.times(string)
-            is_better = evidence[row] > alone[row] ** 2 + _ENTRY * self._string_cost
+            is_better = evidence[row] > alone[row] ** 2 + _ENTRY_SHARE * self._string_cost
             if is_better and child != rule and len(child.conditions) <= _MAX_CONDITIONS:
                 children.append(child)
             elif alone[row] ** 2 > self._string_cost:
@@ -139,6 +136,6 @@ class Threshold:
     def _features(self, rules: list[Rule]) -> Matrix:
         return evaluate(rules, self._examples.inputs) * self._signs
 
-    def _penalties(self, rules: list[Rule], scale: float = 1) -> Floats:
-        conditions = np.array([max(0, rule.size - 1) for rule in rules])
-        return self._string_cost * (1 + scale * _CONDITION_SHARE * conditions)
+    def _penalties(self, rules: list[Rule], share: float = 1) -> Floats:
+        extras = np.array([max(0, rule.size - 1) for rule in rules])
+        return self._string_cost * (1 + share * _EXTRA_SHARE * extras)

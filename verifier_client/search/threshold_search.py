@@ -1,13 +1,11 @@
 """The search for a threshold of rules: it builds the dictionary that the rules grow from."""
 
-from collections import Counter
-from heapq import nsmallest
-from itertools import combinations, cycle
+from itertools import cycle
 
 import numpy as np
 
 from shared import bits
-from verifier_client.data import Examples
+from verifier_client.data import Counts, Examples
 from verifier_client.search import origins
 from verifier_client.search.clusters import cluster, sharpen
 from verifier_client.search.elimination import solve_parities
@@ -35,6 +33,7 @@ class ThresholdSearch:
         self._pool, self._examples, self._rng = pool, examples, rng
         self._screen = Screen(examples.inputs, rng)
         self._repaired: list[int] = []
+        # Nothing tells beforehand whether the strings are far apart, so rounds take turns.
         self._is_tight = cycle([False, True])
 
     def run_round(self, scale: int, hints: list[int]) -> None:
@@ -73,8 +72,11 @@ class ThresholdSearch:
 
     def _xors(self) -> list[int]:
         """Return XORs of two of the model's forms: those that recur, and then the shortest."""
-        counts = Counter(a ^ b for a, b in combinations(self.model.forms[:BATCH], 2))
-        return nsmallest(BATCH, counts, key=lambda string: (-counts[string], string.bit_count()))
+        forms = bits.from_ints(self.model.forms[:BATCH], self._pool.n)
+        left, right = np.triu_indices(len(forms), 1)
+        xors = Counts.from_rows(forms[left] ^ forms[right], self._pool.n)
+        order = np.lexsort([np.bitwise_count(xors.rows).sum(axis=1), -xors.counts])
+        return bits.to_ints(xors.rows[order[:BATCH]])
 
     def _solutions(self) -> list[Lead]:
         """When a model lacks only a form or two, those forms decide each of its worst errors."""
