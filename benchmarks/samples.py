@@ -146,10 +146,10 @@ def goals(runs, rng):
         show(case.family, case.noise, case.samples, accepted, times[0], control, times[1])
 
 
-def fewest_samples(case, runs, rng):
+def fewest_samples(case, ladder, runs, rng):
     """Step down from the case's samples. Return the last count that passed, and its score."""
     lowest = f"over {case.samples:,}", ""
-    for size in (size for size in LADDER[::-1] if size <= case.samples):
+    for size in (size for size in ladder[::-1] if size <= case.samples):
         smaller = replace(case, samples=size)
         if not (accepted := nine_in_ten(lambda case=smaller: case.run(rng)[0], runs)):
             break
@@ -160,7 +160,7 @@ def fewest_samples(case, runs, rng):
 def fewest(runs, rng):
     show_header("Target", "Noise", "Fewest samples", "Accepted")
     for case in MAIN:
-        show(case.family, case.noise, *fewest_samples(case, runs, rng))
+        show(case.family, case.noise, *fewest_samples(case, LADDER, runs, rng))
 
 
 def others(runs, rng):
@@ -209,13 +209,12 @@ def peer_needs(method, case, rng):
 
 
 def peers(runs, rng):
-    show_header("Target", "Noise", "Counting", "Algorithm S1", "stepmix", "Its fit", "Fit ÷ verify")
+    show_header("Target", "Noise", "Counting", "Algorithm S1", "stepmix", "Its fit")
     for case in MAIN:
         sizes, seconds = zip(
             *(peer_needs(m, case, rng) for m in (counting, paper, stepmix)), strict=True
         )
-        ratio = seconds[-1] / case.summary(runs, rng)[1]
-        show(case.family, case.noise, *sizes, f"{1000 * seconds[-1]:,.0f} ms", f"{ratio:.1f}")
+        show(case.family, case.noise, *sizes, f"{1000 * seconds[-1]:,.0f} ms")
 
 
 def main(description, parts, *, default, runs):

@@ -26,7 +26,6 @@ MAIN = {
 }
 OTHERS = [
     Case("carry16", NOISE, 256, 4000),
-    Case("greater16", NOISE, 256, 4000),
     Case("ip10", NOISE, 256, 4000),
     Case("tree5", "readout:0.1", 1024, 4000),
     Case("dnf8x4", "readout:0.15", 512, 4000),
@@ -35,7 +34,7 @@ OTHERS = [
     Case("sparse-maj31", NOISE, 256, 3000, n=1024),
     Case("maj31", NOISE, 512, 20_000, flipped_labels=0.02),
 ]
-S1_LADDER = [1 << power for power in range(6, 16)]
+LADDER = [1 << power for power in range(4, 16)]
 
 
 def goals(runs, rng):
@@ -57,12 +56,12 @@ def others(runs, rng):
 def fewest(runs, rng):
     show_header("Target", "Fewest samples", "Accepted")
     for case in MAIN:
-        show(case.family, *fewest_samples(case, runs, rng))
+        show(case.family, *fewest_samples(case, LADDER, runs, rng))
 
 
 def s1_needs(case, coefficient, rng):
     """Return the samples from which Algorithm S1 lists nine tenths of the main strings."""
-    for size in S1_LADDER:
+    for size in LADDER:
         target, samples = replace(case, samples=size).draw(rng)
         heavy = set(bits.to_ints(target.heavy(coefficient)[0]))
         listed, _ = algorithm_s1(samples, theta=coefficient**2, rng=rng)

@@ -4,7 +4,7 @@ Both return votes (see `signs`), so that the repair knows which bits are in doub
 """
 
 import math
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -33,13 +33,15 @@ def cluster(rows: Rows, n: int, *, tight: bool = False) -> tuple[Matrix, float]:
     """
     distances = bits.distances(rows, rows)
     limit = _chance_radius(n, len(rows))
-    nearest = distances.min(axis=1, where=~np.eye(len(rows), dtype=bool), initial=n)
+    np.fill_diagonal(distances, n + 1)
+    nearest = distances.min(axis=1)
+    np.fill_diagonal(distances, 0)
     median = float(np.median(nearest[nearest <= limit])) if nearest.min() <= limit else 0
     radius = median if tight else min(limit, median + 4 * math.sqrt(median))
-    near = distances <= radius
+    near = distances <= int(radius)
     by_density = np.argsort(-near.sum(axis=1), kind="stable")
     _, clusters, sizes = np.unique(
-        near[:, by_density].argmax(axis=1), return_inverse=True, return_counts=True
+        near.take(by_density, axis=1).argmax(axis=1), return_inverse=True, return_counts=True
     )
     votes = _sum_by(clusters, to_signs(rows, n), len(sizes))
     return votes[np.argsort(-sizes, kind="stable")], radius
@@ -89,9 +91,10 @@ def sharpen(
 def _gather(rows: Rows, seeds: Rows, radius: float, *, most: int) -> list[Ints]:
     """Give each row to the first seed near it. Return the larger groups, largest first."""
     free = np.ones(len(rows), bool)
-    groups = []
+    words, groups = np.ascontiguousarray(rows.T), []
     for seed in seeds:
-        near = np.flatnonzero(bits.distances(seed[None], rows)[0] <= radius)
+        distances = reduce(np.add, np.bitwise_count(words ^ seed[:, None]))
+        near = np.flatnonzero(distances <= int(radius))
         near = near[free[near]]
         if len(near) >= _FEWEST_PAIRS:
             free[near] = False

@@ -48,7 +48,8 @@ def interpolate(labels: NDArray[np.bool], is_known: NDArray[np.bool]) -> NDArray
 
 def _relations(matrix: Bits) -> list[int]:
     """For each column that is a XOR of earlier ones, return the set of it and them, as bits."""
-    basis, independent, relations = gf2.Basis(), [], []
+    basis, relations = gf2.Basis(), []
+    independent: list[int] = []
     for index, column in enumerate(bits.to_ints(bits.pack(matrix.T))):
         terms = basis.include(column)
         if len(basis) > len(independent):

@@ -35,7 +35,8 @@ class Fit:
     @cached_property
     def misfits(self) -> Matrix:
         """The chance that the model gives to the other label."""
-        return 1 / (1 + np.exp(self.margins))
+        misfits: Matrix = 1 / (1 + np.exp(self.margins))
+        return misfits
 
     @cached_property
     def curvatures(self) -> Matrix:
@@ -49,7 +50,7 @@ class Fit:
     @cached_property
     def covariance(self) -> Floats:
         """The inverse of the loss's Hessian."""
-        return np.linalg.inv(self._hessian(self.features))
+        return np.linalg.inv(self._hessian(self.features)).astype(float)
 
     def optimised(self) -> Self:
         """Run Newton's method, halving any step that overshoots."""

@@ -76,8 +76,10 @@ def repair(log_odds: Matrix, inputs: Rows, residual: Matrix, *, breadth: int) ->
     )
     left = [guess ^ flips for flips in left]
     signs = characters(left + right, inputs)
-    evidence = np.square((signs[: len(left)] * _normalised(residual)) @ signs[len(left) :].T)
-    log_ranks = np.log(np.arange(1, breadth + 1, dtype=np.float32))
+    evidence: Matrix = np.square(
+        (signs[: len(left)] * _normalised(residual)) @ signs[len(left) :].T
+    )
+    log_ranks: Matrix = np.log(np.arange(1, breadth + 1, dtype=np.float32))
     evidence -= log_ranks[: len(right)]
     partners = evidence.argmax(axis=1)
     best = evidence[np.arange(len(left)), partners] - log_ranks[: len(left)]

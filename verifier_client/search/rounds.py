@@ -28,6 +28,8 @@ _LAST_SCALE = 64
 _LARGE_ERROR = 0.05
 # The model that is ahead gets this many times the work of the other.
 _LEADERS_ADVANTAGE = 4
+# Rules that keep this share of a table's error have found nothing that it lacks.
+_AS_GOOD = 0.9
 # Nats. The luckiest of the strings that a search tries saves about ten, after its penalty.
 _LEAST_SAVING = 15
 
@@ -68,13 +70,12 @@ def _search(
             return table
         thresholds.run_round(lesser if best is table else scale, tables.hints())
         table.try_span(bits.to_ints(threshold.spectrum().heaviest().strings))
-        best = min(table, threshold, key=lambda model: model.description_length)
+        best = table if table.description_length <= threshold.description_length else threshold
         if table.span.is_consistent or 2 * scale > last_scale * min(1, best.error / _LARGE_ERROR):
             break
-        # The first two rounds try both radii of clusters. Only then are the samples asked whether
-        # anything is left to find, since strings that are close together look like noise.
-        if scale > 1 and best is table and tables.leaves_only_label_noise:
+        # Strings that are close together look like noisy copies until the second round parts them.
+        if scale > 1 and best.error > _AS_GOOD * table.error and tables.leaves_only_label_noise:
             break
-        if scale == 2 and origins.look_uniform(pool.rows, pool.n):
+        if scale == 1 and origins.look_uniform(pool.rows, pool.n):
             break
     return best

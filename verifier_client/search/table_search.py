@@ -24,6 +24,9 @@ _RANKS = 6, 6, 6, 8
 _GUESSES = 4
 # Each short form that is tried doubles the table.
 _SHORT_FORMS = 8
+# The weight that the samples must have led to before the examples may supply the last form. With
+# none, elimination would find a parity whatever the prover sent.
+_MOSTLY_FOUND = 1 / 4
 # Every decoding gets a short repair, with this share of its own work.
 _REPAIR_SHARE = 1 / 4
 
@@ -44,8 +47,8 @@ class TableSearch:
         if not self.leaves_only_label_noise:
             self._exhaust(lambda: self._try_decodings(scale))
             self._exhaust(lambda: self._try_repairs(scale))
-            # With no form yet, this would find a parity without any help from the samples.
-            self._exhaust(lambda: bool(self.model.span.forms) and self.model.try_last_form())
+            if self.model.span.agreement > _MOSTLY_FOUND:
+                self._exhaust(self.model.try_last_form)
 
     def hints(self) -> list[int]:
         """Return the strings that another search may find useful."""
@@ -137,7 +140,7 @@ class TableSearch:
     def _guesses(self, decoding: Decoding) -> Matrix:
         """Return the log-odds of the most promising strings that would each add a dimension."""
         ranked, known = decoding.promising(self._rng), gf2.Basis(self.model.span.forms)
-        chosen = []
+        chosen: list[int] = []
         for index, string in enumerate(to_strings(ranked)):
             if len(chosen) < _GUESSES and string not in known:
                 known.include(string)

@@ -27,14 +27,16 @@ _MAX_CONDITIONS, _MAX_RULES = 8, 400
 _EXTRA_SHARE = 0.8
 # A candidate enters at this share of the extra, as it may repay the rest by replacing other rules.
 _ENTRY_SHARE = 0.4
+# It is free and always there, so that an input which no rule covers still gets a sign.
+_INTERCEPT = Rule(0)
 
 
 class Threshold:
     def __init__(self, examples: Examples, rng: np.random.Generator) -> None:
         self._examples, self._rng = examples, rng
         self._signs = examples.signs.astype(np.float32)
-        self._rules: list[Rule] = []
-        self._fit = Fit(self._features([]), np.zeros(0))
+        self._rules = [_INTERCEPT]
+        self._fit = Fit(self._features(self._rules), np.zeros(1)).optimised()
         self._string_cost = 0.0
 
     @property
@@ -94,7 +96,7 @@ class Threshold:
         found = [Rule(dictionary[column]) for column in best]
         parents = list(dict.fromkeys(p for r in self._rules for p in (r, *r.generalisations())))
         parents = [parents[index] for index in self._rng.permutation(len(parents))[:_MAX_PARENTS]]
-        beam = list(dict.fromkeys(found + parents))
+        beam = [rule for rule in dict.fromkeys(found + parents) if rule != _INTERCEPT]
         while beam:
             values = evaluate(beam, inputs) * residual
             norms = np.sqrt(2 * np.einsum("ij,ij->i", values, values) + 1e-9)
@@ -138,4 +140,5 @@ class Threshold:
 
     def _penalties(self, rules: list[Rule], share: float = 1) -> Floats:
         extras = np.array([max(0, rule.size - 1) for rule in rules])
-        return self._string_cost * (1 + share * _EXTRA_SHARE * extras)
+        penalties = self._string_cost * (1 + share * _EXTRA_SHARE * extras)
+        return np.where([rule == _INTERCEPT for rule in rules], 0.0, penalties)
