@@ -3,8 +3,6 @@
 from itertools import count
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from prover_server.backends.base import BackendError, RemoteBackend
 from prover_server.jobs.inline import run_inline
 from prover_server.jobs.ledger import BudgetError
@@ -12,7 +10,6 @@ from prover_server.jobs.orders import Admission, digest
 from prover_server.personal import default_state, from_now_on, open_store, personal_settings
 from shared.errors import InputError
 from shared.outputs import write_output
-from shared.wire.faults import describe_faults
 
 
 class PaidJobs:
@@ -32,12 +29,9 @@ class PaidJobs:
                 "give shot_budget, the most shots that it may run"
             )
         self.folder = default_state("local", backend) if state is None else Path(state).absolute()
-        try:
-            settings = personal_settings(
-                state=self.folder, shot_budget=shot_budget, seconds_budget=seconds_budget
-            )
-        except ValidationError as error:
-            raise InputError(describe_faults(error)) from None
+        settings = personal_settings(
+            state=self.folder, shot_budget=shot_budget, seconds_budget=seconds_budget
+        )
         with open_store(settings, backend) as store:
             self._settings = from_now_on(settings, store)
         self._backend = backend

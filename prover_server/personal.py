@@ -7,12 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from prover_server.backends.base import Backend
 from prover_server.jobs.database import open_database
 from prover_server.jobs.ledger import Allowance
 from prover_server.jobs.store import Store
 from prover_server.settings import Settings
+from shared.errors import InputError
 from shared.state import state_folder
+from shared.wire.faults import describe_faults
 
 # The environment may tune a personal prover's limits. It must not place, open or fund one.
 _NEVER_FROM_ENVIRONMENT = (
@@ -23,7 +27,11 @@ _NEVER_FROM_ENVIRONMENT = (
 
 def personal_settings(**given: Any) -> Settings:
     fields = Settings.model_fields
-    return Settings(**{key: fields[key].default for key in _NEVER_FROM_ENVIRONMENT.split()} | given)
+    defaults = {key: fields[key].default for key in _NEVER_FROM_ENVIRONMENT.split()}
+    try:
+        return Settings(**defaults | given)
+    except ValidationError as error:
+        raise InputError(describe_faults(error)) from None
 
 
 def default_state(kind: str, backend: Backend) -> Path:

@@ -63,7 +63,7 @@ class _ProviderBackend(Backend):
         device, size = self._device.backend, Packing.cheapest(task.shot_counts).shots_per_pub
         if sum(Packing(task.shot_counts, size).repeats) > (device.max_circuits or np.inf):
             size = max(task.shot_counts)
-        if isinstance(allowed := device.options.validator.get("shots"), tuple):
+        if isinstance(allowed := getattr(device.options, "validator", {}).get("shots"), tuple):
             size = int(np.clip(size, *allowed))
         return Packing(task.shot_counts, size)
 

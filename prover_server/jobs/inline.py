@@ -1,5 +1,6 @@
 """A paid job carried out in the calling thread, with a server's safeguards and no server."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -48,6 +49,12 @@ class _InlineRunner(PaidRunner):
     def run(self, job_id: str) -> None:
         """Unlike a server, this has a caller to tell of what goes wrong."""
         self._see_through(job_id)
+
+    def _report(self, job: Job, detail: str) -> None:
+        """The caller may wait for hours in a device's queue, and has no other way to ask."""
+        if detail != job.detail:
+            print(f"waiting: {detail}", file=sys.stderr)
+        super()._report(job, detail)
 
     def _compute(self, function: Callable[[Any, Order], T], job: Job, order: Order) -> T:
         return function(self._backend, order)

@@ -69,6 +69,15 @@ def test_a_simulator_samples_the_spectrum_and_classifies(name, target):
     assert [each.label for each in certified.results] == [0b001, 0b101]
 
 
+def test_a_model_of_features_runs_on_a_paid_backend_in_one_job(laboratory):
+    model = """OPENQASM 3.0; include "stdgates.inc"; input float a; qubit[1] q; bit[1] c;
+    ry(a) q[0]; c[0] = measure q[0];"""
+    prover = LocalProver(lab.Cloud, shot_budget=400)
+    certified = certify(model, np.array([[0.1], [3.0]]), prover, shots=200)
+    assert [each.label for each in certified.results] == [0, 1]
+    assert len(lab.submissions()) == 1
+
+
 def test_a_users_noise_model_acts_and_the_answer_is_still_verified(target):
     noise = NoiseModel()
     noise.add_all_qubit_quantum_error(depolarizing_error(0.03, 2), ["cx"])

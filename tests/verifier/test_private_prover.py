@@ -4,10 +4,17 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from prover_server import private
+from prover_server.backends.registry import make_backend
+from prover_server.jobs import orders
+from prover_server.jobs.store import Job
+from prover_server.personal import default_state, open_store, personal_settings
+from shared.noise import Noise
 from tests.backends import lab
 from tests.servers import eventually
 
@@ -76,6 +83,18 @@ def test_a_paid_backend_needs_a_budget(qverify, laboratory, monkeypatch):
     assert run.status == 2
     assert "counts as paid: give --shot-budget" in run.err
     assert not lab.submissions()
+
+
+def test_a_job_that_was_never_sent_is_not_sent_by_the_next_command(laboratory):
+    backend = make_backend(lab.Cloud, noise=Noise())
+    request = {"target": {"n": 2, "expression": "x0"}, "shots": 100, "seed": 1}
+    admission = orders.admit(backend, orders.Order("left-over", "samples", request))
+    job = Job.admitted(admission, owner="", key="key", request_hash="", queue="", backend="")
+    settings = personal_settings(state=default_state("backends", backend), shot_budget=100)
+    with open_store(settings, backend) as store:
+        store.add(job, admission.order, lambda _: None)
+        private._keep_jobs(SimpleNamespace(), settings, backend)
+        assert (store.unfinished(), store.balance().shots) == ([], 0)
 
 
 def test_a_job_outlives_its_command_and_is_sent_once(qverify, laboratory, monkeypatch):

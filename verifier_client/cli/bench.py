@@ -34,11 +34,19 @@ _MAX_RUNS = 100_000  # Each has a line in the checkpoint.
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    names, numbers = {"nargs": "+", "metavar": "NAME"}, {"nargs": "+", "metavar": "N"}
-    add("--functions", **names, default=_FUNCTIONS, help=f"{FAMILY_USAGE} (%(default)s)")
-    add("--widths", **numbers, type=positive, default=_WIDTHS, help="(%(default)s)")
+    add_list = partial(add, nargs="+")
+    add_list(
+        "--functions", metavar="NAME", default=_FUNCTIONS, help=f"{FAMILY_USAGE} (%(default)s)"
+    )
+    add_list("--widths", metavar="N", type=positive, default=_WIDTHS, help="(%(default)s)")
     add("--shots", type=positive, default=1024, metavar="K", help="for a run (%(default)s)")
-    add("--patience", type=positive, default=1, help="failed widths in a row that end a function")
+    add(
+        "--patience",
+        type=positive,
+        default=1,
+        metavar="K",
+        help="failed widths in a row that end a function (%(default)s)",
+    )
     add("--dry-run", action="store_true", help="only print the most that it can cost")
     add("--report", type=options.output_path, metavar="FILE.html", help="write a report")
     options.add_circuit_argument(parser)
