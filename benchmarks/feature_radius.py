@@ -106,7 +106,7 @@ def main() -> None:
     if args.wide:
         print("| Qubits | σ |", *(f"{radius} |" for radius in RADII), "Median radius | Seconds |")
         print("|" + "--:|" * (len(RADII) + 4))
-        for features in (10, 20):
+        for features in (8, 20):
             smoothed(features, args, rng)
     else:
         proven(args.inputs, rng)

@@ -31,7 +31,7 @@ def run(url, rotation):
     with TemporaryDirectory() as folder:
         reply = Path(folder, "reply.json")
         settings = {"rotation": rotation, "shots": TOTAL_SHOTS, "labels": LABELS, "seed": 0}
-        result = certify(MODEL, INPUTS, Prover(url), save=reply, **settings)
+        result = certify(MODEL, INPUTS, Prover(url), save=reply, trust_prover=True, **settings)
         counts = np.array(json.loads(reply.read_text())["counts"])
     right = counts[np.arange(len(counts)), result.labels]
     return result, [hypergeom.sf(shots // 2, TOTAL_SHOTS, right, shots).mean() for shots in SHOTS]

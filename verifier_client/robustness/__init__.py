@@ -1,1 +1,1 @@
-"""Certified robustness of quantum classifiers under rotation noise. See docs/robustness.md."""
+"""Certified robustness of quantum classifiers. See docs/robustness.md."""

@@ -2,7 +2,7 @@
 
 Everything is in the eigenbasis of A = M_label − M_rival. Its eigenvalues a rise from a₀ < 0, and
 enter as the heights h = 1 − a/a₀, so that a state ties when its mean height is 1. Each input is a
-factor, as in `operators`, whose mean height is above 1. See docs/robustness.md.
+factor, as in `operators`, whose mean height is above 1. See docs/robustness-methods.md.
 """
 
 from collections.abc import Callable

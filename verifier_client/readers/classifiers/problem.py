@@ -18,7 +18,7 @@ from verifier_client.readers.classifiers.sources import load_model
 
 
 class ModelOptions(TypedDict, total=False):
-    """How to read a model. docs/classifiers.md has the details.
+    """How to read a model. docs/robustness-models.md has the details.
 
     Attributes:
         weights: Trained values, for a bare network, a QNode or a circuit.
