@@ -20,7 +20,7 @@ from shared.errors import InputError, MalformedReplyError, NoVerdictError
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
 from shared.outputs import writable, write_output
 from shared.targets.loading import as_target
-from shared.targets.table import Target
+from shared.targets.target import Target
 from shared.wire import bodies
 from shared.wire.faults import describe_faults
 from verifier_client.remote.keys import Keys, Ticket
