@@ -74,11 +74,16 @@ def _load(prover: httpx.Client, count: int) -> dict[str, str]:
 
 def _fairness() -> dict[str, str]:
     """Send small jobs to one `aer` worker, whose queue another token has filled with heavy ones."""
-    heavy = {"target": dense_target("maj9", 32, np.random.default_rng(0)).to_json(), "shots": 100}
+    rng = np.random.default_rng(0)
+
+    def heavy() -> dict[str, object]:
+        """Each has a new target, since the prover remembers the last."""
+        return {"target": dense_target("maj7", 128, rng).to_json(), "shots": 100}
+
     waits, ahead = [], []
     with running_prover("--workers", 1, env={"QPROVER_TOKEN": "heavy,light"}) as prover:
         post = partial(prover.http.post, "/v1/samples")
-        while post(json=heavy, headers={"Prefer": "wait=0"}).status_code == 202:
+        while post(json=heavy(), headers={"Prefer": "wait=0"}).status_code == 202:
             pass
         queued = len(prover.events("job accepted")) - len(prover.events("job ended"))
         for _ in range(_FAIRNESS_TRIALS):

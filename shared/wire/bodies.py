@@ -4,7 +4,7 @@ import base64
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from shared import bits
 from shared.bits import Rows
@@ -21,12 +21,6 @@ JobState = Literal["queued", "running", "done", "failed", "cancelled", "expired"
 _Remark = Annotated[
     str | None, BeforeValidator(lambda value: None if value is None else str(value))
 ]
-
-
-def first_fault(error: ValidationError) -> str:
-    """Name a field and what is wrong with it, without quoting its value."""
-    first = error.errors(include_input=False)[0]
-    return ": ".join([*map(str, first["loc"]), first["msg"]])
 
 
 class JobRequest(BaseModel):
