@@ -141,7 +141,6 @@ def flip_outcomes(
 def count_classes(classifier: Classifier, outcomes: list[Rows], owners: Ints) -> Any:
     """Return each input's counts, where circuit c ran input `owners[c]`."""
     counts = np.zeros((owners.max() + 1, classifier.num_classes), np.int64)
-    for owner, rows in zip(owners, outcomes, strict=True):
-        classes = classifier.classes.of(rows[:, 0].astype(np.int64))
-        counts[owner] += np.bincount(classes, minlength=classifier.num_classes)
+    classes = classifier.classes.of(np.concatenate(outcomes)[:, 0].astype(np.int64))
+    np.add.at(counts, (np.repeat(owners, [len(rows) for rows in outcomes]), classes), 1)
     return counts.tolist()

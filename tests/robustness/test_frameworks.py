@@ -1,5 +1,6 @@
 """Models as their frameworks hold them. Each label must be the framework's own prediction."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from qiskit_machine_learning.optimizers import COBYLA
 
 from prover_server import LocalProver
 from verifier_client import InputError, certify, certify_exact
+from verifier_client.readers.classifiers.qiskit_circuits import circuit_program
 
 IRIS = Path(__file__).parents[2] / "examples" / "iris" / "iris.csv"
 QUICK = {"effort": 0.005}
@@ -117,6 +119,37 @@ def test_a_classifier_on_an_estimator_network(rng, observables):
     model = trained(NeuralNetworkClassifier(qnn, one_hot=several), points, labels)
     found = certify_exact(model, points, labels=labels, **QUICK)
     assert_predicts(found, lambda rows: model.predict(rows).ravel(), points)
+
+
+def test_a_class_that_no_outcome_gives_still_counts_through_a_prover(rng):
+    qnn = network(SamplerQNN, interpret=lambda outcome: outcome.bit_count() % 2, output_shape=3)
+    points, weights = rng.uniform(0, 3, (2, 3)), rng.uniform(-3, 3, 6)
+    found = certify(
+        qnn, points, LocalProver("exact"), weights=weights, shots=10**5, seed=1, **QUICK
+    )
+    assert found.num_classes == 3
+    assert [each.label for each in found.results] == list(
+        qnn.forward(points, weights).argmax(axis=1)
+    )
+
+
+def test_qiskits_formulas_keep_their_values(rng):
+    x = ParameterVector("p", 3)[::-1]
+    operators = [np.add, np.subtract, np.multiply, np.divide, lambda a, b: abs(a) ** -b]
+
+    def formula(depth):
+        if not depth:
+            return x[rng.integers(3)]
+        other = formula(depth - 1) if rng.random() < 0.7 else float(rng.normal())
+        return operators[rng.integers(5)](*[formula(depth - 1), other][:: rng.choice([1, -1])])
+
+    for _ in range(60):
+        circuit, values = QuantumCircuit(1), rng.uniform(0.5, 1.5, 3)
+        with suppress(ZeroDivisionError):  # Qiskit sees that x − x is 0.
+            circuit.rx(angle := formula(2).sin() + 7 * x[0], 0)
+            [found] = circuit_program(circuit, x, {}).instructions[0].angles
+            expected = angle.bind(dict(zip(x, values, strict=True)), allow_unknown_parameters=True)
+            assert found.evaluate(values) == pytest.approx(float(expected))
 
 
 def test_a_circuit_takes_its_weights_by_parameter_name_or_vector():

@@ -19,7 +19,7 @@ from verifier_client.robustness.features.certificates import (
     simulated_certificates,
 )
 from verifier_client.robustness.operators import ROUNDING, class_probabilities, measurements
-from verifier_client.robustness.progress import each_input
+from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.question import Question
 
 # The share of the noise's rarest settings that is bounded and not simulated. It is far below what
@@ -68,7 +68,7 @@ def _of_states(
     slack = ROUNDING + max(0.0, 1 - float(rates[flips].sum()))
     sources = np.arange(factors.shape[2]) ^ flips[:, None]
     certificates = []
-    for factor in each_input(factors):
+    for factor in with_progress(factors):
         total = sum(
             rates[flips] @ evolution.probabilities(evolution.evolve(row[sources]).T)
             for row in rotate(factor, rotation.mean)

@@ -126,7 +126,9 @@ def certify(
     requests = plan_requests(problem, question, shots=shots, seed=seed, save=save)
     # The model goes first, so that whatever it refuses has not been paid for.
     reference = _reference(problem, question, trust_prover, shots=shots, seed=seed)
-    return _from_counts(blank, from_reply(fetch_counts(prover, requests)), question, reference)
+    counts = from_reply(fetch_counts(prover, requests))
+    counts = counts.for_model(num_inputs=len(problem.inputs), num_classes=blank.num_classes)
+    return _from_counts(blank, counts, question, reference)
 
 
 def certify_counts(
@@ -167,6 +169,8 @@ def certify_counts(
         classes=options.get("classes") if problem is None else None,
         model=problem.model if problem else None,
     )
+    if problem is None and found.rotation and options.get("classes") is not None:
+        raise InputError("a saved reply holds classes already: a class map goes with its model")
     rotation, sigma = _recorded_noise(found, problem, rotation, sigma)
     question = ask(problem, rotation=rotation, sigma=sigma, norm=norm, effort=effort, alpha=alpha)
     if problem is None:

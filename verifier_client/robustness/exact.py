@@ -8,10 +8,11 @@ from shared.classifiers.amplitudes import States
 from verifier_client.robustness.boundary import is_mixed, nearest_ties
 from verifier_client.robustness.certificates import RadiusCertificate, radii_from_probabilities
 from verifier_client.robustness.operators import ROUNDING, Gap, Measurement, class_probabilities
-from verifier_client.robustness.progress import each_input
+from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.witnesses import Metric, examine
 
 _METRICS: tuple[Metric, Metric] = ("trace_distance", "infidelity")
+_QUICK_DIMENSION = 1 << 10  # Diagonalising a larger operator takes more than a few seconds.
 
 
 class _Search:
@@ -88,6 +89,8 @@ class _Search:
 def exact_certificates(measurement: Measurement, factors: States) -> list[RadiusCertificate]:
     """A certificate has no witness when no state at all changes its label."""
     search = _Search(measurement, factors)
-    for pair in each_input(search.pairs(), "pair"):
+    for pair in with_progress(
+        search.pairs(), "pair", each_is_slow=factors.shape[2] > _QUICK_DIMENSION
+    ):
         search.settle(*pair)
     return [search.certificate(row) for row in range(len(factors))]

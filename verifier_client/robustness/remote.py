@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shared.classifiers.amplitudes import input_qubits
+from shared.classifiers.classes import OutcomeClasses
 from shared.classifiers.costs import max_amplitude_inputs, max_feature_inputs
 from shared.classifiers.rotation import NO_ROTATION
 from shared.errors import InputError, MalformedReplyError
@@ -16,7 +17,7 @@ from shared.sampling import derive_seed
 from shared.wire.classification import ClassificationReply
 from verifier_client.readers.classifiers.problem import FeatureProblem, Problem
 from verifier_client.remote.client import Prover, parse_reply
-from verifier_client.robustness.progress import each_input
+from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.question import Question
 from verifier_client.text import printable
 
@@ -63,9 +64,9 @@ def plan_requests(
         | ({} if seed is None else {"seed": derive_seed(seed, index)})
         for index, batch in enumerate(batches)
     ]
-    return Requests(
-        bodies, _part_paths(destination, len(bodies)), destination, classifier.num_classes
-    )
+    # A prover knows only the classes that its rule can give, and a network may name more.
+    told = OutcomeClasses.from_rule(common.get("classes", "value"), classifier.num_class_bits)
+    return Requests(bodies, _part_paths(destination, len(bodies)), destination, len(told.names))
 
 
 def fetch_counts(prover: Prover, requests: Requests) -> ClassificationReply:
@@ -73,7 +74,9 @@ def fetch_counts(prover: Prover, requests: Requests) -> ClassificationReply:
     replies: list[ClassificationReply] = []
     try:
         with prover.series():
-            for body, path in zip(each_input(requests.bodies, "job"), requests.paths, strict=True):
+            for body, path in zip(
+                with_progress(requests.bodies, "job"), requests.paths, strict=True
+            ):
                 replies.append(_run(prover, body, num_classes=requests.num_classes, save=path))
     except BaseException as error:
         if replies:

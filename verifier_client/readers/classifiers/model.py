@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from shared.classifiers.classes import ClassMap, OutcomeClasses
-from shared.classifiers.model import Classifier
+from shared.classifiers.model import Classifier, default_class_bits
 from shared.errors import InputError
 from shared.qasm.gates import Instruction
 from shared.qasm.parser import Program
@@ -66,7 +66,7 @@ class Model:
         fields: dict[str, Any] = {"model": self.text or write_program(program)}
         if self.classes.rule != "value":
             fields["classes"] = self.classes.rule
-        if self.text is None:
+        if list(self.class_bits) != default_class_bits(program):
             fields["class_bits"] = list(self.class_bits)
         return fields
 

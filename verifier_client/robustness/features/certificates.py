@@ -9,7 +9,7 @@ from shared.qasm.expressions import evaluate_all
 from verifier_client.robustness.certificates import RadiusCertificate
 from verifier_client.robustness.features.margin import CLEAR, Margin
 from verifier_client.robustness.features.radius import feature_radius
-from verifier_client.robustness.progress import each_input
+from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.question import NORMS, Question
 from verifier_client.robustness.witnesses import FeatureWitness
 
@@ -20,7 +20,7 @@ def proven_certificates(
     undefined = np.isnan(evaluate_all(evolution.angles, points)).any(axis=0)
     refuse_rows(undefined, "gives the model an angle that is not a finite number")
     order = NORMS[question.norm or "inf"]
-    return [_proven(evolution, point, order, question.effort) for point in each_input(points)]
+    return [_proven(evolution, point, order, question.effort) for point in with_progress(points)]
 
 
 def _proven(evolution: Evolution, point: Floats, order: float, effort: float) -> RadiusCertificate:
@@ -48,7 +48,7 @@ def simulated_certificates(
 ) -> list[RadiusCertificate]:
     """Certify from the counts of an ideal prover, which draws fresh noise for every shot."""
     certificates = []
-    for point in each_input(points):
+    for point in with_progress(points):
         counts = np.zeros(evolution.num_classes, np.int64)
         for block in evolution.blocks(shots):
             noise = rng.normal(0, question.sigma or 0, (len(range(shots)[block]), len(point)))
