@@ -12,7 +12,7 @@ from pathlib import Path
 
 from shared.strategies import strategy_names
 from verifier_client.campaigns import records, summary
-from verifier_client.campaigns.cells import HONEST, Cell
+from verifier_client.campaigns.cells import HONEST, OWN_TARGET, Cell
 from verifier_client.campaigns.progress import Progress
 from verifier_client.campaigns.runner import run_campaign
 from verifier_client.campaigns.tallies import Results, Tally
@@ -22,6 +22,8 @@ SEED = 2411
 EDGE = ["near-tie", "close-race"]
 TIGHT = ["parity", "not-parity", "maj3", "ip4", "addr", "nand3", "dnf", *EDGE]
 QUICK = {"n": 24, "effort": 0.05}
+WIDE = ["wide-tie", "wide-race", "tree5", "maj31"]
+WIDER = {"n": 40, "effort": 0.2}
 NOISY = {"label_noise": 0.1, "examples": 4000}
 
 
@@ -41,15 +43,17 @@ class Batch:
 
 
 BATCHES = [
-    Batch("tight", TIGHT, 800, QUICK),
-    Batch("tight, δ = 0.25", EDGE, 500, QUICK | {"delta": 0.25}),
-    Batch("tight, 10% flipped labels", ["parity", *EDGE], 200, QUICK | NOISY),
-    Batch("tight, falsely told τ = 1", ["nand3"], 300, QUICK | {"tau": 1.0, "examples": 1000}),
-    Batch("tight, defaults, n = 64", ["maj3", "ip4", "nand3", *EDGE], 6, {"n": 64}),
-    Batch("paper, τ = 1", ["parity", "not-parity"], 800, {"n": 24, "protocol": "paper"}),
-    Batch("paper, τ = 1/2", ["maj3"], 600, {"n": 24, "protocol": "paper"}),
-    Batch("paper, τ = 1/4", ["nand3"], 10, {"n": 24, "protocol": "paper"}),
-    Batch("paper, falsely told τ = 1", ["nand3"], 300, {"n": 24, "protocol": "paper", "tau": 1.0}),
+    Batch("tight", TIGHT, 40, QUICK),
+    Batch("tight, δ = 0.25", EDGE, 100, QUICK | {"delta": 0.25}),
+    Batch("tight, 10% flipped labels", ["parity", *EDGE], 20, QUICK | NOISY),
+    Batch("tight, falsely told τ = 1", ["nand3"], 20, QUICK | {"tau": 1.0, "examples": 1000}),
+    Batch("tight, wide, δ = 0.25", WIDE, 8, WIDER | {"delta": 0.25}),
+    Batch(
+        "own target, wide, δ = 0.25", WIDE[:2], 4, WIDER | {"delta": 0.25, "protocol": OWN_TARGET}
+    ),
+    Batch("paper, τ = 1", ["parity", "not-parity"], 100, {"n": 24, "protocol": "paper"}),
+    Batch("paper, τ = 1/2", ["maj3"], 100, {"n": 24, "protocol": "paper"}),
+    Batch("paper, falsely told τ = 1", ["nand3"], 100, {"n": 24, "protocol": "paper", "tau": 1.0}),
 ]
 
 

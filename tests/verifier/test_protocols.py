@@ -21,6 +21,7 @@ from verifier_client.data import Counts, Examples
 from verifier_client.verification import planning
 from verifier_client.verification.api import verify
 from verifier_client.verification.requirements import Requirements
+from verifier_client.verification.tight import TightProtocol
 
 
 def shots_of(target, rng, count=512, noise="depolarizing:0.05"):
@@ -67,7 +68,7 @@ def test_samples_of_another_function_are_rejected(rng):
     verdict = verify(shots_of(other, rng), Examples.draw(target, 1000, rng))
     assert not verdict
     assert verdict.parity is None
-    assert "more shots or examples" in verdict.reason
+    assert re.search("(another|same|this) function", verdict.reason)
 
 
 def test_a_retry_draws_nothing_again(rng):
@@ -129,6 +130,20 @@ def test_labels_past_the_cap_get_no_advice_to_buy_shots_and_pass_under_a_promise
     assert regret_of(verdict, target) == 0
     assert "flipped independently with probability at least 0.4" in str(verdict)
     assert verdict.spectrum.coefficients == pytest.approx([0.2])
+
+
+@pytest.mark.parametrize(
+    ("shots", "noise", "advice"),
+    [
+        (4096, "readout:0.05", "try more examples."),
+        (4096, "readout:0.33", "try more shots or examples."),
+        (64, "readout:0.05", "try more shots or examples."),
+    ],
+)
+def test_more_shots_are_advised_only_while_they_could_show_more(shots, noise, advice, rng):
+    samples = shots_of(dense_target("ip4", 64, rng), rng, shots, noise).to_samples(64)
+    coins = Examples(64, bits.random_rows(500, 64, rng), rng.integers(0, 2, 500, dtype=np.uint8))
+    assert TightProtocol(coins, Requirements(), effort=0.05).judge(samples).reason.endswith(advice)
 
 
 def test_a_promise_that_the_labels_disprove_is_not_used(rng):

@@ -1,10 +1,11 @@
-"""What to try after the check has rejected a hypothesis."""
+"""What to try after a rejection."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
+from shared import bits
 from verifier_client import text
 from verifier_client.check import Certificate, Evidence
 from verifier_client.data import Counts
@@ -13,12 +14,15 @@ from verifier_client.intervals import upper_rate
 from verifier_client.verification import forecasts, planning
 from verifier_client.verification.audit import audit
 from verifier_client.verification.requirements import Requirements
+from verifier_client.verification.support import draw_rows
 
 # Advice should hold nine times in ten. Both this run and the next may each be unlucky one time in
 # twenty, which is this many standard deviations.
 _BAD_LUCK, _DEVIATIONS = 0.05, 1.645
 _MOST_ADVISED_EXAMPLES = 10_000_000
 _GROWTH = math.sqrt(2)
+_FEWEST_TELLING_SAMPLES = 64  # A few samples are explained by the strings made from them.
+_COMPARED_SAMPLES = 1024
 
 
 def advise(
@@ -45,16 +49,34 @@ def _remedy(
         return "More examples may settle it, but it is too close to say how many."
     rate = evidence.disagreements / evidence.num_examples
     errs = f"The function that was found errs on {rate:.0%} of the examples"
-    if not _samples_are_explained(h, evidence, samples):
+    if samples.total < _FEWEST_TELLING_SAMPLES or not _samples_are_explained(h, evidence, samples):
         return (
-            f"{errs}, and leaves many samples unexplained. Try more shots or examples; "
-            "if neither helps, the prover may be lying or too noisy."
+            f"{errs}, so much of it is still missing. Try {what_is_short(samples, num_examples)}. "
+            "If that does not help, the samples may be of another function, or too noisy."
         )
     return (
         f"{errs}, yet it explains the samples. Either the labels are noisy, past what can be "
         "checked at these settings, or the prover hides part of the function. If you know a least "
         "rate of flipped labels, give it as --min-label-noise."
     )
+
+
+def what_is_short(samples: Counts, num_examples: int) -> str:
+    """Name what may help. More shots cannot, once the examples are all that holds the search back.
+
+    That is so when there are as many samples as those examples can confirm, and most samples are
+    already noisy copies of one another.
+    """
+    is_ample = 3 * samples.total >= planning.default_shots(num_examples, Requirements())
+    if not is_ample:
+        return "more shots or examples"
+    rows, n = draw_rows(samples, _COMPARED_SAMPLES), samples.num_bits
+    distances = bits.distances(rows, rows)
+    np.fill_diagonal(distances, n)
+    # By Hoeffding, a uniform string is this near to any of the others one time in a hundred.
+    radius = max(0.0, n / 2 - math.sqrt(n / 2 * math.log(100 * len(rows))))
+    are_copies = np.mean(distances.min(axis=1) <= radius) > 1 / 2
+    return "more examples" if are_copies else "more shots or examples"
 
 
 def _enough_examples(

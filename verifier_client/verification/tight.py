@@ -11,7 +11,7 @@ from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
 from verifier_client.search import propose
 from verifier_client.verification import forecasts, hypotheses, planning, uniformity
-from verifier_client.verification.advice import advise
+from verifier_client.verification.advice import advise, what_is_short
 from verifier_client.verification.conclusion import conclude
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import Verdict
@@ -42,7 +42,7 @@ class TightProtocol:
         if h is None:
             reason = (
                 "no string from the samples agrees with the examples. Check that both are of "
-                "the same function; if so, try more shots or examples."
+                f"the same function; if so, try {what_is_short(samples, total)}."
             )
             verdict = Verdict(requirements=needs, n=seen.n, reason=reason)
             return replace(verdict, num_examples=total, num_check_examples=len(fresh))
