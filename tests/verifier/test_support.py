@@ -1,6 +1,7 @@
 """An acceptance needs samples that bear out the answer, and honest samples always may."""
 
 import json
+from math import comb
 
 import numpy as np
 import pytest
@@ -79,7 +80,9 @@ def test_the_evidence_of_clean_samples_is_their_information():
     """Each copy of one 16-bit string is 2¹⁶ times likelier than by chance."""
     found = support(Counts.from_rows(bits.from_ints([0x0F33] * 10, 16), 16), parity(0x0F33, 16))
     assert (found.over_uniform, found.over_idle) == pytest.approx((160, 160), abs=0.5)
-    assert "10 of them give 160 bits" in found.explanation
+    assert (
+        "10 of them give 160 bits of evidence against an idle device, and 160 " in found.explanation
+    )
 
 
 @pytest.mark.parametrize(
@@ -138,6 +141,31 @@ def test_a_spectrum_that_looks_blank_passes_and_says_so(family, n, count, noise,
 )
 def test_blank_samples_are_told_apart(family, n, count, flips, finding, rng):
     assert support(idle(n, count, flips, rng), dense_target(family, n, rng)).finding == finding
+
+
+def test_a_rare_string_is_excused_even_when_many_samples_lack_it(rng):
+    """An idle device's lead is decisive here, but within what uneven noise could cause."""
+    found = support(idle(16, 2048, 0.03, rng), junta("and8", range(8), 16))
+    assert found.over_idle < -np.log2(1000)
+    assert found.finding == "looks-idle"
+
+
+@pytest.mark.parametrize("qubit", [2, 8])
+def test_one_inverted_qubit_does_not_hide_a_crowded_spectrum(qubit, rng):
+    noise = "per-bit:" + ",".join("0.9" if each == qubit else "0.01" for each in range(9))
+    for _ in range(6):
+        target = dense_target("ip4", 9, rng)
+        assert support(honest(target, 256, noise, rng), target).passes
+
+
+@pytest.mark.parametrize(("name", "error"), [("ip24", 0.008), ("sparse-maj31", 0.03)])
+def test_the_tail_has_the_variables_influences(name, error, rng):
+    """Each variable of a dense bent function has an influence of 1/2, which shrinkage finds."""
+    target = dense_target(name, 64, rng)
+    ideal = Ideal.of(Polynomial(64, *target.heavy(1 / 16)), lambda rows: 1.0 - 2 * target(rows))
+    used = bits.unpack(bits.from_ints(target.forms, 64), 64).any(axis=0)
+    exact = 0.5 if name == "ip24" else comb(30, 15) / 2**30
+    assert ideal.ones == pytest.approx(exact * used, abs=error)
 
 
 def test_uniform_samples_do_not_pass_for_a_constant(rng):
@@ -230,8 +258,16 @@ def test_the_paper_s_protocol_is_held_to_its_samples(rng):
     ("change", "finding", "words"),
     [
         (lambda read: read[:, ::-1], "reversed", "--bit-order q0-first"),
-        (lambda read: np.roll(read, 1, axis=1), "shifted", "one place to the right"),
-        (lambda read: np.roll(read, -1, axis=1), "label-first", "one place to the left"),
+        (
+            lambda read: np.roll(read, 1, axis=1),
+            "shifted",
+            "one place to the right. If they are raw shots, y must",
+        ),
+        (
+            lambda read: np.roll(read, -1, axis=1),
+            "label-first",
+            "one place to the left. The label may be the first",
+        ),
     ],
     ids=["reversed", "up", "down"],
 )
@@ -255,7 +291,7 @@ def test_a_reply_that_states_its_order_is_not_told_to_change_it(tmp_path):
 def test_a_longer_shift_is_named(rng):
     target = dense_target("sparse-tree3", 30, rng)
     samples = rearranged(honest(target, 256, "readout:0.05", rng), lambda x: np.roll(x, 4, axis=1))
-    assert "shifted 4 places to the right" in support(samples, target).explanation
+    assert "shifted 4 places to the right. Check the" in support(samples, target).explanation
 
 
 def test_reversed_raw_shots_are_named_and_the_flag_mends_them(rng):

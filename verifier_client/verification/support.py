@@ -17,6 +17,7 @@ from shared import bits
 from shared.bits import Rows
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
+from verifier_client.rectification.mixture import thin
 from verifier_client.verification.contest import DECISIVE, Contest
 from verifier_client.verification.misreadings import USUAL_MOVES, Move
 from verifier_client.verification.qubit_counts import QubitCounts
@@ -94,8 +95,9 @@ def weigh(samples: Counts, spectrum: Polynomial, signs: Signs | None = None) -> 
 def draw_rows(samples: Counts, most: int = _MOST_SAMPLES) -> Rows:
     """Return single samples in a random but fixed order, so that any prefix is a fair draw."""
     count = min(samples.total, most, _MOST_SAMPLES, _MOST_BITS // samples.num_bits)
-    shots = np.random.default_rng(0).choice(samples.total, count, replace=False)
-    return samples.rows[np.searchsorted(samples.counts.cumsum(), shots, side="right")]
+    rng = np.random.default_rng(0)
+    few = thin(samples, count, rng, max_shots=count)
+    return rng.permutation(np.repeat(few.rows, few.counts, axis=0))
 
 
 def _objection(contest: Contest, pool: Rows) -> tuple[str, str] | None:
