@@ -73,15 +73,17 @@ def _load(prover: httpx.Client, count: int) -> dict[str, str]:
 
 
 def _fairness() -> dict[str, str]:
-    """Send small jobs to one `aer` worker, whose queue another token has filled with heavy ones."""
+    """Send small jobs to one worker, whose queue another token has filled with heavy ones."""
     rng = np.random.default_rng(0)
 
     def heavy() -> dict[str, object]:
         """Each has a new target, since the prover remembers the last."""
-        return {"target": dense_target("maj7", 128, rng).to_json(), "shots": 100}
+        return {"target": dense_target("ip4", 128, rng).to_json(), "shots": 20_000}
 
-    waits, ahead = [], []
-    with running_prover("--workers", 1, env={"QPROVER_TOKEN": "heavy,light"}) as prover:
+    ahead = []
+    with running_prover(
+        "--backend", "fake_fez", "--workers", 1, env={"QPROVER_TOKEN": "heavy,light"}
+    ) as prover:
         post = partial(prover.http.post, "/v1/samples")
         while post(json=heavy(), headers={"Prefer": "wait=0"}).status_code == 202:
             pass
@@ -96,10 +98,8 @@ def _fairness() -> dict[str, str]:
                 i for i, e in enumerate(log) if e.get("job_id") == reply.json()["job_id"]
             )
             ahead.append(sum(entry["event"] == "job ended" for entry in log[first:last]))
-            waits.append(reply.elapsed.total_seconds())
     return {
         f"Most of another token's {queued} heavy jobs to end before a small one": f"{max(ahead)}",
-        "That wait, slowest": f"{max(waits):.1f} s",
     }
 
 

@@ -265,6 +265,17 @@ def test_a_job_that_another_server_claims_meanwhile_is_left_to_it(world):
     assert not world.said("trying again")
 
 
+@pytest.mark.parametrize("reason", ["refusal", "cancellation"])
+def test_a_job_that_another_server_has_just_sent_is_not_ended_as_unsent(world, reason):
+    def finish(*arguments, **options):
+        world.store.adopt(world.job_id, "theirs")
+        return Store.finish(world.store, *arguments, **options)
+
+    world.store.finish = finish
+    world.service.script["log in"] = [BackendError("no") if reason == "refusal" else world.cancel]
+    assert (world.run().state, world.cost[:2]) == ("done", (0, SHOTS))
+
+
 @pytest.mark.parametrize("point", ["find", "log in"])
 def test_a_cancellation_before_the_claim_sends_nothing(world, point):
     world.service.script[point] = [world.cancel]
@@ -321,7 +332,7 @@ def test_a_job_that_is_not_sent_by_the_deadline_is_refunded(world, stalls):
     )
     job = world.run()
     assert (job.state, world.cost) == ("failed", (0, 0, 0, 0))
-    assert "deadline" in job.detail
+    assert f"deadline ({'queued' if stalls == 'once' else 'trying again: down'})" in job.detail
 
 
 @pytest.mark.parametrize("point", ["status", "collect"])
