@@ -1,7 +1,7 @@
 """Recover the ideal strings of runs on real devices: `python -m benchmarks.devices FOLDER`.
 
-Each JSON file in the folder has `counts`, the noise-free strings `ideal`, `source`, `licence` and
-`circuit`. The methods see the counts alone. Only stepmix needs an install: `pip install stepmix`.
+Each JSON file in the folder has `counts`, the noise-free strings `ideal`, `source` and `licence`.
+The methods see the counts alone. Only stepmix needs an install: `pip install stepmix`.
 """
 
 import argparse
@@ -19,11 +19,7 @@ import numpy as np
 from shared import bits
 from verifier_client.data import Counts
 from verifier_client.readers import as_counts
-from verifier_client.rectification import auto
 from verifier_client.rectification.api import rectify
-from verifier_client.rectification.qubits import USUAL_CAUTION, Caution
-
-CAUTIONS = [Caution(tail=t, coherent_odds=odds) for t in (1, 2, 4) for odds in (1, 2, 3, 5, 8)]
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,6 @@ class Run:
     ideal: frozenset[int]
     source: str
     licence: str
-    circuit: str
 
     @property
     def shortlist(self):
@@ -52,7 +47,6 @@ def load_runs(folder):
             frozenset(int(string, 2) for string in document["ideal"]),
             document["source"],
             document["licence"],
-            document["circuit"],
         )
         for document in documents
         if "ideal" in document
@@ -80,28 +74,6 @@ def stepmix(run, seed, *, told_k):
     fitted = model.get_parameters()
     centres = (fitted["measurement"]["pis"] > 0.5)[np.argsort(-fitted["weights"])]
     return list(dict.fromkeys(bits.to_ints(bits.pack(centres))))
-
-
-def held_out(marks, groups):
-    """Score each group with the constants that do best on the others, averaging over ties."""
-    total = np.zeros(2)
-    for group in set(groups):
-        inside = np.array(groups) == group
-        elsewhere = marks[:, ~inside].sum(axis=(1, 2))
-        total += marks[elsewhere == elsewhere.max()][:, inside].sum(axis=1).mean(axis=0)
-    return total
-
-
-def marks_by_caution(runs, seed):
-    """Return shape (cautions, runs, 2). The search does not depend on these constants."""
-    found = [auto.explain(run.counts, np.random.default_rng(seed)) for run in runs]
-    pairs = list(zip(runs, found, strict=True))
-    return np.array(
-        [
-            [run.marks(list(auto.rank(each, run.shortlist, caution)[0])) for run, each in pairs]
-            for caution in CAUTIONS
-        ]
-    )
 
 
 def print_row(name, totals, seconds=""):
@@ -135,13 +107,7 @@ def main():
         print_row(
             name, marks.sum(axis=1), f"{(time.process_time() - start) / marks[..., 0].size:.3f}"
         )
-    grids = [marks_by_caution(runs, seed) for seed in seeds]
-    for field in ("source", "circuit"):
-        groups = [getattr(run, field) for run in runs]
-        totals = np.array([held_out(grid, groups) for grid in grids])
-        print_row(f"`rectify`, constants chosen with each {field} left out", totals)
-    chosen = CAUTIONS[np.sum(grids, axis=(0, 2, 3)).argmax()]
-    print(f"\nBest on all runs: {chosen}. In use: {USUAL_CAUTION}.\n\nData:")
+    print("\nData:")
     for (source, licence), count in Counter((run.source, run.licence) for run in runs).items():
         print(f"- {source} ({licence}), {count} runs")
 

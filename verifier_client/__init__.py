@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from verifier_client.rectification.api import rectify as rectify
     from verifier_client.remote.client import Prover as Prover
     from verifier_client.reports import write_verdict_report as write_verdict_report
+    from verifier_client.reports.rectification import (
+        write_rectification_report as write_rectification_report,
+    )
     from verifier_client.reports.robustness import (
         write_robustness_report as write_robustness_report,
     )
@@ -45,6 +48,7 @@ _EXPORTS = {
     "verifier_client.readers": "as_counts as_examples read_counts read_examples",
     "verifier_client.rectification.api": "rectify",
     "verifier_client.reports": "write_verdict_report",
+    "verifier_client.reports.rectification": "write_rectification_report",
     "verifier_client.reports.robustness": "write_robustness_report",
     "verifier_client.robustness.certification": "certify certify_counts certify_exact",
     "verifier_client.verification.verdict": "Verdict",

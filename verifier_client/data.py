@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shared import bits
 from shared.bits import Bits, Floats, Ints, Rows
 from shared.errors import InputError
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,12 @@ class Counts:
     @property
     def total(self) -> int:
         return int(self.counts.sum())
+
+    def counts_of(self, rows: Rows) -> Ints:
+        """Return how often each of these strings was seen."""
+        keys, wanted = bits.sort_keys(self.rows), bits.sort_keys(rows)
+        places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        return np.where(keys[places] == wanted, self.counts[places], 0)
 
     def reversed(self) -> Self:
         """Return the same shots with bit i and bit num_bits − 1 − i exchanged."""

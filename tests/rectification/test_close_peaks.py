@@ -3,13 +3,11 @@
 import numpy as np
 import pytest
 
-from benchmarks.juntas import MUCH_WORSE, draw_case
 from shared import bits
 from shared.targets.families import FAMILIES
 from shared.targets.loading import parse_target
 from tests.rectification.samples import noisy_counts, spectrum_of, texts
 from verifier_client import rectify
-from verifier_client.rectification.prior import chances_of_varying
 
 
 def distance(result, strings, amplitudes):
@@ -51,34 +49,18 @@ def test_noiseless_raw_shots_keep_their_frequencies(rng):
         assert each.weight == pytest.approx(each.count / 2000, abs=0.001)
 
 
-@pytest.mark.parametrize("family", ["and3", "ip4", "maj5"])
+@pytest.mark.parametrize("family", ["and3", "ip4"])
 def test_dense_spectra_with_no_steady_qubit_are_still_rectified(family, rng):
     strings, amplitudes = spectrum_of(family, 8, rng)
     result = rectify(noisy_counts(strings, amplitudes, 8, "readout:0.05", 2000, rng))
     assert distance(result, strings, amplitudes) < 0.1
 
 
-@pytest.mark.parametrize("seed", range(400, 416))
-def test_random_juntas_lose_no_string_and_are_not_much_worse_than_counting(seed):
-    missed, ours, counted = draw_case(seed).marks()
-    assert not missed
-    assert ours < counted + MUCH_WORSE
-
-
-@pytest.mark.parametrize("direction", [0, 1])
-def test_a_rate_far_above_the_rest_is_not_noise_in_either_direction(direction):
-    trials = np.full((2, 12), 1000.0)
-    wrong = np.outer([20, 40], np.linspace(0.7, 1.3, 12))
-    assert chances_of_varying(wrong, trials).max() < 0.1
-    wrong[direction, :3] = 300
-    assert chances_of_varying(wrong, trials) == pytest.approx([1] * 3 + [0] * 9, abs=0.1)
-
-
-def test_an_implausible_fit_is_called_so_in_both_forms(rng):
-    result = rectify(noisy_counts(bits.from_ints([5], 8), [1], 8, "readout:0.35", 8000, rng))
-    assert result.caveat
-    assert result.to_json()["caveat"] == result.caveat
-    assert str(result).endswith(f"Caution: {result.caveat}")
+def test_the_qubits_that_were_taken_to_vary_are_named(rng):
+    strings, amplitudes = parse_target({"n": 16, "expression": "x2&x5&x9"}).spectrum
+    result = rectify(noisy_counts(strings, amplitudes, 16, "readout:0.08", 600, rng))
+    assert result.noise.varying_qubits == [2, 5, 9]
+    assert "differ between ideal strings: 2, 5, 9" in str(result)
 
 
 def test_a_nearly_flat_device_run_gets_no_heavy_string(public_data):

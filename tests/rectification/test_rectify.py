@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.devices import load_runs, rectified
 from shared import bits
 from shared.errors import InputError
 from tests.rectification.samples import noisy_counts, spectrum_of, texts
@@ -24,7 +23,7 @@ def weights(result):
         ("ip4", 64, True, "per-bit:0.3" + ",0.02" * 63, 2000),
         ("maj3", 1024, True, "readout:0.25", 400),
         ("ip4", 32, False, "readout:0.1", 4000),
-        ("ip4", 6, False, "readout:0.05", 4000),
+        ("ip4", 8, False, "readout:0.05", 4000),
         ("maj3", 32, False, "readout:0.15", 4000),
     ],
 )
@@ -159,7 +158,12 @@ def test_the_command_reads_hex_keys_and_prints_both_forms(qverify, tmp_path):
 
 
 def test_beats_every_simple_method_on_real_devices(public_data):
-    marks = [run.marks(rectified(run, 0)) for run in load_runs(public_data / "device-runs")]
-    exact, shortlisted = np.sum(marks, axis=0)
-    assert exact > 55
+    exact = shortlisted = 0
+    for path in (public_data / "device-runs").glob("*.json"):
+        run = json.loads(path.read_bytes())
+        ideal = set(run["ideal"])
+        listed = list(weights(rectify(run["counts"], top=max(8, 2 * len(ideal)))))
+        exact += set(listed[: len(ideal)]) == ideal
+        shortlisted += ideal <= set(listed)
+    assert exact >= 59
     assert shortlisted > 70

@@ -37,6 +37,9 @@ _VERBS = {
 _FLAGS = {
     "`num_bits`": "--bits",
     "`bit_order`": "--bit-order",
+    "`calibration`": "--calibration",
+    "`observables`": "--observable",
+    "`qubits`": "--qubits",
     "`minus_one_is`": "--minus-one-is",
     "`input_qubits`": "--input-qubits",
     "`sigma`": "--sigma",

@@ -15,6 +15,7 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
+from verifier_client.rectification.estimate import merge
 
 _TINY = 1e-12
 _LOWEST_LOG = -60.0  # Anything lower adds nothing, and denormal numbers are slow.
@@ -95,11 +96,10 @@ class Mixture:
 
     def merged(self) -> Self:
         """Join equal centres, and put the heaviest first."""
-        keys = bits.sort_keys(bits.pack(self.centres))
-        _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-        weights = np.bincount(groups, self.weights).astype(float)
+        rows, weights = merge(bits.pack(self.centres), self.weights)
         order = np.argsort(-weights, kind="stable")
-        return replace(self, centres=self.centres[firsts[order]], weights=weights[order])
+        centres = bits.unpack(rows[order], self.centres.shape[1])
+        return replace(self, centres=centres, weights=weights[order])
 
     def apportion(self, samples: Counts) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
         """Share out the samples, a block at a time.
@@ -156,12 +156,17 @@ class Mixture:
         votes = for_one * tally.ones - for_zero * (tally.shots[:, :, None] - tally.ones)
         return replace(self, centres=(votes.sum(axis=0) > 0).astype(np.uint8))
 
-    def refit(self, tally: SufficientStatistics, *, max_rate: float = 1 - 1e-9) -> Self:
-        """The M step for weights and rates; `moved` is the one for centres."""
+    def errors(self, tally: SufficientStatistics) -> tuple[Floats, Floats]:
+        """Count the bits that were misread, and all bits, by level, true value and qubit."""
         sides = np.stack([1.0 - self.centres, self.centres])
         trials = (tally.shots @ sides).transpose(1, 0, 2)
         wrong = np.einsum("lki,bki->lbi", tally.ones, sides)
         wrong[:, 1] = (trials[:, 1] - wrong[:, 1]).clip(0)
+        return wrong, trials
+
+    def refit(self, tally: SufficientStatistics, *, max_rate: float = 1 - 1e-9) -> Self:
+        """The M step for weights and rates; `moved` is the one for centres."""
+        wrong, trials = self.errors(tally)
         # Share out the blame. A bit that is read rightly met both flips or neither.
         own, level, rates = self.flips, self.level_flips[:, :, None], self.rates
         both = (trials - wrong).clip(0) * own * level / (1 - rates)

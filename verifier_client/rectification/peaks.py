@@ -8,13 +8,14 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints, Rows
 from verifier_client.data import Counts
-from verifier_client.rectification.fitting import MAX_PEAKS, Fit, best, gaps, settle
+from verifier_client.rectification.fitting import Fit, best, settle
 from verifier_client.rectification.mixture import Mixture, thin
 
+MAX_PEAKS = 256
 _START_ROWS = 2048
 _MAX_ROUNDS = 8
-_WORTHWHILE_GAIN = 3.0
-_JOIN_RADII = (1, 2, 4)
+_NEW_PEAKS = 24
+_LOW_RATE, _HIGH_RATE = 0.02, 0.4
 # Where EM starts the noise levels: quiet, noisy, decayed and nearly lost shots.
 _LEVEL_FLIPS = np.array([[0, 0], [0.1, 0.1], [0.02, 0.35], [0.3, 0.3]])
 _LEVEL_SHARES = np.array([0.6, 0.2, 0.1, 0.1])
@@ -25,11 +26,25 @@ def find_peaks(samples: Counts, rng: np.random.Generator) -> Fit:
     few = thin(samples, _START_ROWS, rng)
     fit = best(*(settle(start, few) for start in _starts(few, rng)))
     fit = _develop(fit.mixture, samples, rng)
-    for radius in _JOIN_RADII:
-        apart = gaps(fit.mixture.centres, earlier_only=True) > min(radius, samples.num_bits)
-        if not apart.all():
-            fit = best(fit, _develop(fit.mixture.select(np.flatnonzero(apart)), samples, rng))
+    for radius in (1, 2):
+        # A light neighbour may stand in for one qubit's higher rate; only a refit can tell.
+        rows = bits.pack(fit.mixture.centres)
+        close = np.tril(bits.distances(rows, rows) <= radius, -1).any(axis=1)
+        if close.any():
+            fit = best(fit, _develop(fit.mixture.select(np.flatnonzero(~close)), samples, rng))
+    if fit.hollow:
+        around = _commonest(samples)
+        around = around[(around != fit.mixture.centres[0]).any(axis=1)]
+        fit = best(fit, settle(Mixture.around(around, flip_rate=_LOW_RATE), samples))
     return fit
+
+
+def rough_peaks(samples: Counts, flips: Floats, rng: np.random.Generator) -> Mixture:
+    """Settle one start, at rates that are about right."""
+    few = thin(samples, _START_ROWS, rng)
+    rows = rng.permutation(few.rows)[: MAX_PEAKS // 2]
+    rate = max(_LOW_RATE, float(flips.mean()))
+    return settle(Mixture.around(bits.unpack(rows, few.num_bits), flip_rate=rate), few).mixture
 
 
 def _starts(samples: Counts, rng: np.random.Generator) -> list[Mixture]:
@@ -39,15 +54,21 @@ def _starts(samples: Counts, rng: np.random.Generator) -> list[Mixture]:
     nearest = _nearest(samples.rows, samples.counts, n)
     densest = np.lexsort((rng.random(len(read)), nearest, -samples.counts))
     many = np.union1d(densest[: MAX_PEAKS // 4], rng.permutation(len(read))[: MAX_PEAKS * 3 // 4])
-    usual_rate = 0.7 * np.average(nearest, weights=samples.counts) / n
+    # Two copies of a peak differ in about twice the rate.
+    rates = np.clip(nearest / (2 * n), _LOW_RATE, _HIGH_RATE)
     majority = (2 * (samples.counts @ read) > samples.total).astype(np.uint8)
-    common = densest[: np.clip((samples.counts > samples.counts.mean()).sum(), 1, MAX_PEAKS)]
     return [
-        Mixture.around(read[many], flip_rate=np.clip(usual_rate, 0.02, 0.3)),
-        Mixture.around(read[common], flip_rate=0.02),
-        Mixture.around(read[densest[:1]], flip_rate=np.clip(nearest[densest[0]] / n, 0.02, 0.4)),
-        Mixture.around(majority[None], flip_rate=0.4),
+        Mixture.around(read[many], flip_rate=np.average(rates, weights=samples.counts)),
+        Mixture.around(_commonest(samples), flip_rate=_LOW_RATE),
+        Mixture.around(read[densest[:1]], flip_rate=min(_HIGH_RATE, 2 * rates[densest[0]])),
+        Mixture.around(majority[None], flip_rate=_HIGH_RATE),
     ]
+
+
+def _commonest(samples: Counts) -> Bits:
+    count = np.clip((samples.counts > samples.counts.mean()).sum(), 1, MAX_PEAKS)
+    order = np.argsort(-samples.counts, kind="stable")
+    return bits.unpack(samples.rows[order[:count]], samples.num_bits)
 
 
 def _nearest(rows: Rows, counts: Ints, n: int) -> Ints:
@@ -63,7 +84,7 @@ def _develop(start: Mixture, samples: Counts, rng: np.random.Generator) -> Fit:
     if len(fit.mixture.weights) and len(fit.mixture.level_shares) == 1:
         levelled = replace(
             fit.mixture,
-            flips=0.7 * fit.mixture.flips,
+            flips=_LEVEL_SHARES[0] * fit.mixture.flips,
             level_flips=_LEVEL_FLIPS,
             level_shares=_LEVEL_SHARES,
         )
@@ -71,47 +92,21 @@ def _develop(start: Mixture, samples: Counts, rng: np.random.Generator) -> Fit:
     for _ in range(_MAX_ROUNDS):
         if not 0 < len(fit.mixture.weights) <= MAX_PEAKS:
             break
-        grown = settle(_grown(fit, samples, rng), samples, rival=fit.score)
-        fit, before = best(fit, grown), fit
-        if fit.score < before.score + _WORTHWHILE_GAIN:
+        before, fit = fit, best(fit, settle(_grown(fit, samples, rng), samples, rival=fit.score))
+        if len(fit.mixture.weights) <= len(before.mixture.weights):
             break
     return fit
 
 
 def _grown(fit: Fit, samples: Counts, rng: np.random.Generator) -> Mixture:
-    mixture = fit.mixture
-    count = int(np.clip(len(mixture.weights), 18, 66))
-    seeds = _seeds(samples, fit.tally.log_chances, count // 3, rng)
-    neighbours, shares = _neighbours(fit, count)
-    weights = np.concatenate([mixture.weights, shares, np.full(len(seeds), 0.1 / len(seeds))])
+    """Add the samples that the fit explains worst, each with the weight of a light peak."""
+    mixture, seen = fit.mixture, samples.counts
+    excess = (np.log(seen) - fit.tally.log_chances - math.log(samples.total)).clip(0)
+    surprise = seen * (excess + np.expm1(-excess))  # Half of Poisson's deviance.
+    worst = np.lexsort((rng.random(len(seen)), -surprise))[:_NEW_PEAKS]
+    weights = np.append(mixture.weights, np.full(len(worst), 0.1 / len(worst)))
     return replace(
         mixture,
-        centres=np.vstack([mixture.centres, neighbours, seeds]),
-        weights=weights / (weights.sum() + mixture.background + 0.005),
+        centres=np.vstack([mixture.centres, bits.unpack(samples.rows[worst], samples.num_bits)]),
+        weights=weights / (weights.sum() + mixture.background + 1 / samples.total),
     )
-
-
-def _seeds(samples: Counts, log_chances: Floats, count: int, rng: np.random.Generator) -> Bits:
-    """Of the worst-explained samples take the worst, the closest together, and some at random."""
-    seen, log_due = samples.counts, log_chances + math.log(samples.total)
-    excess = (np.log(seen) - log_due).clip(0)
-    surprise = seen * (excess + np.expm1(-excess))  # Half of Poisson's deviance.
-    order = np.lexsort((rng.random(len(seen)), -surprise))
-    pool = order[: np.clip(len(order) // 3, 3 * count, _START_ROWS // 2)]
-    closest = np.argsort(_nearest(samples.rows[pool], seen[pool], samples.num_bits), kind="stable")
-    chosen = np.unique([pool[:count], pool[closest[:count]], rng.permutation(pool)[:count]])
-    return bits.unpack(samples.rows[chosen], samples.num_bits)
-
-
-def _neighbours(fit: Fit, count: int) -> tuple[Bits, Floats]:
-    """Where one centre's samples misread a bit too often, propose the centre with it flipped."""
-    centres, rates, tally = fit.mixture.centres, fit.mixture.rates[:, None], fit.tally
-    shots = tally.shots[:, :, None]
-    due = np.where(centres, rates[:, :, 1], rates[:, :, 0])
-    excess = (np.where(centres, shots - tally.ones, tally.ones) - shots * due).sum(axis=0)
-    sigmas = excess / np.sqrt((shots * due * (1 - due)).sum(axis=0) + 1)
-    worst = np.argsort(-sigmas, axis=None)[: min(count, int((sigmas > 3).sum()))]
-    owners, columns = np.unravel_index(worst, sigmas.shape)
-    proposed = centres[owners]
-    proposed[np.arange(len(owners)), columns] ^= 1
-    return proposed, 1.5 * excess[owners, columns] / tally.total

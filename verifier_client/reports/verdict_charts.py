@@ -12,6 +12,7 @@ from shared import bits
 from shared.bits import Floats, Rows
 from verifier_client.data import Counts
 from verifier_client.rectification.mixture import thin
+from verifier_client.rectification.result import FittedNoise
 from verifier_client.reports.charts import BLUE, INK, MUTED, ORANGE, RED, chart, inline_svg
 from verifier_client.verification.audit import Audit, StringShare
 
@@ -38,12 +39,12 @@ def spectrum_chart(strings: Sequence[StringShare]) -> Markup:
     return inline_svg(figure, "Each string's certified share, and its share of the samples")
 
 
-def flips_chart(audit: Audit) -> Markup:
+def flips_chart(noise: Audit | FittedNoise) -> Markup:
     with chart() as figure:
         axes = figure.subplots()
-        _by_qubit(axes, np.array(audit.flips_0_to_1), 0, BLUE, "0 → 1")
-        _by_qubit(axes, -np.array(audit.flips_1_to_0), 0, ORANGE, "1 → 0")
-        reach = max(0.01, *audit.flips_0_to_1, *audit.flips_1_to_0)
+        _by_qubit(axes, np.array(noise.flips_0_to_1), 0, BLUE, "0 → 1")
+        _by_qubit(axes, -np.array(noise.flips_1_to_0), 0, ORANGE, "1 → 0")
+        reach = max(0.01, *noise.flips_0_to_1, *noise.flips_1_to_0)
         axes.set_ylim(-1.08 * reach, 1.08 * reach)
         _finish(axes, "qubit", "flip rate")
     return inline_svg(figure, "Each qubit's flip rates, 0 to 1 upwards and 1 to 0 downwards")
