@@ -92,7 +92,7 @@ def repair(log_odds: Matrix, inputs: Rows, residual: Matrix, *, breadth: int) ->
 
 def _normalised(residual: Matrix) -> Matrix:
     """Scale so that, by Hoeffding, a squared correlation of t has a chance of at most 2e^−t."""
-    scaled: Matrix = residual / np.sqrt(2 * residual @ residual + 1e-9)
+    scaled: Matrix = residual / math.sqrt(2 * residual @ residual + 1e-9)
     return scaled
 
 

@@ -35,9 +35,8 @@ class Threshold:
     def __init__(self, examples: Examples, rng: np.random.Generator) -> None:
         self._examples, self._rng = examples, rng
         self._signs = examples.signs.astype(np.float32)
-        self._rules = [_INTERCEPT]
-        self._fit = Fit(self._features(self._rules), np.zeros(1)).optimised()
         self._string_cost = 0.0
+        self._clear()
 
     @property
     def forms(self) -> list[int]:
@@ -72,7 +71,8 @@ class Threshold:
     def grow(self, dictionary: list[int]) -> bool:
         """Take one step, and return whether it shortened the description by a nat or more."""
         dictionary = list(dict.fromkeys([0, *self.forms, *dictionary]))
-        self._string_cost = 1 + math.log(len(dictionary) + _BEAM_WIDTH)
+        # Strings that came from a large dictionary still pay for it when they meet a small one.
+        self._string_cost = max(self._string_cost, 1 + math.log(len(dictionary) + _BEAM_WIDTH))
         candidates = self._candidates(dictionary)
         if not candidates or len(self._rules) >= _MAX_RULES:
             return False
@@ -86,6 +86,24 @@ class Threshold:
             return False
         self._rules, self._fit = rules, fit
         return True
+
+    def regrow(self, dictionary: list[int]) -> None:
+        """Start afresh from the model's own forms and these strings, and keep the better model.
+
+        Greedy growth leaves fragments of what should be one rule. Once the right strings are
+        known and have few rivals, it finds the whole rules, which err far less on new inputs.
+        """
+        dictionary = self.forms + dictionary
+        rules, fit, length = self._rules, self._fit, self.description_length
+        self._clear()
+        while self.error and self.grow(dictionary):
+            pass
+        if self.description_length > length:
+            self._rules, self._fit = rules, fit
+
+    def _clear(self) -> None:
+        self._rules = [_INTERCEPT]
+        self._fit = Fit(self._features(self._rules), np.zeros(1)).optimised()
 
     def _candidates(self, dictionary: list[int]) -> list[Rule]:
         """Return the best single strings, and what a beam search makes of them and the model."""

@@ -48,12 +48,15 @@ class ThresholdSearch:
         def grow() -> bool:
             return self.model.grow(dictionary + self._repaired + self._xors())
 
+        forms = self.model.forms
         while self.model.error and (
             grow()
             or (self._keep(self._solutions()) and grow())
             or (self._keep(self._repairs(centres, scale)) and grow())
         ):
             pass
+        if self.model.forms != forms:
+            self.model.regrow(self._xors())
 
     def _denoised(self, scale: int) -> tuple[Matrix, Matrix]:
         """Return votes for the heavy strings, and for the shifts between them."""
