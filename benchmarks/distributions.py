@@ -23,7 +23,7 @@ from qiskit.quantum_info import Statevector
 from shared import bits
 from shared.targets.expressions import parse_expression
 from shared.targets.families import FAMILIES as FUNCTIONS
-from shared.targets.table import Target
+from shared.targets.target import Target
 
 NOISES = ("none", "even flips", "uneven flips", "device")
 DEVICES = ("FakeGuadalupeV2", "FakeKolkataV2", "FakeMumbaiV2", "FakeHanoiV2")
