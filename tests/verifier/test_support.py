@@ -203,6 +203,18 @@ def test_inverted_qubits_are_forgiven_as_far_as_real_devices_have_them(rates, pa
     assert support(samples, target).passes == passes
 
 
+def test_a_junta_of_faint_variables_is_not_borne_out_by_a_lively_one(rng):
+    samples = honest(junta("ip4", [10, 15, 21, 29], 30), 1024, "readout:0.05", rng)
+    found = support(samples, junta("and5", range(5), 30))
+    assert "qubits 10, 15, 21, 29 are 1 far too often" in found.explanation
+
+
+def test_qubits_that_are_quieter_than_the_unused_ones_are_not_silent(rng):
+    target = junta("and5", range(5), 12)
+    samples = honest(target, 8192, "per-bit:0,0,0,0,0" + ",0.06" * 7, rng)
+    assert support(samples, target).finding == "borne-out"
+
+
 def test_another_dense_function_s_samples_are_rejected_at_a_small_width(rng):
     for _ in range(5):
         ours, theirs = (dense_target("ip4", 14, rng) for _ in range(2))
