@@ -6,6 +6,7 @@ is the hypothesis.
 """
 
 import math
+from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
@@ -63,7 +64,7 @@ def _search(
     tables, thresholds = TableSearch(pool, examples, rng), ThresholdSearch(pool, examples, rng)
     table, threshold = tables.model, thresholds.model
     best: Table | Threshold = table
-    for scale in (1 << level for level in count()):
+    for scale in _scales():
         lesser = max(1, scale // _LEADERS_ADVANTAGE)
         tables.run_round(scale if best is table else lesser)
         if table.span.is_consistent and table.span.counts.all():
@@ -79,3 +80,12 @@ def _search(
         if scale == 1 and origins.look_uniform(pool.rows, pool.n):
             break
     return best
+
+
+def _scales() -> Iterator[int]:
+    """Yield 1, 2, 4 and so on. A terminal shows the rounds once they have taken two seconds."""
+    yield 1
+    from tqdm import tqdm  # Most searches end before they need it.
+
+    scales = (1 << level for level in count(1))
+    yield from tqdm(scales, desc="searching", unit="round", delay=2, leave=False, disable=None)

@@ -67,8 +67,9 @@ class TableSearch:
         return origins.has_fewer_strays(rows, self.model.spectrum(), share=1 - span.agreement)
 
     def _exhaust(self, step: Callable[[], bool]) -> None:
-        while not self.model.span.is_consistent and len(self.model.span) < self._max_rank:
-            if not step():
+        for _ in range(self._max_rank):  # Each success adds a form, or trades one for a better.
+            span = self.model.span
+            if span.is_consistent or len(span) >= self._max_rank or not step():
                 break
 
     def _try_samples(self) -> bool:
