@@ -7,6 +7,7 @@ import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit.providers import BackendV2
 
+from prover_server.circuits.annealing import anneal
 from prover_server.circuits.fourier import add_gates, measure_in_fourier_basis, place
 from prover_server.circuits.network import Network, build_network, columns_of, network_from_path
 from prover_server.circuits.phases import Phase
@@ -20,6 +21,8 @@ _TREES_TRIED = 24
 # Effort is counted and not timed, so that an estimate describes the circuit that will run.
 _NETWORK_EFFORT = 200_000
 _MAX_NETWORKS = 200
+_SWAPS_PER_PAIR = 4
+_SWAP_EFFORT = 12_000_000
 _MAX_WALKS = 16
 _PATHS_TRIED = 4
 
@@ -113,6 +116,13 @@ def _search(phase: Phase, calibration: Calibration) -> _Plan:
         pinned = {} if phase.y is None else {tree.root: phase.y}
         network = build_network(columns, tree, pinned=pinned, rng=rng)
         plans.append(_Plan(tree, network, network.gates))
+
+    tree, network, _ = min(plans, key=expected_errors)
+    num_cancelled = len(columns) - len(forms)
+    num_swaps = min(_SWAPS_PER_PAIR * num_cancelled**2, _SWAP_EFFORT // (network_work * len(forms)))
+    pinned_qubits = [] if phase.y is None else [tree.root]
+    for each in anneal(network, columns, tree, pinned=pinned_qubits, num_swaps=num_swaps, rng=rng):
+        plans.append(_Plan(tree, each, each.gates))
 
     beam = beam_for(len(rotations))
     num_walks = min(_MAX_WALKS, 1 + WALK_EFFORT // ((1 + len(rotations) ** 2) * beam**2))

@@ -69,7 +69,7 @@ def build_network(
         variable = pinned[qubit] if qubit in pinned else _take_variable(unplaced, qubit, core, tree)
         qubits[variable] = qubit
         core[qubit] = columns[variable]
-        cnots += _cancel_columns(core, qubit, tree, kept=pinned)
+        cnots += cancel_columns(core, qubit, tree, kept=pinned)
         cores[qubit] = core
     return Network(qubits, cores[tree.root], cnots[::-1])
 
@@ -118,7 +118,7 @@ def _take_variable(
     return variable
 
 
-def _cancel_columns(
+def cancel_columns(
     core: dict[int, int], top: int, tree: Tree, kept: Collection[int]
 ) -> list[tuple[int, int]]:
     """Remove leaves from the core until its columns are independent; return the CNOTs used."""

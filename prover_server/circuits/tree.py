@@ -40,6 +40,9 @@ class Tree:
             pending += self.children[order[-1]]
         return order[::-1]
 
+    def up_to_root(self, qubit: int) -> int:
+        return self._path_to_root[qubit]
+
     def collapse_cost(self, ones: int, onto: int) -> int:
         """Return `len(collapse(ones, onto))`: a step for each edge, and one for each zero."""
         return 2 * self._connect(ones, onto).bit_count() - 1 - ones.bit_count()
