@@ -1,4 +1,4 @@
-"""CZ gates on FakeFez for fresh dense targets, beside compute-and-uncompute.
+"""CZ gates on FakeFez for fresh targets, beside compute-and-uncompute.
 
 Run as `python -m benchmarks.circuits`.
 """
@@ -10,15 +10,18 @@ import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit_ibm_runtime.fake_provider import FakeFez
 
-from prover_server.backends.fake import FakeBackend
 from prover_server.circuits.compiling import sampling_circuit
-from prover_server.tasks.sampling import SamplingTask
+from prover_server.circuits.fidelity import clean_share
+from prover_server.circuits.standard import standard_circuit
 from shared import bits
-from shared.noise import Noise
 from shared.targets.families import dense_target
 from shared.targets.target import Target
 
-CASES = [("maj3", 10), ("maj3", 32), ("ip4", 10), ("ip4", 32), ("ip6", 32), ("ip4", 128)]
+CASES = [
+    *[("maj3", 32), ("ip4", 10), ("ip4", 32), ("ip6", 32)],
+    *[("sparse-carry16", 32), ("sparse-carry32", 64), ("sparse-dnf8x4", 32)],
+    *[("maj9", 12), ("carry16", 32)],
+]
 TOFFOLIS = {
     "maj3": [(0, 1), (0, 2), (1, 2)],
     "ip4": [(0, 1), (2, 3)],
@@ -51,41 +54,35 @@ def compute_and_uncompute(target: Target, family: str) -> QuantumCircuit:
     return circuit
 
 
-def possible_shots(target: Target) -> set[int]:
-    return {0} | {string | 1 << target.n for string in bits.to_ints(target.spectrum[0])}
-
-
-def clean_share(target: Target) -> float:
-    """Return the share of `fake_fez`'s shots that a noiseless device could have given."""
-    [rows] = FakeBackend("fake_fez", Noise()).run(SamplingTask(target, 2_048, seed=0)).outcomes
-    possible = possible_shots(target)
-    return float(np.mean([shot in possible for shot in bits.to_ints(rows)]))
+def czs(circuit: QuantumCircuit) -> int:
+    return circuit.count_ops()["cz"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--targets", type=int, default=10, help="targets for each row")
+    parser.add_argument("--targets", type=int, default=5, help="targets for each small function")
     parser.add_argument("--seed", type=int, help="by default, fresh targets on every run")
     args = parser.parse_args()
     rng, device = np.random.default_rng(args.seed), FakeFez()
-    print("| Target | n | CZ, mean | CZ, worst | Depth | Seconds | Textbook CZ | Ratio | Clean |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Target | n | CZ | Depth | Seconds | Clean | Qiskit's CZ | Phase oracle's CZ |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for family, n in CASES:
-        targets = [dense_target(family, n, rng) for _ in range(args.targets)]
+        is_small = family in TOFFOLIS
+        targets = [dense_target(family, n, rng) for _ in range(args.targets if is_small else 1)]
         start = time.process_time()
         ours = [sampling_circuit(target, device) for target in targets]
         seconds = (time.process_time() - start) / len(targets)
+        phases = [sampling_circuit(target, device, phase_oracle=True) for target in targets]
         textbook = [
-            transpile(compute_and_uncompute(t, family), device, optimization_level=3)
-            for t in targets
+            compute_and_uncompute(t, family) if is_small else standard_circuit(t) for t in targets
         ]
-        gates = [circuit.count_ops()["cz"] for circuit in ours]
-        clean = [clean_share(target) for target in targets[:3]]
-        baseline = np.mean([circuit.count_ops()["cz"] for circuit in textbook])
+        theirs = [transpile(circuit, device, optimization_level=3) for circuit in textbook]
+        clean = np.mean([clean_share(circuit, device.target) for circuit in ours])
         print(
-            f"| {family} | {n} | {np.mean(gates):.1f} | {max(gates)} "
-            f"| {np.mean([circuit.depth() for circuit in ours]):.0f} | {seconds:.2f} "
-            f"| {baseline:.0f} | {np.mean(gates) / baseline:.2f} | {np.mean(clean):.0%} |",
+            f"| {family} | {n} | {np.mean([*map(czs, ours)]):,.0f} "
+            f"| {np.mean([circuit.depth() for circuit in ours]):,.0f} | {seconds:.1f} "
+            f"| {clean:.0%} | {np.mean([*map(czs, theirs)]):,.0f} "
+            f"| {np.mean([*map(czs, phases)]):,.0f} |",
             flush=True,
         )
 

@@ -70,15 +70,24 @@ def compile_task(task: Task, device: BackendV2) -> list[QuantumCircuit]:
 
 
 def estimate_from(
-    circuits: list[QuantumCircuit], *, backend: str, shots: int, seconds: float | None = None
+    circuits: list[QuantumCircuit],
+    *,
+    backend: str,
+    shots: int,
+    seconds: float | None = None,
+    device: BackendV2 | None = None,
 ) -> Estimate:
+    from prover_server.circuits.fidelity import clean_share
+
+    deepest = max(circuits, key=lambda circuit: circuit.depth())
     return Estimate(
         backend=backend,
         qubits=max(map(_num_busy_qubits, circuits)),
         two_qubit_gates=max(circuit.num_nonlocal_gates() for circuit in circuits),
-        depth=max(circuit.depth() for circuit in circuits),
+        depth=deepest.depth(),
         shots=shots,
         seconds=seconds,
+        clean_share=None if device is None else clean_share(deepest, device.target),
     )
 
 

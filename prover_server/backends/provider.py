@@ -56,7 +56,9 @@ class _ProviderBackend(Backend):
 
     def estimate(self, task: Task) -> Estimate:
         device, shots = self._device.backend, self._packing(task).billed_shots
-        return estimate_from(task.circuits(device), backend=str(device.name), shots=shots)
+        return estimate_from(
+            task.circuits(device), backend=str(device.name), shots=shots, device=device
+        )
 
     def _packing(self, task: Task) -> Packing:
         """`run` gives all of its circuits the same shots, within the range that it declares."""

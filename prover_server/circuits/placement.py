@@ -22,7 +22,7 @@ _LEAST_ERROR = 1e-4
 # A CNOT also needs single-qubit gates, and keeps other qubits waiting.
 _OVERHEAD = 0.004
 _GATES_PER_COUPLER = 3
-_IDLE_SECONDS = 3e-6
+_IDLE_SECONDS = 3e-6  # A qubit's usual wait for the rest of the network.
 # Paths kept for each last qubit. The cheapest of all would share one region and one dead end.
 _PATHS_PER_END = 3
 
@@ -34,7 +34,7 @@ class Calibration:
         target = device.target
         readouts = target.get("measure", {})
         self.qubits = {
-            qubit: _error(readouts.get((qubit,))) + _dephasing(target, qubit)
+            qubit: _error(readouts.get((qubit,))) + dephasing(target, qubit, _IDLE_SECONDS)
             for qubit in range(target.num_qubits)
             if (qubit,) in readouts or None in readouts
         }
@@ -51,7 +51,10 @@ class Calibration:
         return sorted(self.qubits, key=self.qubits.__getitem__)
 
     def trees(self, size: int, rng: np.random.Generator) -> list[Tree]:
-        """Grow a tree of this size from each qubit that allows it; the most promising is first."""
+        """Grow a tree of this size from each qubit that allows it; the most promising is first.
+
+        An error on the way to a qubit flips it too, so a tree is judged by its summed distances.
+        """
         grown = [self._grow([root], size, rng) for root in self.qubits]
         ranked = sorted((each for each in grown if each), key=lambda each: each[0])
         return [tree for _, tree in ranked]
@@ -81,30 +84,30 @@ class Calibration:
         """Take the nearest qubits, counting errors as distance. Branches keep the network short."""
         root = trunk[0]
         # All of the trunk is at distance 0. Each of its qubits is taken after the one before it.
-        frontier = [(0.0, self.qubits[root], root, root)]
+        frontier = [(0.0, root, root)]
         next_in_trunk = dict(pairwise(trunk))
         parents: dict[int, int] = {}
         total = 0.0
         while frontier and len(parents) < size:
-            distance, errors, qubit, parent = heapq.heappop(frontier)
+            distance, qubit, parent = heapq.heappop(frontier)
             if qubit in parents:
                 continue
             parents[qubit] = parent
-            total += errors
+            total += distance
             for other in self.couplers[qubit]:
                 errors = self._cost(qubit, other)
                 step = 0 if other == next_in_trunk.get(qubit) else errors * rng.uniform(0.7, 1.3)
-                heapq.heappush(frontier, (distance + step, errors, other, qubit))
+                heapq.heappush(frontier, (distance + step, other, qubit))
         if len(parents) < size:
             return None
         del parents[root]
         return total, Tree(root, parents)
 
 
-def _dephasing(target: Any, qubit: int) -> float:
-    """Return the chance of a phase flip while the qubit waits for the rest of the network."""
+def dephasing(target: Any, qubit: int, seconds: float) -> float:
+    """Return the chance of a phase flip while the qubit waits."""
     t2 = getattr(target.qubit_properties[qubit], "t2", None) if target.qubit_properties else None
-    return float(-np.expm1(-_IDLE_SECONDS / t2) / 2) if t2 else 0.0
+    return float(-np.expm1(-seconds / t2) / 2) if t2 else 0.0
 
 
 def _error(properties: Any) -> float:

@@ -124,6 +124,9 @@ class Estimate(Reply):
     depth: int
     shots: int
     seconds: float | None = Field(default=None, description="Device time, where it is known")
+    clean_share: float | None = Field(
+        default=None, ge=0, le=1, description="The chance of a shot with no error, by calibration"
+    )
 
 
 class JobStatus(Reply):

@@ -125,7 +125,7 @@ def test_a_device_without_enough_working_couplers_is_refused(rng):
 def test_an_estimate_describes_the_circuit_that_runs(rng):
     task = SamplingTask(dense_target("maj3", 9, rng), 700, seed=1)
     [circuit] = SamplingTask(task.target, 700, seed=2).circuits(load_device("fake_fez"))
-    assert backend("fake_fez").estimate(task).model_dump(exclude={"seconds"}) == {
+    assert backend("fake_fez").estimate(task).model_dump(exclude={"seconds", "clean_share"}) == {
         "backend": "fake_fez",
         "qubits": 10,
         "two_qubit_gates": circuit.count_ops()["cz"],

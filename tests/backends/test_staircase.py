@@ -93,6 +93,11 @@ def test_a_fake_device_estimates_a_staircase_that_it_cannot_simulate(rng):
         fez.admit(task)
 
 
+def test_a_small_table_needs_no_ancilla_and_so_a_fake_device_can_simulate_it(rng):
+    circuit = sampling_circuit(dense_target("dnf", 12, rng), load_device("fake_fez"))
+    assert len({qubit for each in circuit.data for qubit in each.qubits}) == 13
+
+
 @settings(max_examples=25)
 @given(targets())
 def test_rotations_and_netlists_prepare_the_phase_state(target):

@@ -120,6 +120,13 @@ def test_a_mistake_spends_nothing(flags, message, bench):
     assert message in run.err
 
 
+def test_a_phase_oracle_is_judged_in_the_same_way(bench):
+    run = bench("--backend good --widths 8 10 --phase-oracle")
+    assert statuses(run) == ["passed", "failed"]
+    assert (run.json["phase_oracle"], run.json["cells"][0]["clean_share"]) == (True, 1)
+    assert {job.num_bits for job in Device.jobs.values()} == {8, 10}
+
+
 def test_a_dry_run_spends_nothing(bench):
     run = bench("--backend good --widths 4 6 20 --dry-run")
     assert run.json["most"] == [{"backend": "good", "shots": 256, "device_seconds": 8}]

@@ -22,7 +22,9 @@ _DECOUPLING = {"sequence_type": "XpXm", "skip_reset_qubits": True}
 def estimate_on(device: BackendV2, task: Task) -> Estimate:
     circuits, packing = task.circuits(device), Packing.cheapest(task.shot_counts)
     seconds = device_seconds(device, circuits, packing)
-    return estimate_from(circuits, backend=device.name, shots=packing.billed_shots, seconds=seconds)
+    return estimate_from(
+        circuits, backend=device.name, shots=packing.billed_shots, seconds=seconds, device=device
+    )
 
 
 def device_seconds(
