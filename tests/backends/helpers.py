@@ -8,6 +8,7 @@ from prover_server.backends.registry import make_backend
 from prover_server.circuits.hardware import phases_on_device
 from prover_server.circuits.phases import shortest_phase
 from prover_server.tasks.sampling import SamplingTask
+from shared import bits
 from shared.noise import Noise
 
 
@@ -37,6 +38,10 @@ def example_state(target):
     state = np.zeros(2 << target.n)
     state[inputs | target(inputs[:, None]).astype(np.uint64) << np.uint64(target.n)] = 1
     return state / np.linalg.norm(state)
+
+
+def possible_shots(target):
+    return {0} | {string | 1 << target.n for string in bits.to_ints(target.spectrum[0])}
 
 
 def shot_probabilities(target):

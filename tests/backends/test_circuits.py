@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 from qiskit_ibm_runtime.utils import validate_isa_circuits
 
-from benchmarks.circuits import compute_and_uncompute
 from prover_server.backends.fake import load_device
+from prover_server.circuits.annealing import anneal
+from prover_server.circuits.network import build_network, columns_of
 from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
 from prover_server.tasks.sampling import SamplingTask
@@ -88,20 +89,25 @@ def test_nothing_after_the_barrier_depends_on_the_target(device, rng):
     ("family", "n", "most"),
     [("maj3", 10, 28), ("maj3", 32, 115), ("ip4", 10, 35), ("ip4", 32, 137), ("ip6", 32, 288)],
 )
-def test_cz_counts_beat_a_path_and_halve_the_textbook_circuit(family, n, most, rng):
-    device, cases = load_device("fake_fez"), [dense_target(family, n, rng) for _ in range(2)]
-    ours = [device_circuit(target, device).count_ops()["cz"] for target in cases]
-    textbook = compute_and_uncompute(cases[0], family)
-    textbook = transpile(textbook, device, optimization_level=3, seed_transpiler=0)
-    assert np.mean(ours) <= most
-    assert 2 * ours[0] <= textbook.count_ops()["cz"]
+def test_cz_counts_beat_a_network_along_a_path(family, n, most, rng):
+    circuit = device_circuit(dense_target(family, n, rng), load_device("fake_fez"))
+    assert circuit.count_ops()["cz"] <= most
 
 
-@pytest.mark.parametrize("family", ["maj3", "ip4", "ip6"])
-def test_the_textbook_circuit_prepares_the_same_state(family, rng):
-    target = dense_target(family, 7, rng)
-    circuit = compute_and_uncompute(target, family)
-    assert overlap(circuit, target) == pytest.approx(1)
+def test_annealing_shortens_a_network_and_keeps_its_forms(rng):
+    forms, tree = (
+        dense_target("ip4", 24, rng).forms,
+        Tree(0, {q: (q - 1) // 2 for q in range(1, 16)}),
+    )
+    columns = dict(list(columns_of(forms).items())[:16])
+    start = build_network(columns, tree, pinned={}, rng=rng)
+    found = anneal(start, columns, tree, pinned=[], num_swaps=500, rng=rng)
+    best = min(found, key=lambda network: len(network.cnots))
+    assert len(best.cnots) < len(start.cnots)
+    held = {qubit: columns[variable] for variable, qubit in best.qubits.items()}
+    for control, target in reversed(best.cnots):
+        held[control] ^= held[target]
+    assert {qubit: column for qubit, column in held.items() if column} == best.core
 
 
 def test_the_chosen_qubits_are_better_than_most_and_no_coupler_is_broken(rng):

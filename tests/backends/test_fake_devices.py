@@ -9,7 +9,6 @@ from qiskit.quantum_info import PTM, DensityMatrix, Statevector, average_gate_fi
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import depolarizing_error, thermal_relaxation_error
 
-from benchmarks.circuits import possible_shots
 from prover_server.backends.fake import load_device
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.ibm.sampler import read_outcomes, start_job
@@ -19,7 +18,7 @@ from shared import bits
 from shared.errors import InputError
 from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
-from tests.backends.helpers import backend, device_circuit, fit, histogram, sample
+from tests.backends.helpers import backend, device_circuit, fit, histogram, possible_shots, sample
 
 
 def random_gates(rng, *, num_rotations):

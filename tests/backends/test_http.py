@@ -2,10 +2,10 @@
 
 import pytest
 
-from benchmarks.circuits import possible_shots
 from shared import bits
 from shared.targets.families import dense_target
 from shared.wire.bodies import SamplesReply
+from tests.backends.helpers import possible_shots
 from tests.ibm_stand_in import IbmStandIn
 from tests.server.calls import (
     ALICE,

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.circuits import possible_shots
 from benchmarks.ibm_device import confirm
 from prover_server.backends.base import (
     BackendError,
@@ -27,7 +26,7 @@ from shared import bits
 from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
 from shared.wire.classification import ClassificationRequest
-from tests.backends.helpers import backend, sample
+from tests.backends.helpers import backend, possible_shots, sample
 from tests.ibm_stand_in import API_KEY, CRN, DEVICES, NIGHTHAWK, IbmStandIn
 
 TASK = SamplingTask(parse_expression("x0 ^ x1 ^ x4 ^ x9", 11), 200, seed=0)

@@ -12,7 +12,6 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import depolarizing_error
 from scipy.stats import chi2_contingency
 
-from benchmarks.circuits import possible_shots
 from prover_server.backends.base import BackendError
 from prover_server.backends.simulation.states import distributions
 from prover_server.circuits.compiling import portable_circuit
@@ -26,6 +25,7 @@ from tests.backends.helpers import (
     backend,
     fit,
     histogram,
+    possible_shots,
     sample,
     shot_probabilities,
 )
