@@ -410,6 +410,7 @@ def test_a_job_waits_while_others_hold_the_seconds(world):
 def test_a_backend_that_cannot_tell_its_seconds_needs_a_budget_of_shots(world):
     world.service.seconds = None
     assert (world.run().state, world.cost) == ("done", (1, SHOTS, 0, 0))
+    assert not world.service.calls["usage"]
     world.configure(seconds_budget=100)
     assert "--shot-budget" in world.run().detail
     world.configure(shot_budget=None)

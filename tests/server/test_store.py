@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from prover_server.jobs import schema
 from prover_server.jobs.database import open_database
-from prover_server.jobs.ledger import Allowance, BudgetError
+from prover_server.jobs.ledger import Allowance, Balance, BudgetError, QuotaError
 from prover_server.jobs.orders import Order
 from prover_server.jobs.store import Job, Store
-from prover_server.settings import StateSettings
+from prover_server.settings import Settings, StateSettings
 from shared.errors import InputError
 
 
@@ -92,6 +92,19 @@ def test_a_job_that_cannot_be_enqueued_is_neither_recorded_nor_charged(connect):
     with pytest.raises(SystemExit):
         add(store, enqueue=lambda _: sys.exit())
     assert (store.unfinished(), store.balance().shots) == ([], 0)
+
+
+def test_a_budget_and_a_quota_may_be_used_to_the_last_and_no_further():
+    allowance = Allowance.of(Settings(shot_budget=75, storage_megabytes=2), backend=None)
+    balance = Balance(shots=70, spent_seconds=0, held_seconds=0, paused_until=0, sent=[])
+    allowance.require_shots(balance, 5)
+    with pytest.raises(BudgetError, match="has 5 left"):
+        allowance.require_shots(balance, 6)
+    allowance.require_storage(2_000_000, 2_000_000)
+    for added, remedy in ((2_000_000, "fetch"), (2_000_001, "ask for fewer")):
+        with pytest.raises(QuotaError, match=f"of 2 MB would pass .* of 2 MB: {remedy}") as caught:
+            allowance.require_storage(2_000_001, added)
+        assert caught.value.excess == 1
 
 
 def test_a_migration_is_all_or_nothing_runs_once_and_locks_out_older_code(connect, monkeypatch):
