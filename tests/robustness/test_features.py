@@ -14,6 +14,7 @@ from shared.qasm.expressions import evaluate_all
 from tests.robustness.references import feature_probabilities, random_feature_model
 from verifier_client import Rotation, certify_exact
 from verifier_client.readers.classifiers.problem import load_problem
+from verifier_client.robustness.features import radius
 from verifier_client.robustness.features.interpolant import Interpolant, is_multilinear, plan_grid
 from verifier_client.robustness.features.margin import Margin
 from verifier_client.robustness.features.ranges import enclose
@@ -116,6 +117,29 @@ def test_no_margin_falls_below_the_bound_on_its_box(rng, norm):
         assert evolution not in evolutions or np.quantile(least - bounds, 0.1) < 0.03
 
 
+@NORMS
+@pytest.mark.parametrize("half", [0.02, 0.07, 0.5])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_bounds_have_their_closed_form(norm, half, sign):
+    """The margin is 2/3 · cos(ab). The RZ changes nothing, but triples the bound u on the turn."""
+    model = TWO_FEATURES.format("ry(a * b) q; rz(2 * a * b) q;")
+    evolution = load_problem(model, [0, 0], {"classes": "Z, -Z, 0Z"}).evolution
+    centre, halves = np.array([0.5, 0.6 * sign]), np.array([half, half / 2])
+    margin, reach = Margin(evolution, centre - halves / 2, 0, norm), 0.3 * half
+    [[value], [bound], _] = margin.bound(centre[None], halves[None], np.array([1]), reach)
+
+    gradient = -np.sin(0.3 * sign) * centre[::-1]
+    turn, drop = 3 * (np.prod(abs(centre) + halves) - 0.3), abs(gradient) @ halves
+    if norm == 2:
+        length = np.linalg.norm
+        turn = min(turn, 3 * length(abs(centre) + halves) * (length(halves) / 2 + reach))
+        drop = min(drop, gradient @ halves / 2 + length(gradient) * reach)
+    by_slope = np.cos(0.3) - drop - 2 * np.sin(0.3) * np.prod(halves) - turn**2 / 2
+    assert value == pytest.approx(2 / 3 * np.cos(0.3))
+    assert bound == pytest.approx(2 / 3 * max(by_slope, np.cos(0.3 + turn)), abs=1e-8)
+    assert margin.least(centre[None]) == (pytest.approx([value / 2]), [2])
+
+
 @pytest.mark.parametrize("tolerance", [0.3, 1e-2, 1e-5])
 def test_an_interpolant_stays_within_its_error_and_its_bounds_hold(rng, tolerance):
     for gates in ("ry(2 * a) q;", "ry(a * b - a) q; rx(b / 2) q; rz(a) q; h q;", "ry(a + b) q;"):
@@ -174,11 +198,44 @@ def test_no_sample_or_gradient_attack_changes_a_label_inside_its_radius(rng, nor
 
 @NORMS
 def test_the_proof_finds_a_narrow_island_that_the_attack_misses(norm):
-    bump = "3 * exp(-(1000 * (a - 0.3)) ** 2 - (1000 * (b + 0.2)) ** 2)"
-    model = TWO_FEATURES.format(f"ry({bump}) q; ry(a) q;")
-    [found] = certify_exact(model, [0, 0], norm=norm).results
+    bump = "3 * exp(-(1000 * (a - 5.3)) ** 2 - (1000 * (b + 3.2)) ** 2)"
+    model = TWO_FEATURES.format(f"ry({bump}) q; ry(a - 5) q;")
+    [found] = certify_exact(model, [5, -3], norm=norm).results
     island = np.linalg.norm([0.3, 0.2], norm)
     assert 0.98 * island < found.feature_radius < found.feature_witness.distance < island
+
+
+@NORMS
+@pytest.mark.parametrize("angle", ["a", "a * a / 7"])
+def test_the_proof_alone_stops_at_the_nearest_of_several_rivals(monkeypatch, norm, angle):
+    monkeypatch.setattr(radius, "attack", lambda *_, **__: None)
+    model = f"input float a; input float b; qubit[2] q; ry({angle} - 7) q[0]; ry(b + 4) q[1];"
+    [found] = certify_exact(model, [7, -2.7], classes="value", norm=norm).results
+    assert (found.label, found.feature_witness.label) == (0, 2)
+    assert 0.97 < found.feature_radius / (np.pi / 2 - 1.3) < 1
+
+
+def test_interpolation_reaches_what_the_circuits_own_bound_cannot():
+    """Rotations that cancel add to the bound on the curvature, but not to the curvature."""
+    model = TWO_FEATURES.format("ry(3 * a + 2 * b) q; ry(-2.9 * a - 1.9 * b) q; ry(1.5) q;")
+    [found] = certify_exact(model, [0.1, 0.2], effort=0.004).results
+    assert 0.97 < found.feature_radius / ((np.pi / 2 - 1.53) / 0.2) < 1
+
+
+def test_the_work_for_one_input_is_bounded(monkeypatch):
+    evaluated, margins = [], Evolution.margins
+
+    def counted(self, points, *rest):
+        evaluated.append(len(points))
+        assert sum(evaluated) < 20_000
+        return margins(self, points, *rest)
+
+    monkeypatch.setattr(Evolution, "margins", counted)
+    model = "input array[float, 9] x; qubit q;" + "".join(f"rz(x[{i}]) q;" for i in range(9))
+    [found] = certify_exact(
+        model + "ry(x[0] ** 3) q;", np.ones(9), classes="Z", effort=0.005
+    ).results
+    assert 0 < found.feature_radius < found.feature_witness.distance
 
 
 def test_four_features_come_within_a_tenth_of_their_witness(rng):

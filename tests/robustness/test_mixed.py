@@ -52,6 +52,13 @@ def test_witnesses_tie_at_the_fidelity_radius_and_nothing_nearer_changes_the_lab
             assert smoothed_probabilities(model, near, 0.1, 0.9).argmax() == found.label
 
 
+def test_coherence_that_the_eigenbasis_cannot_see_still_widens_the_trace_radius():
+    state = 0.999 * density(np.sqrt([0, 0.98, 0.01, 0.01])) + 0.001 * np.eye(4) / 4
+    settings = {"classes": np.diag([-0.01, 0.001, 0.5, 1]), "rotation": Rotation()}
+    [found] = certify_exact(np.eye(4), state[None], **settings).results
+    assert found.trace_radius >= 1 - np.sqrt(1 - found.fidelity_radius) - 1e-12
+
+
 def test_a_density_matrix_is_one_input_in_any_form(qverify, tmp_path):
     mixed, pure = DensityMatrix(np.diag([0.51, 0.49])), Statevector([0.6, 0.8j])
     [alone] = certify_exact(MEASURE_Z, mixed).results

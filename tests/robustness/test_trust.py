@@ -97,6 +97,13 @@ def test_the_model_is_simulated_under_the_same_noise(rng):
         assert ((shortfalls > 0) & (shortfalls < 2e-5)).all()
 
 
+def test_a_model_with_channels_and_named_classes_checks_counts_too():
+    flip = np.sqrt([0.8, 0.2])[:, None, None] * [np.eye(2), np.eye(2)[::-1]]
+    found = certify_counts([{"0": 999}] * 2, model=flip, inputs=np.eye(2), classes="Z").results
+    assert (found[0].label, found[0].trace_radius) == (1, pytest.approx(0.3))
+    assert found[1].disagreement == (1, -1)
+
+
 def test_counts_of_your_own_are_checked_when_the_model_is_given():
     model = "qubit[2] q; bit[2] c; c = measure q;"
     counts = [{"01": 900, "11": 100}, {"01": 900, "00": 100}]
