@@ -209,6 +209,8 @@ def test_the_proof_finds_a_narrow_island_that_the_attack_misses(norm):
 @pytest.mark.parametrize("angle", ["a", "a * a / 7"])
 def test_the_proof_alone_stops_at_the_nearest_of_several_rivals(monkeypatch, norm, angle):
     monkeypatch.setattr(radius, "attack", lambda *_, **__: None)
+    if angle != "a":
+        monkeypatch.delattr(Interpolant, "fit")  # Its error bound would not hold.
     model = f"input float a; input float b; qubit[2] q; ry({angle} - 7) q[0]; ry(b + 4) q[1];"
     [found] = certify_exact(model, [7, -2.7], classes="value", norm=norm).results
     assert (found.label, found.feature_witness.label) == (0, 2)

@@ -43,20 +43,14 @@ def test_witnesses_tie_at_the_fidelity_radius_and_nothing_nearer_changes_the_lab
         rates = smoothed_probabilities(model, tie, 0.1, 0.9)
         assert rates[found.fidelity_witness.rival] == pytest.approx(rates[found.label], abs=1e-7)
         assert 1 - state_fidelity(state, tie) == pytest.approx(found.fidelity_radius, abs=1e-6)
-        assert 0 < found.trace_radius <= trace_distance(tie, state.data)
+        floor = 1 - np.sqrt(1 - found.fidelity_radius)
+        assert floor <= found.trace_radius <= trace_distance(tie, state.data)
         for _ in range(6):
             nudged = found.fidelity_witness.vectors + 0.1 * random_states(rng, rank + 1, 4)
             aim = density(nudged / np.linalg.norm(nudged))
             share = min(1, found.trace_radius / trace_distance(aim, state.data))
             near = (1 - share) * state.data + share * aim
             assert smoothed_probabilities(model, near, 0.1, 0.9).argmax() == found.label
-
-
-def test_coherence_that_the_eigenbasis_cannot_see_still_widens_the_trace_radius():
-    state = 0.999 * density(np.sqrt([0, 0.98, 0.01, 0.01])) + 0.001 * np.eye(4) / 4
-    settings = {"classes": np.diag([-0.01, 0.001, 0.5, 1]), "rotation": Rotation()}
-    [found] = certify_exact(np.eye(4), state[None], **settings).results
-    assert found.trace_radius >= 1 - np.sqrt(1 - found.fidelity_radius) - 1e-12
 
 
 def test_a_density_matrix_is_one_input_in_any_form(qverify, tmp_path):

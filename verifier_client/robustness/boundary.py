@@ -36,9 +36,7 @@ def nearest_ties(eigenvalues: Floats, factors: States) -> tuple[Nearest, Nearest
     by_fidelity = _nearest_in_fidelity(heights, factors, weights)
     by_trace = Nearest(np.empty(len(factors)), by_fidelity.witnesses.copy())
     mixed = is_mixed(factors)
-    # 1 − √F ≤ T is one of the inequalities of Fuchs and van de Graaf.
-    floors = 1 - np.sqrt(1 - by_fidelity.radii[mixed])
-    by_trace.radii[mixed] = np.maximum(floors, _least_weight_moved(heights, weights[mixed]))
+    by_trace.radii[mixed] = _least_weight_moved(heights, weights[mixed])
     pure = Nearest(by_fidelity.radii[~mixed], by_fidelity.witnesses[~mixed])
     pure = _nearest_in_trace(heights, factors[~mixed, 0], pure)
     by_trace.radii[~mixed], by_trace.witnesses[~mixed] = pure.radii, pure.witnesses
