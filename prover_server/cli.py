@@ -3,12 +3,18 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextvars import copy_context
 
 from shared.errors import InputError, QverifyError
+from shared.flags import use_flags, with_flags
 from shared.wire.backends import BACKEND_USAGE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return copy_context().run(_main, argv)  # The flags' spelling ends with the command.
+
+
+def _main(argv: Sequence[str] | None) -> int:
     try:
         _run(argv)
     except ModuleNotFoundError as error:
@@ -56,6 +62,7 @@ def _run(argv: Sequence[str] | None) -> None:
     add("--phase-oracle", action="store_true", help="leave out y, so that every shot is a sample")
 
     args = parser.parse_args(argv)
+    use_flags(commands.choices[args.command])
     if args.command == "serve":
         from prover_server.serve import serve_forever
 
@@ -76,5 +83,5 @@ def _run(argv: Sequence[str] | None) -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"qprover: {message}", file=sys.stderr)
+    print(f"qprover: {with_flags(message)}", file=sys.stderr)
     return status

@@ -26,7 +26,7 @@ class PaidJobs:
         if shot_budget is None and seconds_budget is None:
             raise InputError(
                 f"{backend.name} is not known to be a local simulator, so it counts as paid: "
-                "give shot_budget, the most shots that it may run"
+                "give `shot_budget`, the most shots that it may run"
             )
         self.folder = default_state("local", backend) if state is None else Path(state).absolute()
         settings = personal_settings(

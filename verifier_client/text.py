@@ -1,8 +1,10 @@
 """Results in plain words. Numbers are rounded so that a claim never grows."""
 
-from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
+
+from shared.text import parity_name as parity_name
+from shared.text import printable as printable
 
 _PROVENANCE = {
     "job_id": "job {}",
@@ -12,12 +14,6 @@ _PROVENANCE = {
     "remote_job_id": "device job {}",
     "usage_seconds": "{} s of device time",
 }
-
-
-def parity_name(variables: Sequence[int], *, negated: bool = False) -> str:
-    if not variables:
-        return "the constant 1" if negated else "the empty parity (always 0)"
-    return "1 ⊕ " * negated + " ⊕ ".join(f"x{index}" for index in variables)
 
 
 def at_most(bound: float) -> str:
@@ -31,14 +27,6 @@ def at_least(bound: float) -> str:
 def confidence(risk: float) -> str:
     exact = Context(prec=12, rounding=ROUND_FLOOR).subtract(1, Decimal(str(risk)))
     return f"{(exact * 100).normalize():f}%"
-
-
-def printable(text: str, limit: int | None = None) -> str:
-    """Make one harmless line of foreign text, by spelling out its control characters."""
-    shown = text if limit is None or len(text) <= limit else text[:limit] + "…"
-    if shown.isprintable():
-        return shown
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in shown)
 
 
 def describe_provenance(provenance: dict[str, Any]) -> str:

@@ -97,7 +97,7 @@ def migrate(connection: sa.Connection) -> None:
     if stored > latest:
         raise InputError(
             f"the job database has schema version {stored}, and this qprover knows only up to "
-            f"{latest}: upgrade qprover, or give it another --state"
+            f"{latest}: upgrade qprover, or give it another `state`"
         )
     for migration in MIGRATIONS[stored - 1 :]:
         migration(connection)

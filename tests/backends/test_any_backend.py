@@ -130,7 +130,7 @@ def test_the_circuit_is_never_worse_than_qiskits(device, family, n, rng):
 @pytest.mark.parametrize("device", [lab.IonTrap, lambda: lab.Disguised(8)])
 def test_an_unknown_backend_needs_a_budget(device, laboratory, monkeypatch):
     monkeypatch.setenv("QPROVER_SHOT_BUDGET", "1000000")  # A server's, not this object's.
-    with pytest.raises(InputError, match="counts as paid: give shot_budget"):
+    with pytest.raises(InputError, match="counts as paid: give `shot_budget`"):
         LocalProver(device)
 
 

@@ -148,7 +148,7 @@ def test_other_results_take_an_order(saved, name):
 def test_integers_are_reversed_at_their_width():
     assert histogram(as_counts({4: 3, 6: 1}, num_bits=3, bit_order="q0-first")) == COUNTS
     assert histogram(as_counts({1: 1}, num_bits=70, bit_order="q0-first")) == {"1" + "0" * 69: 1}
-    with pytest.raises(InputError, match="bit_order must be"):
+    with pytest.raises(InputError, match="`bit_order` must be"):
         as_counts(COUNTS, bit_order="little")
 
 

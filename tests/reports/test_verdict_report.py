@@ -10,12 +10,12 @@ from shared.errors import InputError
 from shared.noise import Noise
 from shared.sampling import draw_samples
 from shared.targets.families import dense_target
+from shared.text import parity_name, variable_list
 from shared.wire.bodies import SamplesReply, encode_shots
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
 from verifier_client.reports import write_verdict_report
 from verifier_client.reports.charts import chart, inline_svg, literal, save_chart
-from verifier_client.text import parity_name
 from verifier_client.verification.api import verify
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import Verdict
@@ -126,7 +126,7 @@ def test_the_widest_spectrum_gives_a_small_page(report, accepted, rng):
         )
     )
     assert "32 of 256" in page.text
-    assert page.text.count("⊕") == len(parity) - 1
+    assert f"Its {len(parity)} variables: {variable_list(parity)}." in page.text
     assert len(page.html) < 400_000
 
 
@@ -136,7 +136,7 @@ def test_a_misreading_leads_the_page_and_names_no_parity(report, rng):
         verify(noisy_samples(*target.spectrum, 20, "none", rng).reversed(), target, effort=0.2)
     )
     assert "bits seem to be reversed" in page.text
-    assert "--bit-order q0-first" in page.text
+    assert "`bit_order='q0-first'`" in page.text
     assert "⊕" not in page.text
 
 

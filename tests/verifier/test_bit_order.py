@@ -44,7 +44,7 @@ def test_the_argument(job, shots):
 
 
 def test_a_wrong_order_is_refused_before_any_shot_is_asked_for(job):
-    with pytest.raises(InputError, match="bit_order must be"):
+    with pytest.raises(InputError, match="`bit_order` must be"):
         verify(lambda **_: pytest.fail("asked"), job.examples, bit_order="big")
 
 

@@ -127,7 +127,7 @@ def test_tls_is_checked(ask, job, tmp_path):
 
 def test_a_token_needs_tls_beyond_loopback():
     """Only the constructor runs, so nothing is contacted."""
-    with pytest.raises(InputError, match="--allow-http"):
+    with pytest.raises(InputError, match="allow_http=True"):
         Prover("http://prover.invalid", token="secret")
     Prover("http://prover.invalid", token="secret", allow_http=True)
 

@@ -116,7 +116,7 @@ def test_a_series_is_collected_whole_and_its_key_stays_true(job):
             hints += caught.value.__notes__
     assert server.keys == "abababc"
     assert hints[0] == hints[1]
-    assert ["--resume" in hint for hint in hints] == [True, True, False]
+    assert ["`resume=" in hint for hint in hints] == [True, True, False]
 
 
 def test_without_a_folder_for_keys_the_key_is_shown_before_sending(ask, job, state_home):

@@ -297,7 +297,7 @@ def test_a_reply_that_states_its_order_is_not_told_to_change_it(tmp_path):
     (tmp_path / "reply.json").write_text(SamplesReply(**shots, job_id="j").model_dump_json())
     verdict = verify(read_counts(tmp_path / "reply.json"), parity(0b1110_1000, 8))
     assert verdict.support.finding == "reversed"
-    assert "--bit-order" not in verdict.reason
+    assert "bit_order" not in verdict.reason
 
 
 def test_a_longer_shift_is_named(rng):
@@ -316,7 +316,7 @@ def test_reversed_raw_shots_are_named_and_the_flag_mends_them(rng):
         for s, k in zip(bits.to_ints(shots.rows), shots.counts, strict=True)
     }
     examples = Examples.draw(target, 1000, rng)
-    assert "--bit-order q0-first" in verify(counts, examples, effort=0.2).reason
+    assert "`bit_order='q0-first'`" in verify(counts, examples, effort=0.2).reason
     assert verify(counts, examples, bit_order="q0-first").accepted
 
 

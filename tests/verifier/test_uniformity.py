@@ -127,7 +127,7 @@ def test_copies_of_a_whole_table_pass_unless_they_are_uneven():
 def test_a_first_column_that_may_be_the_label_is_pointed_out(rng):
     matrix = coins(1000, 64, rng)
     matrix[:, 0] = matrix[:, 3:60:2].sum(axis=1) % 2
-    with pytest.raises(InputError, match=r"x0 ⊕ x3 ⊕ … ⊕ x59 \(30 columns\).* is the label"):
+    with pytest.raises(InputError, match=r"x0 ⊕ x3 ⊕ x5 ⊕ … ⊕ x59 \(30 variables\).* is the label"):
         screen(labelled(matrix))
 
 
@@ -155,7 +155,7 @@ def test_a_biased_xor_of_two_listed_strings_is_refused(rng):
     differ = bits.parities(inputs, strings[-1:] ^ strings[-2])[:, 0] == 1
     examples = Examples(64, inputs, np.zeros(4000, np.uint8))
     uniformity.require_unbiased_parities(examples, p, samples)
-    with pytest.raises(InputError, match=r"columns\) is 1 in"):
+    with pytest.raises(InputError, match=r"variables\) is 1 in"):
         uniformity.require_unbiased_parities(
             examples[~differ | (np.arange(4000) < 800)], p, samples
         )

@@ -94,7 +94,7 @@ class Cell:
         if not 0 <= self.label_noise < 1 / 2:
             raise InputError(f"label noise must be from 0 to below 0.5, not {self.label_noise:g}")
         if self.label_noise and self.protocol in ("paper", OWN_TARGET):
-            raise InputError(f"{self.protocol} takes no label noise: use --protocols tight")
+            raise InputError(f"{self.protocol} takes no label noise: use `protocols='tight'`")
         if not 0 < self.effort <= 1000:
             raise InputError(f"effort must be above 0 and at most 1,000, not {self.effort:g}")
         if self.shots > MAX_SHOTS:

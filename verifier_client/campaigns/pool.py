@@ -25,7 +25,7 @@ _Outcomes = Iterator[tuple[Any, Any]]
 
 def require_workers(workers: int) -> None:
     if not 1 <= workers <= _MAX_WORKERS:
-        raise InputError(f"--workers must be from 1 to {_MAX_WORKERS}, not {workers}")
+        raise InputError(f"`workers` must be from 1 to {_MAX_WORKERS}, not {workers}")
 
 
 @contextmanager

@@ -68,9 +68,9 @@ def run_campaign(
 
 def _require_feasible(done: dict[Cell, int], runs: int) -> None:
     if not 1 <= runs <= _MAX_RUNS // len(done):
-        raise InputError(f"--runs must be from 1 to {_MAX_RUNS // len(done):,} for these cells")
+        raise InputError(f"`runs` must be from 1 to {_MAX_RUNS // len(done):,} for these cells")
     if runs < max(done.values()):
-        raise InputError(f"the checkpoint has {max(done.values()):,} runs a cell: raise --runs")
+        raise InputError(f"the checkpoint has {max(done.values()):,} runs a cell: raise `runs`")
 
 
 @contextmanager

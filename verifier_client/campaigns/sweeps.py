@@ -80,7 +80,7 @@ def panel(axis: str, bases: Sequence[Cell], kind: str, values: dict[str, Sequenc
         noise = noise_text(kind, flip_rate)
         cell = replace(base, noise=noise, shots=int(shots), n=int(n)).complete()
         if cell.protocol == "paper" and (limits := cell.plan.past_limits):
-            raise InputError(f"the paper's protocol is past {limits[0]}: use --protocols tight")
+            raise InputError(f"the paper's protocol is past {limits[0]}: use `protocols='tight'`")
         varying = "its own shots" if axis == "n" and not shots else f"{cell.shots:,} shots"
         facts = {"flip_rate": f"{100 * flip_rate:g}% flips", "shots": varying, "n": f"n = {cell.n}"}
         told = f"{cell.protocol}, τ = {base.tau:g}" if base.tau else cell.protocol

@@ -11,9 +11,11 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import NoReturn, TextIO
+from contextvars import copy_context
+from typing import Any, NoReturn, TextIO
 
 from shared.errors import InputError, MalformedReplyError, QverifyError
+from shared.flags import use_flags, with_flags
 from shared.outputs import NO_ROOM
 from verifier_client.cli.output import EXIT_BAD_INPUT, EXIT_NO_VERDICT, EXIT_REJECTED, Output
 from verifier_client.text import printable
@@ -33,18 +35,14 @@ _VERBS = {
     "jobs": "list, inspect or cancel jobs on a prover",
 }
 
-# Errors name Python's arguments, in backticks.
+# Messages name Python's arguments. These are the ones whose flag has another name.
 _FLAGS = {
-    "`num_bits`": "--bits",
-    "`bit_order`": "--bit-order",
-    "`calibration`": "--calibration",
-    "`observables`": "--observable",
-    "`qubits`": "--qubits",
-    "`minus_one_is`": "--minus-one-is",
-    "`input_qubits`": "--input-qubits",
-    "`sigma`": "--sigma",
-    "`trust_prover`": "--trust-prover",
+    "num_bits": "--bits",
+    "observables": "--observable",
+    "to_json()": "--json",
+    "verify": "`qverify verify`",
 }
+_MESSAGE_KEYS = {"reason", "explanation", "caveat", "notes"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -53,7 +51,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    # In a context of its own, so that Python called afterwards names arguments again.
+    return copy_context().run(_main, list(sys.argv[1:] if argv is None else argv))
+
+
+def _main(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every console has ⊕.
     try:
@@ -67,12 +69,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         _show("", sys.stdout)  # Flushes what the command itself wrote.
         if "--json" in arguments:
-            _show(json.dumps(output.data), sys.stdout)
+            _show(json.dumps(_with_flags_in_messages(output.data)), sys.stdout)
         if "--json" not in arguments or stream is sys.stderr:
-            _show(output.text, stream)
+            _show(with_flags(output.text), stream)
     except OSError as error:  # Stdout is on a full disk, and the result may have been paid for.
         _discard(sys.stdout)
-        _show("\n".join(dict.fromkeys([output.text, _failure(error).text])).strip(), sys.stderr)
+        both = "\n".join(dict.fromkeys([output.text, _failure(error).text]))
+        _show(with_flags(both).strip(), sys.stderr)
         return EXIT_NO_VERDICT
     return output.status
 
@@ -92,6 +95,7 @@ def _run(arguments: list[str]) -> Output:
             command.add_arguments(subparser)
             subparser.add_argument("--json", action="store_true", help="print one JSON object")
             subparser.set_defaults(run=command.run)
+            use_flags(subparser, _FLAGS)
     args = parser.parse_args(arguments)
     with ExitStack() as args.resources:
         output: Output = args.run(args)
@@ -117,10 +121,17 @@ def _failure(error: BaseException) -> Output:
         case _:
             status, reason = EXIT_NO_VERDICT, f"internal error: {error!r}"
     reason = "\n".join([reason, *getattr(error, "__notes__", [])])
-    for argument, flag in _FLAGS.items():
-        reason = reason.replace(argument, flag)
     verdict = "rejected" if status == EXIT_REJECTED else None
     return Output(f"qverify: {reason}", {"verdict": verdict, "reason": reason}, status)
+
+
+def _with_flags_in_messages(value: Any, key: str = "") -> Any:
+    """Other fields may hold the user's or the prover's text, which must stay as it is."""
+    if isinstance(value, dict):
+        return {name: _with_flags_in_messages(each, name) for name, each in value.items()}
+    if key not in _MESSAGE_KEYS or value is None:
+        return value
+    return with_flags(value) if isinstance(value, str) else list(map(with_flags, value))
 
 
 def _show(text: str, stream: TextIO) -> None:

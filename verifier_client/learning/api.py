@@ -43,7 +43,7 @@ def learn(
     """
     needs = Requirements(epsilon=epsilon, delta=delta)
     if epsilon < _LOWEST_EPSILON:
-        raise InputError(f"epsilon must be at least {_LOWEST_EPSILON} to learn, not {epsilon:g}")
+        raise InputError(f"`epsilon` must be at least {_LOWEST_EPSILON} to learn, not {epsilon:g}")
     known, rng = _shuffled_examples(
         examples_or_target(examples), epsilon=epsilon, delta=delta, seed=seed
     )

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from shared import bits
+from shared.text import variable_lines
 from verifier_client import text
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
 from verifier_client.text import table
 
-_SHOWN_STRINGS, _SHOWN_VARIABLES = 10, 8
+_SHOWN_STRINGS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,9 +66,10 @@ class Learned:
 
     def __str__(self) -> str:
         lines = [
-            "Not verified: this trusts the prover. For a certified parity, use `qverify verify`.",
+            "Not verified: this trusts the prover. For a certified parity, use `verify`.",
             f"Best parity found: {text.parity_name(self.parity)}. "
             f"It errs on about {self.parity_error:.1%} of inputs.",
+            *variable_lines(self.parity),
             self._predictor_line(),
         ]
         if not len(self.spectrum):
@@ -78,12 +80,6 @@ class Learned:
             f"Coefficients of size {self.resolution:.2g} or more: {len(self.spectrum):,}, with "
             f"about {weight:.0%} of the Fourier weight. The heaviest:"
         )
-        rows = [[f"{c:+.4f}", _brief_name(s)] for s, c in self.spectrum.terms()[:_SHOWN_STRINGS]]
+        terms = self.spectrum.terms()[:_SHOWN_STRINGS]
+        rows = [[f"{c:+.4f}", text.parity_name(bits.set_bits(s))] for s, c in terms]
         return "\n".join([*lines, table([["coefficient", "parity"], *rows])])
-
-
-def _brief_name(string: int) -> str:
-    variables = bits.set_bits(string)
-    if len(variables) <= _SHOWN_VARIABLES:
-        return text.parity_name(variables)
-    return f"{text.parity_name(variables[:_SHOWN_VARIABLES])} ⊕ … ({len(variables)} variables)"

@@ -13,7 +13,7 @@ QISKIT, Q0_FIRST = BIT_ORDERS = ("qiskit", "q0-first")
 
 def check_bit_order(bit_order: object) -> None:
     if bit_order is not None and bit_order not in BIT_ORDERS:
-        raise InputError(f'bit_order must be "{QISKIT}" or "{Q0_FIRST}", not {bit_order!r:.40}')
+        raise InputError(f'`bit_order` must be "{QISKIT}" or "{Q0_FIRST}", not {bit_order!r:.40}')
 
 
 def rearrange(counts: Counts, sources: Sequence[int | None]) -> Counts:

@@ -79,11 +79,11 @@ def rectify(
 
 def _check_request(top: int | None, theta: float | None, method: str) -> None:
     if method not in METHODS:
-        raise InputError(f"method must be {' or '.join(METHODS)}, not {method!r}")
+        raise InputError(f"`method` must be {' or '.join(METHODS)}, not {method!r}")
     if top is not None and theta is not None:
         raise InputError("give top or theta, not both")
     if top is not None and not (isinstance(top, Integral) and 1 <= top <= MAX_TOP):
-        raise InputError(f"top must be a whole number from 1 to {MAX_TOP:,}, not {top}")
+        raise InputError(f"`top` must be a whole number from 1 to {MAX_TOP:,}, not {top}")
     if theta is not None:
         list_size(theta)
 

@@ -17,6 +17,7 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from shared.errors import InputError, MalformedReplyError, NoVerdictError
+from shared.flags import with_flags
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
 from shared.outputs import writable, write_output
 from shared.targets.loading import as_target
@@ -82,7 +83,7 @@ class Prover:
         if not 0 < timeout <= _MAX_TIMEOUT:
             raise InputError(f"the time-out must be above 0 and at most {_MAX_TIMEOUT:,} seconds")
         if resume is not None and not re.fullmatch("[0-9a-f]{24}", resume):
-            raise InputError("--resume takes the 24-character key that an interrupted run printed")
+            raise InputError("`resume` takes the 24-character key that an interrupted run printed")
         token = (token or os.environ.get("QVERIFY_TOKEN", "")).strip()
         self._endpoint = Endpoint(url, token=token, allow_http=allow_http, ca_file=ca_file)
         self._timeout = timeout
@@ -247,7 +248,7 @@ class Prover:
         if not self._keys.all_on_disk:
             self._say(f"The job's key cannot be saved. {self._keys.hint}")
         elif ticket.inherited:
-            self._say("Collecting the job of an earlier run; --fresh would start a new one")
+            self._say("Collecting the job of an earlier run; `fresh=True` would start a new one")
         keyed = {"Idempotency-Key": ticket.key}
         if ticket.key == f"{self._resumed}-1":
             keyed["If-Match"] = "*"
@@ -266,7 +267,7 @@ class Prover:
 
     def _say(self, text: str) -> None:
         if self._progress:
-            print(text, file=sys.stderr)
+            print(with_flags(text), file=sys.stderr)
 
     def _ask(self, model: type[_Reply], path: str, content: bytes | None = None) -> _Reply:
         body = self._waiter().fetch(path, content, _JSON, max_bytes=_MAX_LISTING_BYTES)

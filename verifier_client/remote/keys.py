@@ -59,7 +59,7 @@ class Keys:
         if name is None:
             return hint
         where = ". From another machine, give" if self.all_on_disk else " with"
-        return f"{hint}{where} its key (`resume` in Python): --resume {name}"
+        return f"{hint}{where} its key: `resume='{name}'`"
 
     def take(self, path: str, content: bytes) -> Ticket:
         """Return a request's key, which is on disk by then."""

@@ -40,7 +40,7 @@ class Endpoint:
             if self.url.scheme == "http" and not (self._is_local or allow_http):
                 raise InputError(
                     f"the token would reach {self.url.host} unencrypted: use https://, "
-                    "or --allow-http on a network that you trust"
+                    "or `allow_http=True` on a network that you trust"
                 )
             self._headers["Authorization"] = f"Bearer {token}"
         try:

@@ -91,7 +91,7 @@ class Waiter:
                 if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                     self.may_have_job = was_heard
                     if "CERTIFICATE_VERIFY" in trouble:
-                        trouble += "; name the certificate's authority with --ca-file"
+                        trouble += "; name the certificate's authority with `ca_file`"
             failing_since = failing_since or time.monotonic()
             patience = _PATIENCE_REACHED if self.may_have_job else _PATIENCE_UNREACHED
             if not self._has_job and time.monotonic() - failing_since > patience:

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from shared.flags import with_flags
 from shared.outputs import write_output
 from verifier_client.text import printable
 
@@ -21,7 +22,7 @@ def write_page(path: str | Path, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count="{:,}".format, percent=percent)
+    environment.filters.update(count="{:,}".format, percent=percent, message=with_flags)
     page = environment.get_template(template).render(version=version("qverify"), **values)
     write_output(path, page)
 

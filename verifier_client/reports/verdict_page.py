@@ -7,6 +7,7 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats
+from shared.text import variable_lines
 from verifier_client import text
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
@@ -53,6 +54,7 @@ def write_verdict_report(path: str | Path, verdict: Verdict) -> None:
         verdict=verdict,
         needs=verdict.requirements,
         wording=text,
+        variable_lines=variable_lines,
         answer=bits.to_text(bits.from_set_bits(verdict.parity or []), verdict.n),
         headline=_HEADLINES.get(support.finding if support else "", "No answer could be certified"),
         listed_weight=min(1.0, (spectrum.coefficients**2).sum()) if spectrum else 0.0,

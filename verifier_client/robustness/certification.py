@@ -107,7 +107,7 @@ def certify(
         save: Where to write the prover's reply before anything is done with it.
     """
     if prover is None and (trust_prover or save is not None):
-        raise InputError("trust_prover and save go with a prover")
+        raise InputError("`trust_prover` and `save` go with a prover")
     if prover is None and sigma is None:
         return certify_exact(
             model, inputs, labels=labels, norm=norm, effort=effort, rotation=rotation, **options

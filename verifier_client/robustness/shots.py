@@ -42,7 +42,7 @@ def harmless_angle(*, probability: float, num_qubits: int) -> float:
 
 def require_between(name: str, value: float, low: float, high: float) -> None:
     if not low < value < high:
-        raise InputError(f"{name} must be above {low:g} and below {high:g}, not {value:g}")
+        raise InputError(f"`{name}` must be above {low:g} and below {high:g}, not {value:g}")
 
 
 def _hoeffding_shots(margin: float, exponent: float) -> int:

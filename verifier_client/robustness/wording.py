@@ -32,7 +32,7 @@ def describe(found: Certification) -> str:
     rows = result_rows(found)
     parts = [f"{headline(found)}\n{setting(found)}", text.table(rows[: 1 + _MAX_PRINTED_ROWS])]
     if (hidden := len(found.results) - _MAX_PRINTED_ROWS) > 0:
-        parts[-1] += f"\n… and {hidden:,} more, which --json and --report list."
+        parts[-1] += f"\n… and {hidden:,} more, which `to_json()` and the report list."
     if found.labels or hidden > 0:
         parts.append(text.table(accuracy_rows(found)))
     return "\n\n".join([*parts, "\n".join(notes(found))])
@@ -78,7 +78,7 @@ def notes(found: Certification) -> list[str]:
         more = ", …" * (len(found.disagreements) > _MAX_PRINTED_ROWS)
         lines.append(
             f"The counts give another class than the model does on the inputs {listed}{more}: the "
-            "prover is too noisy, or ran something else. --trust-prover certifies its device."
+            "prover is too noisy, or ran something else. `trust_prover=True` certifies its device."
         )
     if found.provenance:
         lines.append(text.describe_provenance(found.provenance))

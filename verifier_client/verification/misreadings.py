@@ -11,7 +11,7 @@ LABEL_FIRST = (
     "The label may be the first column of the examples, which shifts the column order: put it "
     "last, or name it y in a header."
 )
-Q0_FIRST = "If qubit 0 is leftmost in them, pass --bit-order q0-first (bit_order= in Python). "
+Q0_FIRST = "If qubit 0 is leftmost in them, pass `bit_order='q0-first'`. "
 _FIT = "the samples fit the function when their bits are"
 _COLUMNS = "Check the examples' column order (x0 first, the label last) and which qubit is which."
 

@@ -57,7 +57,7 @@ class PaperProtocol:
                 f"{available:,}; the default protocol needs far fewer"
             )
         if (needs.min_weight or 0) > 1 - needs.promised_tau**2:
-            raise InputError("the paper's protocol proves a weight of 1 − τ²: lower --min-weight")
+            raise InputError("the paper's protocol proves a weight of 1 − τ²: lower `min_weight`")
         self._rng = np.random.default_rng(seed)
         if isinstance(source, Examples):
             source, self._rng = uniformity.shuffle(source)

@@ -23,7 +23,6 @@ _RANK_SURPLUS = 30
 _WIDEST_COUNTED = 200  # Capping n keeps 2ⁿ a float, and only makes repeats look likelier.
 _TILTS = np.geomspace(0.002, 0.99, 24)  # Any gives a valid bound, and one is close to the best.
 _STEEPEST = 8  # A tilt of e^-8 is as good as zero.
-_MOST_NAMED = 8
 # These cap the work on the parities that f depends on, at about a second.
 _MOST_STRINGS, _MOST_PAIRED_STRINGS, _MOST_FORMS, _MOST_ROWS = 4096, 64, 10, 100_000
 
@@ -103,7 +102,7 @@ def _bias_fault(bias: Bias, num_rows: int) -> str | None:
     if len(columns) == 2:
         fact = f"x{columns[0]} and x{columns[1]} agree in {1 - ones:.1%}"
     else:
-        fact = f"{_name(columns)} is 1 in {ones:.1%}"
+        fact = f"{parity_name(columns)} is 1 in {ones:.1%}"
     return f"{fact} of {num_rows:,} rows, not half. {_likely_cause(columns)}"
 
 
@@ -149,8 +148,8 @@ def _rank_fault(shuffled: Examples) -> str | None:
         if column in basis:
             columns = [*bits.set_bits(basis.include(column)), index]
             return (
-                f"x{index} is constant, a copy or a XOR of others: {_name(columns)} is the same "
-                f"in all {len(first)} rows tried. {_likely_cause(columns)}"
+                f"x{index} is constant, a copy or a XOR of others: {parity_name(columns)} is "
+                f"the same in all {len(first)} rows tried. {_likely_cause(columns)}"
             )
         basis.include(column)
     return None
@@ -176,12 +175,6 @@ def _weight_fault(examples: Examples) -> str | None:
             f"{due[worst]:.1%}. Were rows drawn or filtered by their Hamming weight?"
         )
     return None
-
-
-def _name(columns: list[int]) -> str:
-    if len(columns) <= _MOST_NAMED:
-        return parity_name(columns)
-    return f"{parity_name(columns[:2])} ⊕ … ⊕ x{columns[-1]} ({len(columns)} columns)"
 
 
 def _likely_cause(columns: list[int]) -> str:

@@ -173,7 +173,8 @@ def _prepare(device: BackendV2, task: Task, max_seconds: int) -> Prepared:
         raise BackendError(
             f"the job needs about {seconds:,.0f} s on {device.name}, too much for the time cap of "
             f"{max_seconds:,} s, which holds about {int(share * packing.billed_shots):,} of its "
-            f"{packing.billed_shots:,} shots: ask for fewer, or raise --max-device-seconds"
+            f"{packing.billed_shots:,} shots: ask for fewer, or raise the prover's "
+            "QPROVER_MAX_DEVICE_SECONDS"
         )
     packed = io.BytesIO()
     qpy.dump(circuits, packed)

@@ -63,7 +63,7 @@ class Schedule:
             raise InputError(f"there is nothing to run. On {cell.backend}: {reason}")
         unknown = [pair[0] for pair, seconds in self._seconds_per_job.items() if seconds is None]
         if unknown and self.seconds_budget is not None:
-            raise InputError(f"{unknown[0]} cannot estimate its seconds: use --shot-budget")
+            raise InputError(f"{unknown[0]} cannot estimate its seconds: use `shot_budget`")
 
     def most(self, backend: str) -> tuple[int, float | None]:
         """Return the shots and seconds that a device still needs if none of its cells fails."""
@@ -78,8 +78,8 @@ class Schedule:
         if all(obstacles) and not self.trials.by_run:
             cheapest = f"a cell takes {self.runs * self.trials.terms.shots:,} shots"
             raise InputError(
-                f"the budget is too small for any cell ({cheapest}): raise it, or lower --runs "
-                "or --shots"
+                f"the budget is too small for any cell ({cheapest}): raise it, or lower `runs` "
+                "or `shots`"
             )
 
     def stages(self, on_scored: Callable[[Score], None]) -> Iterator[Stage]:

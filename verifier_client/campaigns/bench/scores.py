@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal
 
+from shared.flags import with_flags
 from verifier_client.campaigns.bench.trials import Cell, Trial
 from verifier_client.campaigns.tallies import interval
 
@@ -54,7 +55,8 @@ class Score:
         if self.passed or self.unrun:
             return self.why_unrun
         causes = ["error"] if self.status == "error" else ["wrong", "rejected"]
-        return next(t.reason for cause in causes for t in self.trials if t.outcome == cause)
+        worst = next(t for cause in causes for t in self.trials if t.outcome == cause)
+        return with_flags(worst.reason)
 
     @property
     def fewest_shots(self) -> int | None:

@@ -94,13 +94,13 @@ def load_problem(source: Any, inputs: Any, options: ModelOptions) -> Problem:
 def _require_kind(model: Model, kind: str | None) -> None:
     if kind == "features" and not model.program.inputs:
         raise InputError(
-            "the model has no `input`s or parameters, so it takes amplitudes (--inputs). "
+            "the model has no `input`s or parameters, so it takes amplitudes (`inputs`). "
             "To certify features, include their encoding in the model, and leave them unbound"
         )
     if kind == "amplitudes" and model.program.inputs:
         raise InputError(
             f"the model has the unbound parameter {model.program.inputs[0]}, so it takes features "
-            "(--features), not amplitudes"
+            "(`features`), not amplitudes"
         )
 
 

@@ -96,7 +96,7 @@ def _from_file(path: Path) -> Any:
             return numbers(array, "inputs")
     names, table = read_numbers(path)
     if stray := label_columns(names):
-        raise InputError(f"{path}: its column {stray[0] + 1} holds labels: give them with --labels")
+        raise InputError(f"{path}: its column {stray[0] + 1} holds labels: give them with `labels`")
     return table.T if table.shape[1] == 1 else table
 
 
