@@ -30,6 +30,7 @@ def excitations(rng):
         (lambda _: dicke(20, 3), "readout:0.005", 400, "seen too seldom"),
         (excitations, "none", 500, "light strings"),
         (lambda _: from_weights([math.exp(-x / 6) for x in range(64)]), "none", 4000, "steady"),
+        (lambda _: {"0" * 10: 1}, "readout:0.14", 2000, "product state"),
         (lambda _: {"0": 0.95, "1": 0.05}, "none", 1000, "steady"),
     ],
 )

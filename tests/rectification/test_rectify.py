@@ -51,6 +51,13 @@ def test_finds_a_string_that_was_never_seen_in_a_large_background(rng):
     assert result.noise.background == pytest.approx(0.96, abs=0.02)
 
 
+def test_guesses_a_cluster_that_is_too_small_to_prove(rng):
+    peak = bits.random_rows(1, 100, rng)
+    near = peak ^ bits.pack(np.arange(100) // 33 == np.arange(-1, 2)[:, None])
+    result = rectify(Counts.from_rows(np.vstack([near, bits.random_rows(9, 100, rng)]), 100), top=1)
+    assert (result.reading, result.strings[0].bits) == ("no peak", texts(peak, 100)[0])
+
+
 def test_reports_asymmetric_flips(rng):
     counts = noisy_counts(*spectrum_of("ip4", 64, rng), 64, "asymmetric:0.03,0.12", 3000, rng)
     noise = rectify(counts).noise

@@ -11,7 +11,7 @@ from verifier_client.data import Counts
 from verifier_client.rectification.estimate import FAINT_SHOTS, Estimate
 from verifier_client.rectification.fitting import Fit
 from verifier_client.rectification.mixture import Mixture, thin
-from verifier_client.rectification.peaks import find_peaks
+from verifier_client.rectification.peaks import densest_string, find_peaks
 from verifier_client.rectification.result import Finding, FittedNoise
 from verifier_client.rectification.rotation import MIN_PEERS
 from verifier_client.rectification.unfolding import Qubits, unfold
@@ -25,6 +25,7 @@ _TOLERANCE = 0.03  # The share of the shots that a wrong reading may misplace.
 _MARGIN = 0.9  # Times √n bits, below Shannon's limit: there the peaks' noisy copies fill the space.
 _EVEN_PEAKS = 0.9  # The effective number of peaks, as a share of their number.
 _READOUT_RATE = 0.09  # Readout alone is seldom worse.
+_GATE_RATE = 0.11
 
 
 def explain(samples: Counts, rng: np.random.Generator) -> Finding:
@@ -34,7 +35,9 @@ def explain(samples: Counts, rng: np.random.Generator) -> Finding:
     fit = find_peaks(searched, rng)
     centres = bits.pack(fit.mixture.centres)
     if _is_pure_noise(fit, searched):
-        return Finding("no peak", Estimate.of(centres[:0], np.zeros(0)), None, centres)
+        # Where strings recur, the commonest are the better guesses.
+        guesses = centres if searched.counts.max() > 2 else densest_string(searched, rng)
+        return Finding("no peak", Estimate.of(centres[:0], np.zeros(0)), None, guesses)
     objection: str | None = "no few peaks stand out"
     if len(centres):
         weighed = thin(samples, _WEIGHING_CELLS // (n + fit.tally.shots.size), rng)
@@ -47,7 +50,7 @@ def explain(samples: Counts, rng: np.random.Generator) -> Finding:
     counted = Estimate.of(samples.rows, samples.counts.astype(float))
     caveat = (
         f"The counts are too broad to separate from noise: {objection}. To correct them, give a "
-        "calibration of the readout (--calibration, or calibration= in Python)."
+        "calibration of the readout."
     )
     return Finding("frequencies", counted, FittedNoise.of(np.zeros((2, n)), 0.0), centres, caveat)
 
@@ -69,7 +72,8 @@ def _objection(fit: Fit, qubits: Qubits, estimate: Estimate, samples: Counts) ->
     mixture, seen, total = fit.mixture, samples.counts, samples.total
     n, due = samples.num_bits, total * np.exp(fit.tally.log_chances)
     # Counting can be right only about strings that recur (Good and Turing).
-    if seen[seen > 1].sum() < _TOLERANCE * total:
+    recurring = seen[seen > 1].sum() / total
+    if recurring < _TOLERANCE:
         return None
     if fit.hollow:
         return "the fitted peaks are seen too seldom"
@@ -83,14 +87,17 @@ def _objection(fit: Fit, qubits: Qubits, estimate: Estimate, samples: Counts) ->
     steady = n - qubits.varying.sum()
     if steady < max(MIN_PEERS, n / 2):
         return "too few qubits are steady enough to show the noise"
-    shares = estimate.shots / estimate.shots.sum()
+    shares, rate = estimate.shots / estimate.shots.sum(), qubits.mean_rates.mean()
     entropy = _entropy(shares) + _entropy(qubits.mean_rates) + _entropy(1 - qubits.mean_rates)
     # Equal peaks come from a symmetry, as in Simon's algorithm; a broad spread has no such edge.
     even = 1 / (shares @ shares) > _EVEN_PEAKS * len(shares) and steady == n
-    if entropy > n - _MARGIN * math.sqrt(n) and not (
-        even and qubits.mean_rates.mean() < _READOUT_RATE
-    ):
+    if entropy > n - _MARGIN * math.sqrt(n) and not (even and rate < _READOUT_RATE):
         return "the peaks and their noise would crowd each other"
+    # Errors this common come from gates, and those strike some shots much harder than others.
+    independent = len(mixture.level_shares) == 1 and mixture.background < _TOLERANCE
+    lone = mixture.weights.max() > 2 / 3
+    if lone and independent and rate > _GATE_RATE and recurring > 1 / 2:
+        return "they look more like a product state than like a device's errors"
     return None
 
 

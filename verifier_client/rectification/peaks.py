@@ -15,6 +15,7 @@ MAX_PEAKS = 256
 _START_ROWS = 2048
 _MAX_ROUNDS = 8
 _NEW_PEAKS = 24
+_BANDWIDTH = 0.1  # A share of the bits.
 _LOW_RATE, _HIGH_RATE = 0.02, 0.4
 # Where EM starts the noise levels: quiet, noisy, decayed and nearly lost shots.
 _LEVEL_FLIPS = np.array([[0, 0], [0.1, 0.1], [0.02, 0.35], [0.3, 0.3]])
@@ -63,6 +64,17 @@ def _starts(samples: Counts, rng: np.random.Generator) -> list[Mixture]:
         Mixture.around(read[densest[:1]], flip_rate=min(_HIGH_RATE, 2 * rates[densest[0]])),
         Mixture.around(majority[None], flip_rate=_HIGH_RATE),
     ]
+
+
+def densest_string(samples: Counts, rng: np.random.Generator) -> Rows:
+    """Climb by mean shift: the best guess where the samples are too few to prove a peak."""
+    samples = thin(samples, MAX_PEAKS, rng)
+    n, rows = samples.num_bits, samples.rows
+    signs = 2.0 * bits.unpack(samples.rows, n) - 1
+    for _ in range(_MAX_ROUNDS):
+        kernel = np.exp(bits.distances(rows, samples.rows) / (-_BANDWIDTH * n)) * samples.counts
+        rows = bits.pack(kernel @ signs > 0)
+    return rows[[kernel.sum(axis=1).argmax()]]
 
 
 def _commonest(samples: Counts) -> Bits:

@@ -73,8 +73,8 @@ def _split_shares(mixture: Mixture) -> Floats:
 
 def _has_many_distant_peaks(mixture: Mixture) -> bool:
     rows = bits.pack(mixture.centres)
-    close = bits.distances(rows, rows) <= MIN_PEERS
-    return bool((close @ mixture.weights).max() < mixture.weights.sum() / (MIN_PEERS + 1))
+    close = np.tril(bits.distances(rows, rows) <= MIN_PEERS, -1).any()
+    return not close and bool(mixture.weights.max() < mixture.weights.sum() / (MIN_PEERS + 1))
 
 
 def _by_direction(rates: Floats, shares: Floats, level: float, usual: float) -> Floats:
