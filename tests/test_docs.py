@@ -1,4 +1,5 @@
-"""Runs each page's `sh` and `python` blocks in order. `console` blocks are for reading."""
+"""Runs each page's `sh` and `python` blocks in order, and looks for its `output` blocks in what
+they print. `console` blocks are for reading."""
 
 import os
 import re
@@ -12,6 +13,12 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+OUTPUT = re.compile(r"^```output\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def wording(text):
+    """Text without its line breaks and numbers, which may differ between machines."""
+    return " ".join(re.sub(r"\d+([.,]\d+)*", "#", text).split())
 
 
 def name(page):
@@ -36,6 +43,9 @@ def test_examples_run(page, tmp_path):
         timeout=300,
     )
     assert run.returncode == 0, run.stdout + run.stderr
+    for shown in OUTPUT.findall(page.read_text()):
+        for excerpt in shown.split("…"):
+            assert wording(excerpt) in wording(run.stdout)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
