@@ -99,7 +99,7 @@ def mixed_steps(gate: Instruction, num_qubits: int) -> Iterator[Fixed | Turn]:
     if len(gate.qubits) > _MAX_SUPEROPERATOR_QUBITS and not gate.condition:
         yield KrausSum([(block, mirror(block)) for block in blocks])
     else:  # Controls are measured bits, so it does not matter what happens where the sides differ.
-        matrix = sum(np.kron(kraus.conj(), kraus) for kraus in gate.matrices)
+        matrix = np.sum([np.kron(kraus.conj(), kraus) for kraus in gate.matrices], axis=0)
         other = mirror(blocks[0])
         yield Block(gate.qubits + other.targets, matrix, gate.condition + other.controls)
 

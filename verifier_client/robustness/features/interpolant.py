@@ -52,8 +52,9 @@ def _affine_in(angle: Angle) -> set[int] | None:
 def plan_grid(margin: Margin, radius: float, *, tolerance: float) -> Grid:
     """Interpolating an axis magnifies the errors of the later ones by its Lebesgue constant."""
     reaches = margin.frequencies(radius) * radius
-    share = tolerance / max(1, np.count_nonzero(reaches))
-    nodes, error, magnified = {}, 0.0, 1.0
+    share = tolerance / max(1, int(np.count_nonzero(reaches)))
+    nodes: dict[int, int] = {}
+    error, magnified = 0.0, 1.0
     for feature, reach in enumerate(reaches.tolist()):
         count, missed = 1, reach
         while magnified * missed > share and count < _MAX_NODES:
