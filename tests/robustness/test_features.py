@@ -321,6 +321,7 @@ def test_columns_are_matched_by_name_or_else_in_order(certify, table):
         ("b,other\n1,2\n", None, "but is column 1"),
         ("width,label\n0.5,1\n", None, "holds labels"),
         ("1,2\nnan,2\n", None, "row 2"),
+        ("name,a,b\nrose,1.5,2.5\nTotal,1.5,2.5\n", None, "line 3 sums up"),
         ("1,2j\n", None, "features are real"),
         ("1,2\n", "qubit q; bit c; c = measure q;", "so it takes amplitudes"),
         ("1,2\n", TWO_FEATURES.format("qubit r; rx(a * b) r;"), "no gate that uses a feature"),

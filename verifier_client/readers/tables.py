@@ -18,6 +18,7 @@ from verifier_client.readers.layout import Block, num_filled
 
 _BLOCK_CHARACTERS = 1 << 18
 _INDEX_NAME = re.compile(r"|index|idx|id|row|unnamed: \d+(\.\d+)?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 
 Chooser = Callable[[list[str]], list[int] | None]
 Numbers = tuple[list[str] | None, NDArray[Any]]
@@ -114,6 +115,8 @@ def _table_numbers(table: Table, columns: Chooser | None) -> Numbers:
     rows = []
     marks: dict[str, str] = {}  # Where a point and a comma first appear.
     for line, cells in table:
+        if chosen and any(_SUMMARY.fullmatch(bare(cell)) for cell in cells):
+            raise InputError(f"line {line} sums up the other rows, and is not data: remove it")
         cells = [cells[at] for at in places] if chosen else cells[first:]
         rows.append(_row_numbers(table, line, cells, places))
         for mark in {".", ","} - marks.keys():
