@@ -199,6 +199,8 @@ def test_a_job_is_sent_once_and_charged_what_it_used(world):
     assert json.loads(b"".join(world.store.reply(job)))["remote_job_id"] == "remote-0"
     assert world.service.sent[0].cap is None
     assert not world.said("waiting")
+    assert job.quota_bytes == world.store.get(world.add()).quota_bytes == 0
+    world.store.discard_unsent()
     assert (world.run(job.id), world.cost) == (job, (1, SHOTS, 7, 0))
 
 

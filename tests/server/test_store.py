@@ -1,19 +1,22 @@
 """Two stores on one database stand for two servers."""
 
+import shutil
 import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 
 from prover_server.jobs import schema
 from prover_server.jobs.database import open_database
+from prover_server.jobs.disk import DiskFullError
 from prover_server.jobs.ledger import Allowance, Balance, BudgetError, QuotaError
 from prover_server.jobs.orders import Order
-from prover_server.jobs.store import Job, Store
+from prover_server.jobs.store import Job, QueueFullError, Store
 from prover_server.settings import Settings, StateSettings
 from shared.errors import InputError
 
@@ -92,6 +95,45 @@ def test_a_job_that_cannot_be_enqueued_is_neither_recorded_nor_charged(connect):
     with pytest.raises(SystemExit):
         add(store, enqueue=lambda _: sys.exit())
     assert (store.unfinished(), store.balance().shots) == ([], 0)
+
+
+def test_seconds_are_charged_once_and_an_ended_job_is_not_changed(connect):
+    store = open_store(connect, seconds=50)
+    job_id = add(store)
+    assert claim(store, job_id, seconds=50)
+    assert not claim(store, add(store), seconds=1)
+    assert store.update(job_id, detail="sent")
+    store.finish(job_id, "failed")
+    assert not store.update(job_id, detail="again")
+    race(connect, lambda each: each.settle(job_id, 7))
+    assert (store.balance().spent_seconds, store.balance().held_seconds) == (7, 0)
+
+
+def test_discarding_frees_only_the_keys_of_unsent_jobs(connect):
+    store = open_store(connect)
+    sent, _ = add(store, key="sent"), add(store, key="unsent")
+    claim(store, sent)
+    store.discard_unsent()
+    assert (store.with_key("sent").id, store.with_key("unsent")) == (sent, None)
+
+
+def test_a_tokens_queue_and_listing_are_its_own(connect):
+    store = Store(connect(), Allowance(max_queue=1, storage_bytes=1, shots=75))
+    job_id = add(store)
+    with pytest.raises(QueueFullError):
+        add(store)
+    assert [job.id for job in store.newest("", limit=9, offset=0)] == [job_id]
+
+
+def test_a_result_is_not_written_to_a_disk_without_room_for_it(tmp_path, monkeypatch):
+    database = open_database(StateSettings(state=tmp_path))
+    store = open_store(lambda: database)
+    job_id = add(store)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(DiskFullError):
+        store.finish(job_id, "done", reply=b"shots")
+    assert store.finish(job_id, "failed")
+    database.engine.dispose()
 
 
 def test_a_budget_and_a_quota_may_be_used_to_the_last_and_no_further():
