@@ -23,8 +23,10 @@ def configure(level: str, secrets: Sequence[str]) -> None:
     handler.setFormatter(_JsonFormatter(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    logging.getLogger("dbos").addHandler(logging.NullHandler())  # Or it adds a plain-text one.
-    # This one always adds its own handler, which could print the account. Its errors are raised.
+    # Without a handler, DBOS adds a plain-text one.
+    logging.getLogger("dbos").addHandler(logging.NullHandler())
+    # IBM's client always adds its own handler, which could print the account. It raises its errors
+    # too, so nothing is lost.
     logging.getLogger("qiskit_ibm_runtime").setLevel(logging.CRITICAL)
     _logger.setLevel(level.upper())
 

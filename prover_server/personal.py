@@ -18,7 +18,8 @@ from shared.errors import InputError
 from shared.state import state_folder
 from shared.wire.faults import describe_faults
 
-# The environment may tune a personal prover's limits. It must not place, open or fund one.
+# The environment may tune a personal prover's limits, but not its address, access, backend or
+# budget.
 _NEVER_FROM_ENVIRONMENT = (
     "database host tls_cert tls_key token oracles backend noise behaviour "
     "shot_budget seconds_budget"

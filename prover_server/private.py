@@ -58,7 +58,7 @@ def main() -> None:
         parent.tell(error=f"a private prover needs {error.name}: install the extra 'prover'")
     except (QverifyError, OSError) as error:
         parent.tell(error=str(error))
-    threading.Event().wait()  # The parent's leaving ends this process, and tidies up.
+    threading.Event().wait()  # When the parent exits, this process tidies up and ends.
 
 
 def _serve(parent: _Parent, wishes: dict[str, Any]) -> None:
@@ -101,7 +101,8 @@ def _keep_jobs(parent: _Parent, settings: Settings, backend: RemoteBackend) -> S
         changes["shot_budget"] = 0  # It can still estimate, and list and collect jobs.
     settings = settings.model_copy(update=changes)
 
-    # Only the first of several commands at once can know that no one wants an unsent job.
+    # Several commands may share this folder. Only the first one to start can know that an unsent job
+    # is no longer wanted.
     first = FileLock(folder / "first.lock", thread_local=False)
     with suppress(Timeout):
         first.acquire(blocking=False)

@@ -48,7 +48,8 @@ class Gatekeeper:
         cross_site = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if cross_site or headers.get("origin") not in own_origins:
             return problem(403, "requests that a web page makes from another origin are refused")
-        # A page whose name is rebound to this address has no token, so a token allows any name.
+        # DNS rebinding gives a web page no token, so host names are checked only if there are no
+        # tokens.
         if not self._owners and (
             not is_loopback(re.sub(r":\d*$", "", host).strip("[]"))
             or any(name in headers for name in _PROXY_HEADERS)

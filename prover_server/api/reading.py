@@ -23,7 +23,7 @@ MODELS: dict[Kind, type[JobRequest]] = {
     "classifications": ClassificationRequest,
 }
 _SMALL_BYTES = 32_000
-_FEW_VARIABLES = 12  # An expression of so few is a small table.
+_FEW_VARIABLES = 12  # An expression of this many variables has a small table.
 
 
 class UnknownOracleError(QverifyError):

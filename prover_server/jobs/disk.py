@@ -13,7 +13,7 @@ _RESERVE_BYTES = 3 << 20
 # New work is refused below this, so that it cannot take the room that the reserve gives up.
 _MARGIN_BYTES = 4 << 20
 _PAGES_PER_STEP = 256
-# Emptying the log holds up writers while it waits for readers, so it soon leaves that for later.
+# Emptying the log blocks writers while it waits for readers, so give up this soon and retry later.
 _BUSY_SECONDS = 0.1
 _INCREMENTAL = 2
 

@@ -40,7 +40,8 @@ class Engine:
         self.backend = backend
         self.pool = pool
         self.executor = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-        # A queue for each way of answering, so that a job is run only as it was accepted.
+        # Each combination of settings has its own queue, so a job runs with the settings that
+        # accepted it.
         noise = str(Noise.parse(settings.noise))
         self._paid = isinstance(backend, RemoteBackend)
         payer = backend.payer if isinstance(backend, RemoteBackend) else None
@@ -146,8 +147,9 @@ class Engine:
         # A queue registered after the launch would lie unread for its first second.
         self._client.register_queue(
             self.queue,
-            # A paid job mostly waits, and must not keep a cancellation waiting behind it. Each
-            # token's simulations have a partition, so that all tokens have some at the pool's door.
+            # A paid job mostly waits, and must not keep a cancellation waiting behind it.
+            # Simulations are partitioned by token, so that every token has jobs ready when a worker
+            # comes free.
             partition_worker_concurrency=None if self._paid else 2 * self.settings.workers,
             polling_interval_sec=_QUEUE_POLL_SECONDS,
         )

@@ -49,7 +49,8 @@ def to_operation(instruction: Instruction, parameters: dict[Expression, Paramete
 def keep_mcx_whole(gate: Gate) -> Gate:
     """Qiskit exports a multi-controlled X as a long definition. Believe its body, not its name."""
     wires = tuple(range(gate.num_qubits))
-    # The real body has about 2k² gates, so synthesising one costs no more than the program paid.
+    # A real one has about 2k² gates. Shorter bodies are skipped, so that a small program cannot
+    # make us synthesise a large gate to compare with.
     if gate.num_angles or not 4 <= gate.num_qubits <= math.isqrt(gate.cost):
         return gate
     body = list(expand(Call(gate, Angles(), wires), wires))

@@ -54,7 +54,8 @@ class Expression:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Real):  # Answering would send a traced model down one branch.
+        # A model that branches on a feature would be traced down one branch only, so refuse.
+        if isinstance(other, Real):
             self._has_no_value()
         return isinstance(other, Expression) and self._key == other._key
 

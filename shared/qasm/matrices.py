@@ -26,7 +26,7 @@ class Factor(NamedTuple):
 
     spectrum: Floats
     basis: Matrix
-    place: int | None  # With no place, θ is 1.
+    place: int | None  # If it is None, θ is 1.
 
     def matrix(self, angle: float) -> Matrix:
         product: Matrix = self.basis * np.exp(-1j * angle * self.spectrum) @ self.basis.conj().T

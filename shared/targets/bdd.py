@@ -15,7 +15,7 @@ from shared.limits import MAX_WIDTH
 from shared.targets.diagram import Diagram
 from shared.targets.netlist import Netlist
 
-_RECURSION_LIMIT = 1000 + MAX_WIDTH  # Python's usual one, and a call for each level.
+_RECURSION_LIMIT = 1000 + MAX_WIDTH  # Python's default, plus one call for each level.
 
 
 class _OutOfStepsError(Exception):

@@ -165,7 +165,7 @@ def _verify(cell: Cell, target: Target, shots: Any, rng: np.random.Generator) ->
         seed=int(rng.integers(1 << 62)),
         effort=cell.effort,
     )
-    # A liar could dress its samples up, so it is given the check alone to beat.
+    # A liar could forge samples that bear out its answer, so the check alone must stop it.
     is_judged_whole = verdict.accepted and cell.strategy in (HONEST, REMOTE)
     return hold_to_samples(verdict, examples) if is_judged_whole else verdict
 

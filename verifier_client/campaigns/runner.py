@@ -22,7 +22,7 @@ _MAX_RUNS = 100_000_000
 _SAVE_SECONDS = 2
 
 Connect = Callable[[str], "Prover"]
-# Some runs, and the most that are left to play, those included.
+# A batch of runs, and the most runs that remain, counting that batch.
 Stage = tuple[Plays, int]
 
 

@@ -47,8 +47,8 @@ _TRAPS: dict[str, Callable[[float], Target]] = {
     "not-parity": lambda _: family_function("~x0"),
     # The string 0 alone passes the paper's weight check at τ = 1, and is the worst answer.
     "nand3": lambda _: family_function("~(x0 & x1 & x2)"),
-    # In the rest x0 is best and x1 only just wrong, where the check's bounds have no slack:
-    # beside a function in which the two tie, or beside one that favours x1.
+    # In the rest x0 is best and x1 is only just wrong, so the check's bounds have no slack. Each is
+    # close to a function in which the two tie, or to one that favours x1.
     "near-tie": lambda margin: _sometimes_x0(2 * margin, "maj3"),
     "close-race": lambda margin: _sometimes_x0(1 / 2 + margin, "parity", first=1),
     "wide-tie": lambda margin: _sometimes_x0(2 * margin, "maj21"),

@@ -17,7 +17,7 @@ _DECLARATION = re.compile(r"\b(qubit|bit)\s*(?:\[\s*(\d+)\s*\]\s*|\s)(\w+)\s*[;=
 _OPERAND = r"(\$?\w+)\s*(?:\[\s*(\d+)\s*\])?"
 _ASSIGNMENT = re.compile(rf"\b{_OPERAND}\s*=\s*measure\s+{_OPERAND}\s*;")
 _ARROW = re.compile(rf"\bmeasure\s+({_OPERAND})\s*->\s*({_OPERAND})\s*;")
-_ROUNDING = 0.05  # Of a shot. Providers print probabilities to about six digits.
+_ROUNDING = 0.05  # In shots. Providers print probabilities to about six digits.
 
 
 def recognise(fields: Mapping[str, Any]) -> list[Result] | None:

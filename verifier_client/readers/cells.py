@@ -34,7 +34,8 @@ def parse_number(cell: str) -> complex | None:
     if text in _TRUTH:
         return _TRUTH[text]
     text = re.sub(r"(?<=\d)i(?=\)?$)", "j", re.sub(r" (?=[-+])|(?<=[-+]) ", "", text))
-    if text.startswith("(") and "j" not in text:  # Negative to an accountant, but not to Python.
+    # Spreadsheets write −1 as (1), which Python would read as +1.
+    if text.startswith("(") and "j" not in text:
         return None
     try:
         return complex(text.replace(",", "."))

@@ -14,7 +14,7 @@ Columns = list[list[str]]
 _KEY_NAME = re.compile(r"bit|string|outcome|state|key|result|sample|memory|meas", re.IGNORECASE)
 _COUNT_NAME = re.compile(r"count|freq|shots|occurr|hits|times$|^n$|^num(?!.*bits)", re.IGNORECASE)
 _PROBABILITY_NAME = re.compile(r"prob|quasi|percent|%", re.IGNORECASE)
-# Things that tell one circuit from another, and other numbers that are not counts.
+# Names of columns that tell one circuit from another, or hold other numbers that are not counts.
 _RUN_WORD = re.compile(
     r"(circuit|job|task|run|experiment|pub|batch|trial|backend|device|basis|setting|case|name|file"
     r"|theta|angle|param|parameter|depth|seed)s?",

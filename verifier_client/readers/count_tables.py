@@ -59,7 +59,7 @@ def _has_a_column_a_bit(table: Table, names: list[str]) -> bool:
     cells = [parse_bit(row[at]) != NOT_A_BIT for row in table.sample for at in numbered]
     has_keys = any(name.lower().startswith("bitstring") for name in names)
     if len(numbered) > 1 and 2 * sum(cells) > len(cells) and not has_keys:
-        return True  # By most cells, so that a damaged one is the one reported.
+        return True  # Most cells decide, so that one damaged cell gets an error of its own.
     if len(names) == 1 or not all(holds_bits[1:]):
         return False
     if len(names) > 2:

@@ -26,10 +26,10 @@ class Block(NamedTuple):
 
 class Layout(NamedTuple):
     separator: str
-    first_line: int  # Of the data.
+    first_line: int  # The line on which the data begins.
     span: range  # The cells of a line that belong to the table; margins are empty.
     names: list[str] | None
-    sample: list[list[str]]  # The first rows, bare.
+    sample: list[list[str]]  # The cells of the first rows.
 
 
 def find_layout(head: Block) -> Layout:

@@ -14,12 +14,12 @@ DECISIVE = math.log(1000)
 
 # No real device follows the noise model, so refuting it also takes this many nats a sample.
 _MISFIT = 0.01
-# Samples that show nothing are excused only if a fair device's would show nothing either: the 128
-# samples of the smallest default request, with up to a quarter of their bits flipped.
+# Blank samples are accepted only if an honest device could look blank too. That device gives 128
+# samples, as the smallest default request does, and flips up to a quarter of their bits.
 _FAIR_SAMPLES, _FAIR_BACKGROUND = 128, 0.05
 FAIR_FLIPS = 0.25
-# The spectrum must explain a quarter of what the samples explain of each other, short of half a
-# nat a sample. Two bad qubits of eight leave more than that.
+# Strings are missing if the spectrum's likelihood gain is under a quarter of what the samples gain
+# by predicting each other, less half a nat a sample. Two bad qubits of eight stay above that.
 _LEAST_EXPLAINED, _UNEXPLAINED = 1 / 4, 0.5
 _MOST_SELF_COMPARED = 512
 

@@ -22,7 +22,7 @@ from verifier_client.verification.verdict import Verdict
 _EFFORT, _MOST_EXAMPLES = 0.25, 6000
 _CONFIRMED = 5  # Standard errors, on examples that the search did not see.
 _FEWEST_DESCRIBED = 32  # Fewer samples may well all be of different strings, or of the zero one.
-_IDLE_SHARE = 0.95  # Of the samples, that must lie near zero.
+_IDLE_SHARE = 0.95  # The share of the samples that must lie near zero.
 
 
 def hold_to_samples(verdict: Verdict, source: Examples | Target) -> Verdict:
@@ -82,7 +82,9 @@ def _other_readings(
     for move in USUAL_MOVES:
         moved = Counts.from_rows(move(samples.rows, n), n, samples.counts)
         yield Support(finding=move.finding, explanation=str(move)), moved, examples
-    # If f ignores the last variable, no move helps: what was taken for the label is a coin.
+    # If the file has its label first, its last variable was read as the label. When f ignores that
+    # variable the labels are random, so no move of the samples fits and the columns must be read
+    # again.
     columns = np.column_stack([bits.unpack(examples.inputs, n), examples.labels])
     explanation = f"the samples fit the examples when those are read another way. {LABEL_FIRST}"
     relabelled = Examples(n, bits.pack(columns[:, 1:]), columns[:, 0])

@@ -16,7 +16,8 @@ from verifier_client.verification.requirements import Requirements
 _RISK_SHARE = 0.05
 # The bounds on ĥ are about six standard errors wide. This keeps that to a quarter of ε.
 _STANDARD_ERRORS_IN_EPSILON = 25
-_DIMENSIONS = (18, 22)  # The lower is the default ε's. The higher takes seconds.
+# The least and the most. The default ε needs the least, and the most takes seconds.
+_DIMENSIONS = (18, 22)
 # Each pivot costs a transform, so decoding uses a smaller subspace. It reaches |ĥ(s)| ≈ 0.04.
 _DECODING_DIMENSION = 14
 _DECODING_THRESHOLD = 4  # In standard errors: below it, some bit would be read wrongly.

@@ -78,7 +78,8 @@ def plan(n: int, needs: Requirements) -> Plan:
     check = fewest_check_examples(needs)
     search = _search_size(_FEWEST_SEARCH_EXAMPLES_PER_STRING, needs.tau or 1)
     ample = ample_search_examples(tau)
-    # Even at τ = 1, a negated parity has tied answers.
+    # The check is sized without τ: even at τ = 1, f may be a negated parity, whose best answers
+    # tie.
     recommended = max(ample + fewest_check_examples(replace(needs, tau=None)), ample * 5 // 4)
     return Plan("tight", n, shots_for(tau), recommended, search + check)
 
@@ -101,7 +102,8 @@ def sizing_tau(target: Target, needs: Requirements) -> float:
     """Return the τ that sizes the work on the user's own target."""
     is_small = len(target.forms) <= SMALL_TABLE_FORMS
     tau = needs.tau or (target.tau if is_small else _FINEST_SAMPLED_TAU)
-    return min(max(tau, _FINEST_SAMPLED_TAU), 1 / 2)  # Even τ = 1 may be a negated parity.
+    # At most 1/2, since at τ = 1 f may be a negated parity, whose best answers tie.
+    return min(max(tau, _FINEST_SAMPLED_TAU), 1 / 2)
 
 
 def fewest_check_examples(needs: Requirements) -> int:
@@ -117,7 +119,9 @@ def fewest_check_examples(needs: Requirements) -> int:
 def search_shares(num_examples: int, needs: Requirements) -> tuple[int, int]:
     """Return the examples that the search gets at first, and at most. The check keeps the rest."""
     reserved = fewest_check_examples(needs)
-    if needs.epsilon > DEFAULT_EPSILON:  # Keep the split, so that a proven ε can be asked for.
+    # Split as for the default ε. A rejection quotes the ε that it could prove, and a rerun with
+    # that ε must check the same examples.
+    if needs.epsilon > DEFAULT_EPSILON:
         usual = fewest_check_examples(replace(needs, epsilon=DEFAULT_EPSILON))
         reserved = max(reserved, min(usual, num_examples - _FEWEST_SEARCH_EXAMPLES))
     most = min(num_examples * 2 // 3, num_examples - reserved, MAX_SEARCH_EXAMPLES)

@@ -14,8 +14,8 @@ from verifier_client.verification.contest import DECISIVE, FAIR_FLIPS
 
 # Real devices have had one or two qubits wrong in most shots, and one of them in 86%.
 _INVERTED, _MOST_INVERTED, _MOST_WRONG = 2 / 3, 2, 0.9
-# Of the ones that are due, decay and flips of y together leave over a third, on top of the noise.
-# A qubit may be quieter than the others, so three quarters are enough in any case.
+# Even after decay and flips of y, a qubit reads 1 over a third as often as it should, on top of the
+# noise. It may be less noisy than the others, so three quarters as often is always enough.
 _FEWEST_ONES, _AMPLE_ONES = 1 / 3, 3 / 4
 _NEGLIGIBLE_INFLUENCE = 0.01
 

@@ -22,7 +22,7 @@ MOST_ZEROS = 0.5
 """The share of the samples that come from the all-zero shots, if y is pure noise."""
 
 _MOST_STRINGS = 4096
-NEARLY_WHOLE = 0.9  # A lighter tail passes for noise.
+NEARLY_WHOLE = 0.9  # With this much weight listed, the unlisted strings can be treated as noise.
 _EVALUATIONS, _FEWEST_POINTS = 1 << 17, 128  # The work of measuring the influences.
 _LEAST_RATE = 1e-6
 _LOW_RATE, _HIGH_RATE = 0.01, 0.4  # EM starts between these: it is slow to leave 0 or 1/2.

@@ -21,7 +21,8 @@ from verifier_client.verification.biases import Bias, divergence, worst_biases
 _FALSE_ALARM = 1e-7
 _RANK_SURPLUS = 30
 _WIDEST_COUNTED = 200  # Capping n keeps 2ⁿ a float, and only makes repeats look likelier.
-_TILTS = np.geomspace(0.002, 0.99, 24)  # Any gives a valid bound, and one is close to the best.
+# Chernoff's bound is valid at any tilt, and one of these is close to the best.
+_TILTS = np.geomspace(0.002, 0.99, 24)
 _STEEPEST = 8  # A tilt of e^-8 is as good as zero.
 # These cap the work on the parities that f depends on, at about a second.
 _MOST_STRINGS, _MOST_PAIRED_STRINGS, _MOST_FORMS, _MOST_ROWS = 4096, 64, 10, 100_000
@@ -72,7 +73,7 @@ def require_unbiased_parities(shuffled: Examples, p: Polynomial, samples: Counts
         worst = abs(means).argmax()
         bias = Bias(bits.to_ints(tested)[worst], means[worst], len(tested))
         _refuse(_bias_fault(bias, len(inputs)))
-    # A filter can hide a form from the search, but not from the samples.
+    # Filtered rows can hide a form from the search, so test the samples' forms too.
     frequent = samples.rows[np.argsort(-samples.counts)[:_MOST_PAIRED_STRINGS]]
     forms = gf2.Basis(bits.to_ints(np.concatenate([paired, frequent]))).strings[:_MOST_FORMS]
     _refuse(_cell_fault(inputs, bits.from_ints(forms, shuffled.n)))

@@ -29,7 +29,7 @@ Connect = Callable[[str], Prover]
 _Outcome = Literal["passed", "rejected", "wrong", "error"]
 
 _MOST_EXAMINED = 4096  # These give the clean share to about a percentage point.
-# A search that fails uses all of its effort, and on parts of the shots failing is the aim.
+# Finding the fewest shots means many failed searches, and each failure uses all of its effort.
 _PART_EFFORT = 0.3
 
 
