@@ -101,7 +101,7 @@ def _keep_jobs(parent: _Parent, settings: Settings, backend: RemoteBackend) -> S
         changes["shot_budget"] = 0  # It can still estimate, and list and collect jobs.
     settings = settings.model_copy(update=changes)
 
-    # Several commands may share this folder. Only the first one to start can know that an unsent job
+    # Several commands may share this folder. Only the first to start can know that an unsent job
     # is no longer wanted.
     first = FileLock(folder / "first.lock", thread_local=False)
     with suppress(Timeout):
