@@ -12,6 +12,7 @@ from prover_server.backends.base import BackendError, LocalBackend, RemoteBacken
 from prover_server.backends.registry import make_backend
 from prover_server.jobs import orders
 from prover_server.jobs.orders import Admission, Kind
+from shared.display import Record
 from shared.errors import InputError, NoVerdictError
 from shared.noise import Noise
 from shared.outputs import writable, write_output
@@ -22,7 +23,7 @@ from shared.wire.bodies import Estimate, SamplesReply
 _KINDS: dict[str, Kind] = {f"/v1/{kind}": kind for kind in reading.MODELS}
 
 
-class LocalProver:
+class LocalProver(Record):
     """Stands in for a `Prover` in `verify`, `learn` and `certify`, with no server.
 
     Args:
@@ -59,6 +60,9 @@ class LocalProver:
 
     def __repr__(self) -> str:
         return f"LocalProver({self._backend.name!r}, {'paid' if self._paid else 'free'})"
+
+    def _row(self) -> dict[str, Any]:
+        return {"backend": self._backend.name, "paid": bool(self._paid), "state": self.state}
 
     @property
     def state(self) -> Path | None:

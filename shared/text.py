@@ -29,11 +29,11 @@ def variable_list(variables: Sequence[int]) -> str:
 
 
 def variable_lines(variables: Sequence[int]) -> list[str]:
-    """Return the lines that complete `parity_name`: none, unless it left variables out."""
+    """Return the paragraph that completes `parity_name`, if that leaves variables out."""
     if len(variables) <= MOST_SPELLED_VARIABLES:
         return []
-    listing = f"Its {len(variables):,} variables: {variable_list(variables)}."
-    return textwrap.wrap(listing, _LINE, subsequent_indent="  ")
+    listing = f"The parity's {len(variables):,} variables: {variable_list(variables)}."
+    return [textwrap.fill(listing, _LINE, subsequent_indent="  ")]
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from shared import bits
 from shared.bits import Bits, Floats, Ints, Rows
+from shared.display import SHOWN_ROWS, Card, Columns, Table, Tabular, brief_repr
 from shared.errors import InputError
 from shared.targets.target import Target
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class Counts(Tabular):
     """Distinct measured strings in a canonical order, and how often each was seen."""
 
     num_bits: int
@@ -60,9 +61,24 @@ class Counts:
         kept = bits.column(self.rows, n) == 1
         return self.from_rows(bits.resize(self.rows[kept], n), n, self.counts[kept])
 
+    def __repr__(self) -> str:
+        return brief_repr(self, num_bits=self.num_bits, total=self.total, distinct=len(self.counts))
+
+    def _columns(self, limit: int | None = None) -> Columns:
+        order = np.argsort(-self.counts, kind="stable")[:limit]
+        strings = [bits.to_text(each, self.num_bits) for each in bits.to_ints(self.rows[order])]
+        return {"bits": strings, "count": self.counts[order]}
+
+    def _card(self) -> Card:
+        return Card(
+            f"{self.total:,} shots of {self.num_bits:,} bits",
+            tables=[Table(self._columns(SHOWN_ROWS), len(self.counts), bars="count")],
+            notes=["The most frequent strings come first. Bit 0 is rightmost."],
+        )
+
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class Examples(Tabular):
     """Inputs x of n bits, and their labels f(x), each 0 or 1."""
 
     n: int
@@ -92,3 +108,19 @@ class Examples:
 
     def with_flipped_labels(self, rate: float, rng: np.random.Generator) -> Self:
         return type(self)(self.n, self.inputs, self.labels ^ (rng.random(len(self)) < rate))
+
+    def __repr__(self) -> str:
+        return brief_repr(self, n=self.n, rows=len(self))
+
+    def _columns(self) -> Columns:
+        inputs = bits.unpack(self.inputs, self.n)
+        return {f"x{index}": column for index, column in enumerate(inputs.T)} | {"y": self.labels}
+
+    def _card(self) -> Card:
+        first = self[:SHOWN_ROWS]
+        inputs = ["".join(map(str, row)) for row in bits.unpack(first.inputs, self.n)]
+        return Card(
+            f"{len(self):,} examples of {self.n:,} variables",
+            lines=[f"{np.count_nonzero(self.labels):,} of them have the label 1."],
+            tables=[Table({"bits of x, from x0": inputs, "y": first.labels}, len(self))],
+        )

@@ -9,6 +9,7 @@ import numpy as np
 
 from shared import bits, gf2
 from shared.bits import Floats, Rows
+from shared.display import SHOWN_ROWS, Card, Columns, Table, Tabular, brief_repr
 
 MAX_TABULATED_RANK = 20  # A table of 8 MB, transformed in a few hundredths of a second.
 _GRID_BITS = 48  # Of a float's 53, which leaves room for twice the sum of the coefficients.
@@ -25,7 +26,7 @@ def correlations(strings: Rows, inputs: Rows, values: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Polynomial:
+class Polynomial(Tabular):
     """Distinct n-bit strings and their coefficients; every other coefficient is zero."""
 
     n: int
@@ -65,6 +66,25 @@ class Polynomial:
 
     def to_json(self) -> list[dict[str, Any]]:
         return [{"bits": bits.to_text(s, self.n), "coefficient": c} for s, c in self.terms()]
+
+    def __repr__(self) -> str:
+        return brief_repr(self, n=self.n, terms=len(self))
+
+    def shown_terms(self) -> Table:
+        return Table.of_terms(self.heaviest(SHOWN_ROWS).terms(), len(self))
+
+    def _columns(self) -> Columns:
+        ordered = self.heaviest()
+        strings = bits.to_ints(ordered.strings)
+        return {
+            "bits": [bits.to_text(each, self.n) for each in strings],
+            "parity": [bits.set_bits(each) for each in strings],
+            "coefficient": ordered.coefficients,
+        }
+
+    def _card(self) -> Card:
+        title = f"A polynomial in {self.n:,} variables"
+        return Card(title, lines=[f"Terms: {len(self):,}."], tables=[self.shown_terms()])
 
     def on_grid(self) -> Self:
         """Round the coefficients so that their sums are exact, in whatever order they are taken.

@@ -10,17 +10,19 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Bits, Rows
+from shared.display import Card, Columns, Tabular
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
 from shared.outputs import write_output
 from verifier_client.polynomial import Polynomial
 from verifier_client.readers import as_examples
+from verifier_client.text import at_most, confidence
 
 _FORMAT, _VERSION = "qverify-predictor", 1
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class Predictor(Tabular):
     """Predicts f(x) = 1 where the polynomial is negative, and 0 elsewhere.
 
     Attributes:
@@ -35,6 +37,17 @@ class Predictor:
     def __repr__(self) -> str:
         p = self.polynomial
         return f"Predictor(n={p.n}, terms={len(p)}, error_bound={self.error_bound})"
+
+    def _columns(self) -> Columns:
+        return self.polynomial._columns()
+
+    def _card(self) -> Card:
+        lines = ["It predicts 1 where the sum of these terms is negative."]
+        if self.error_bound is not None:
+            surety = f", with {confidence(self.delta)} confidence" if self.delta else ""
+            lines.append(f"Its rate of errors is at most {at_most(self.error_bound)}{surety}.")
+        title = f"A predictor of {self.polynomial.n:,} variables"
+        return Card(title, lines=lines, tables=[self.polynomial.shown_terms()])
 
     def __call__(self, inputs: Rows) -> Bits:
         return (self.polynomial(inputs) < 0).astype(np.uint8)

@@ -137,7 +137,7 @@ class PaidRunner(Runner):
             if budget is not None:
                 raise BackendError(
                     "this backend cannot tell a job's seconds, so the prover cannot keep to its "
-                    "--seconds-budget: it needs a --shot-budget instead"
+                    "`seconds_budget`: it needs a `shot_budget` instead"
                 )
             return 0
         ample = math.ceil(_CAP_FACTOR * prepared.seconds + _CAP_SPARE_SECONDS)

@@ -10,11 +10,13 @@ import numpy as np
 
 from shared import bits, gf2
 from shared.bits import Bits, Floats, Rows
+from shared.display import SHOWN_ROWS, Card, Displayed, Table
 from shared.errors import InputError
 from shared.limits import MAX_DIAGRAM_AREA, MAX_DIAGRAM_WIDTH, MAX_TABLE_FORMS
 from shared.targets.diagram import Diagram
 from shared.targets.netlist import FALSE, Builder, Netlist
 from shared.targets.spectra import DiagramSpectrum, TableSpectrum
+from shared.text import parity_name
 
 # Up to here a table takes about a millisecond, which is less than a diagram.
 SMALL_TABLE_FORMS = 16
@@ -26,7 +28,7 @@ _MAX_DEPENDENT_FORMS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Target:
+class Target(Displayed):
     """A Boolean function of `n` variables. Build one with `as_target`, or `from_forms`.
 
     Every target can be evaluated and written as JSON. What concerns the spectrum of g = 1 − 2f
@@ -42,8 +44,25 @@ class Target:
     h: Bits | Netlist
 
     def __repr__(self) -> str:
+        return f"Target(n={self.n}, {self._size})"
+
+    @property
+    def _size(self) -> str:
         kind = f"{len(self.h.gates):,} gates" if isinstance(self.h, Netlist) else "a table"
-        return f"Target(n={self.n}, {kind} on {len(self.forms)} forms)"
+        return f"{kind} on {len(self.forms)} forms"
+
+    def _card(self) -> Card:
+        """Show the spectrum if it takes no time, and otherwise the forms."""
+        if len(self.forms) <= SMALL_TABLE_FORMS:
+            strings, coefficients = self.spectrum
+            top = np.argsort(-abs(coefficients), kind="stable")[:SHOWN_ROWS]
+            terms = list(zip(bits.to_ints(strings[top]), coefficients[top], strict=True))
+            table, subject = Table.of_terms(terms, len(strings)), "Its Fourier spectrum"
+        else:
+            names = [parity_name(bits.set_bits(form)) for form in self.forms[:SHOWN_ROWS]]
+            table, subject = Table({"form": names}, len(self.forms)), "Its forms"
+        line = f"It is {self._size}, each a XOR of variables. {subject}:"
+        return Card(f"A function of {self.n:,} variables", lines=[line], tables=[table])
 
     @classmethod
     def from_forms(cls, n: int, forms: Sequence[int], h: Bits | Netlist) -> Self:

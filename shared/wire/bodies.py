@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from shared import bits
 from shared.bits import Rows
+from shared.display import Record
 from shared.errors import MalformedReplyError
 from shared.limits import MAX_SHOTS, MAX_WIDTH
 
@@ -42,10 +43,13 @@ class SamplesRequest(JobRequest):
         return self
 
 
-class Reply(BaseModel):
+class Reply(Record, BaseModel):
     """Anything that a prover says. The verifier trusts none of it."""
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    def __str__(self) -> str:
+        return repr(self)
 
 
 class Provenance(Reply):
@@ -91,6 +95,9 @@ class SamplesReply(Provenance):
     @property
     def provenance(self) -> dict[str, Any]:
         return super().provenance | ({"phase_oracle": True} if self.phase_oracle else {})
+
+    def _row(self) -> dict[str, Any]:
+        return {"n": self.n, "shots": self.shots, **self.provenance}
 
     def rows(self) -> Rows:
         try:

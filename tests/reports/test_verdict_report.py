@@ -126,7 +126,7 @@ def test_the_widest_spectrum_gives_a_small_page(report, accepted, rng):
         )
     )
     assert "32 of 256" in page.text
-    assert f"Its {len(parity)} variables: {variable_list(parity)}." in page.text
+    assert f"The parity's {len(parity)} variables: {variable_list(parity)}." in page.text
     assert len(page.html) < 400_000
 
 

@@ -414,7 +414,7 @@ def test_a_backend_that_cannot_tell_its_seconds_needs_a_budget_of_shots(world):
     assert (world.run().state, world.cost) == ("done", (1, SHOTS, 0, 0))
     assert not world.service.calls["usage"]
     world.configure(seconds_budget=100)
-    assert "--shot-budget" in world.run().detail
+    assert "`shot_budget`" in world.run().detail
     world.configure(shot_budget=None)
     with pytest.raises(BudgetError):
         world.add()

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> Output:
         prover.download(args.job, args.save)
         return Output(f"Saved the reply to {args.save}.", {"path": str(args.save)})
     if args.job is None:
-        jobs = prover.jobs(args.limit + 1)
+        jobs = list(prover.jobs(args.limit + 1))
     else:
         jobs = [prover.cancel(args.job) if args.cancel else prover.job(args.job)]
     records = [job.model_dump() for job in jobs[: args.limit]]

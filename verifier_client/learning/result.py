@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from shared import bits
+from shared.display import SHOWN_ROWS, Card, Columns, Tabular
 from shared.text import variable_lines
 from verifier_client import text
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
 from verifier_client.text import table
 
-_SHOWN_STRINGS = 10
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Learned:
+class Learned(Tabular):
     """What `learn` found. It holds only if the samples are honest.
 
     Attributes:
@@ -64,22 +63,36 @@ class Learned:
             f"{text.confidence(self.delta)} confidence)."
         )
 
-    def __str__(self) -> str:
-        lines = [
+    def _findings(self) -> list[str]:
+        if len(self.spectrum):
+            weight = min(1.0, float((self.spectrum.coefficients**2).sum()))
+            found = (
+                f"Coefficients of size {self.resolution:.2g} or more: {len(self.spectrum):,}, with "
+                f"about {weight:.0%} of the Fourier weight. The heaviest:"
+            )
+        else:
+            found = (
+                "No string from the samples fits the examples. Check that both are of the same "
+                "function, or try more shots or examples."
+            )
+        return [
             "Not verified: this trusts the prover. For a certified parity, use `verify`.",
             f"Best parity found: {text.parity_name(self.parity)}. "
             f"It errs on about {self.parity_error:.1%} of inputs.",
             *variable_lines(self.parity),
             self._predictor_line(),
+            found,
         ]
-        if not len(self.spectrum):
-            advice = "Check that both are of the same function, or try more shots or examples."
-            return "\n".join([*lines, f"No string from the samples fits the examples. {advice}"])
-        weight = min(1.0, float((self.spectrum.coefficients**2).sum()))
-        lines.append(
-            f"Coefficients of size {self.resolution:.2g} or more: {len(self.spectrum):,}, with "
-            f"about {weight:.0%} of the Fourier weight. The heaviest:"
-        )
-        terms = self.spectrum.terms()[:_SHOWN_STRINGS]
+
+    def __str__(self) -> str:
+        terms = self.spectrum.terms()[:SHOWN_ROWS]
         rows = [[f"{c:+.4f}", text.parity_name(bits.set_bits(s))] for s, c in terms]
-        return "\n".join([*lines, table([["coefficient", "parity"], *rows])])
+        listing = [table([["coefficient", "parity"], *rows])] if rows else []
+        return "\n".join([*self._findings(), *listing])
+
+    def _columns(self) -> Columns:
+        return self.spectrum._columns()
+
+    def _card(self) -> Card:
+        title = f"Learned: a function of {self.spectrum.n:,} variables"
+        return Card(title, lines=self._findings(), tables=[self.spectrum.shown_terms()])

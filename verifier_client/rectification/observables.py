@@ -11,6 +11,7 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats, Rows
+from shared.display import Record
 from shared.errors import InputError
 from verifier_client.data import Counts
 from verifier_client.readers.cells import show
@@ -19,8 +20,8 @@ from verifier_client.rectification.estimate import Z_95, Estimate
 _MAX_AMPLIFICATION = 3.0  # Of the sampling error, by undoing the flips exactly.
 
 
-@dataclass(frozen=True)
-class Expectation:
+@dataclass(frozen=True, repr=False)
+class Expectation(Record):
     observable: str
     """In Qiskit's order, qubit 0 rightmost."""
     value: float

@@ -8,6 +8,16 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats, Rows
+from shared.display import (
+    SHOWN_ROWS,
+    Card,
+    Columns,
+    FrozenListing,
+    Record,
+    Table,
+    Tabular,
+    brief_repr,
+)
 from shared.errors import InputError
 from verifier_client.data import Counts
 from verifier_client.rectification.estimate import Estimate
@@ -27,8 +37,8 @@ _EXPLANATIONS = {
 }
 
 
-@dataclass(frozen=True)
-class HeavyString:
+@dataclass(frozen=True, repr=False)
+class HeavyString(Record):
     bits: str
     """In Qiskit's order, bit 0 rightmost."""
     weight: float
@@ -40,7 +50,7 @@ class HeavyString:
 
 
 @dataclass(frozen=True)
-class FittedNoise:
+class FittedNoise(Tabular):
     background: float
     """The share of the shots that are near no peak."""
     mean_flip_rate: float
@@ -57,6 +67,17 @@ class FittedNoise:
     def of(cls, flips: Floats, mean_rate: float) -> Self:
         """Independent flips and nothing else."""
         return cls(0.0, mean_rate, flips[0].tolist(), flips[1].tolist(), [1.0], [mean_rate], [])
+
+    def __repr__(self) -> str:
+        rate, background = round(self.mean_flip_rate, 4), round(self.background, 4)
+        return brief_repr(self, mean_flip_rate=rate, background=background)
+
+    def _columns(self) -> Columns:
+        return {"flips_0_to_1": self.flips_0_to_1, "flips_1_to_0": self.flips_1_to_0}
+
+    def _card(self) -> Card:
+        lines = self.summary() or ["No flips were corrected."]
+        return Card("The noise", lines=lines, flips=(self.flips_0_to_1, self.flips_1_to_0))
 
     def summary(self) -> list[str]:
         worst = np.maximum(self.flips_0_to_1, self.flips_1_to_0)
@@ -98,7 +119,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class Rectification:
+class Rectification(Tabular):
     method: str
     num_bits: int
     shots: int
@@ -113,6 +134,10 @@ class Rectification:
     observables: tuple[Expectation, ...] = ()
     _basis: tuple[Estimate, Counts, Floats | None] | None = field(default=None, compare=False)
     """The whole estimate, the counts, and the calibration if there is one."""
+
+    def __post_init__(self) -> None:
+        for name in ("strings", "observables"):
+            object.__setattr__(self, name, FrozenListing(getattr(self, name)))
 
     @property
     def has_peak(self) -> bool | None:
@@ -156,21 +181,48 @@ class Rectification:
         return self.describe()
 
     def describe(self, max_strings: int | None = _USUAL_LINES) -> str:
-        source = f"{self.num_bits}-bit counts (shots: {self.shots:,})"
-        lines = [f"The heavy strings of these {source}:"]
-        if self.has_peak is False:
-            lines = [f"No peak: these {source} cannot be told from pure noise."]
+        lines = [self._heading()]
         if self.strings:
             lines.append(table(self.string_rows(max_strings)))
         if max_strings is not None and max_strings < len(self.strings):
             lines.append(f"... and {len(self.strings) - max_strings:,} lighter ones.")
-        if self.reading and not all(each.weight for each in self.strings[:max_strings]):
-            lines.append("Strings of weight 0 are only the best guesses: noise explains them.")
+        lines += self._guess_warning(max_strings)
         if self.observables:
             lines.append(table(self.observable_rows()))
-        lines += [self.explanation] if self.explanation else []
+        return "\n".join(lines + self._remarks())
+
+    def _heading(self) -> str:
+        source = f"{self.num_bits}-bit counts (shots: {self.shots:,})"
+        if self.has_peak is False:
+            return f"No peak: these {source} cannot be told from pure noise."
+        return f"The heavy strings of these {source}:"
+
+    def _guess_warning(self, max_strings: int | None) -> list[str]:
+        if self.reading and not all(each.weight for each in self.strings[:max_strings]):
+            return ["Strings of weight 0 are only the best guesses: noise explains them."]
+        return []
+
+    def _remarks(self) -> list[str]:
+        lines = [self.explanation] if self.explanation else []
         lines += self.noise.summary() if self.noise else []
-        return "\n".join(lines + ([f"Caution: {self.caveat}"] if self.caveat else []))
+        return lines + ([f"Caution: {self.caveat}"] if self.caveat else [])
+
+    def _columns(self) -> Columns:
+        return FrozenListing(self.strings)._columns()
+
+    def _card(self) -> Card:
+        weights = {"weight": [each.weight for each in self.strings[:SHOWN_ROWS]]}
+        columns = {**Table.of_text(self.string_rows(SHOWN_ROWS)).columns, **weights}
+        return Card(
+            self._heading().removesuffix(":"),
+            lines=self._remarks(),
+            tables=[
+                Table(columns, len(self.strings), bars="weight"),
+                Table.of_text(self.observable_rows()),
+            ],
+            flips=self.noise._card().flips if self.noise else None,
+            notes=self._guess_warning(SHOWN_ROWS),
+        )
 
     def string_rows(self, max_strings: int | None) -> list[list[str]]:
         rows = [["bits", "weight", "seen", "95% interval" if self.reading else ""]]

@@ -16,6 +16,7 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
+from shared.display import Listing, Record
 from shared.errors import InputError, MalformedReplyError, NoVerdictError
 from shared.flags import with_flags
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
@@ -47,7 +48,7 @@ def parse_reply(model: type[_Reply], body: bytes) -> _Reply:
         raise MalformedReplyError(printable(describe_faults(error), 200)) from None
 
 
-class Prover:
+class Prover(Record):
     """A connection to a prover, none of whose answers is trusted.
 
     A request that is cut short leaves its key on disk, and the same request, made again by any
@@ -95,6 +96,10 @@ class Prover:
         self._series: list[Ticket] | None = None
         if resume:
             self.key = resume
+
+    def _row(self) -> dict[str, Any]:
+        """Notebooks get shared, so this has no token and no key."""
+        return {"url": str(self._endpoint.url), "timeout": self._timeout}
 
     @property
     def key(self) -> str:
@@ -209,10 +214,10 @@ class Prover:
         content = _encode(_samples_request(_name_or_target(function), shots, None, phase_oracle))
         return self._ask(bodies.Estimate, "/v1/estimate", content)
 
-    def oracles(self) -> list[bodies.Oracle]:
-        return self._ask(bodies.OracleList, "/v1/oracles").oracles
+    def oracles(self) -> Listing[bodies.Oracle]:
+        return Listing(self._ask(bodies.OracleList, "/v1/oracles").oracles)
 
-    def jobs(self, limit: int | None = None) -> list[bodies.JobStatus]:
+    def jobs(self, limit: int | None = None) -> Listing[bodies.JobStatus]:
         """Return this token's jobs, newest first: all of them, or so many."""
         deadline = time.monotonic() + self._timeout
         found: dict[str, bodies.JobStatus] = {}  # A new job moves the others to later pages.
@@ -224,7 +229,7 @@ class Prover:
                 break
             if time.monotonic() > deadline:
                 raise NoVerdictError("the list of jobs did not end within the time-out")
-        return list(found.values())[:limit]
+        return Listing(list(found.values())[:limit])
 
     def job(self, job_id: str) -> bodies.JobStatus:
         return self._ask(bodies.JobStatus, _job_path(job_id))

@@ -9,8 +9,12 @@ import numpy as np
 
 from shared.bits import Floats, Ints
 from shared.classifiers.classes import Label
+from shared.display import Record, brief_repr
 from verifier_client.intervals import lower_rate, upper_rate
 from verifier_client.robustness.witnesses import FeatureWitness, Witness
+from verifier_client.text import at_least
+
+_RADII = ("trace_radius", "fidelity_radius", "feature_radius")
 
 
 class Disagreement(NamedTuple):
@@ -21,7 +25,7 @@ class Disagreement(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RadiusCertificate:
+class RadiusCertificate(Record):
     """Every input nearer than a radius gets `label`. None is an abstention.
 
     For states, `trace_radius` bounds the trace distance, and `fidelity_radius` bounds 1 − F, F
@@ -42,9 +46,28 @@ class RadiusCertificate:
     disagreement: Disagreement | None = None
 
     def __repr__(self) -> str:
-        names = ("trace_radius", "fidelity_radius", "feature_radius", "disagreement")
-        known = (f", {name}={value!r}" for name in names if (value := getattr(self, name)))
-        return f"RadiusCertificate(label={self.label!r}{''.join(known)})"
+        radii = {name: getattr(self, name) for name in _RADII}
+        if self.label is None and not self.disagreement:
+            return "RadiusCertificate(label=None)"
+        return brief_repr(self, label=self.label, **radii, disagreement=self.disagreement)
+
+    def _row(self) -> dict[str, Any]:
+        radii = {name: value for name in _RADII if (value := getattr(self, name)) is not None}
+        row = {"label": self.label, **radii}
+        row |= {name: getattr(self, name) for name in ("top_probability", "rival_probability")}
+        if found := self.feature_witness:
+            row |= {"nearest_change": found.distance, "to_label": found.label}
+        if self.disagreement:
+            row |= {f"label_by_{name}": each for name, each in self.disagreement._asdict().items()}
+        if plain := self.without_noise:
+            row |= {"label_without_noise": plain.label}
+            row |= {"trace_radius_without_noise": plain.trace_radius}
+        return row
+
+    def _shown_row(self) -> dict[str, Any]:
+        row = self._row()
+        radii = {name: at_least(row[name]) for name in row if "radius" in name and row[name]}
+        return row | radii | {"label": "abstain" if self.label is None else str(self.label)}
 
 
 def named(certificate: RadiusCertificate, names: Sequence[Label]) -> RadiusCertificate:

@@ -31,7 +31,7 @@ from verifier_client.robustness.results import Basis, Certification, Privacy
 from verifier_client.robustness.shots import DEFAULT_ALPHA, DEFAULT_DRAWS, DEFAULT_SHOTS
 
 if TYPE_CHECKING:
-    from verifier_client.remote.client import Prover
+    from verifier_client.robustness.remote import JobRunner
 
 DEFAULT_PRIVACY_DISTANCE = 0.1
 
@@ -81,7 +81,7 @@ def certify_exact(
 def certify(
     model: Any,
     inputs: Any,
-    prover: Prover | None = None,
+    prover: JobRunner | None = None,
     *,
     labels: Any = None,
     rotation: Rotation | None = None,
@@ -100,6 +100,7 @@ def certify(
     Arguments that `certify_exact` has are as there.
 
     Args:
+        prover: A `Prover`, or a `LocalProver`.
         sigma: Certify the classifier under N(0, sigma²) on every feature, at any width.
         shots: For each input.
         alpha: The probability, at most, that a given certificate is false.

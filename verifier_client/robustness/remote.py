@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from shared.classifiers.amplitudes import input_qubits
 from shared.classifiers.classes import OutcomeClasses
@@ -16,7 +17,7 @@ from shared.outputs import writable, write_output
 from shared.sampling import derive_seed
 from shared.wire.classification import ClassificationReply
 from verifier_client.readers.classifiers.problem import FeatureProblem, Problem
-from verifier_client.remote.client import Prover, parse_reply
+from verifier_client.remote.client import parse_reply
 from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.question import Question
 from verifier_client.text import printable
@@ -32,6 +33,16 @@ class Requests:
     paths: list[Path | None]
     destination: Path | None
     num_classes: int
+
+
+class JobRunner(Protocol):
+    """What `certify` needs of a `Prover` or a `LocalProver`."""
+
+    def run_job(
+        self, path: str, body: dict[str, Any], *, max_bytes: int, save: Path | None
+    ) -> bytes: ...
+
+    def series(self) -> AbstractContextManager[None]: ...
 
 
 def plan_requests(
@@ -69,7 +80,7 @@ def plan_requests(
     return Requests(bodies, _part_paths(destination, len(bodies)), destination, len(told.names))
 
 
-def fetch_counts(prover: Prover, requests: Requests) -> ClassificationReply:
+def fetch_counts(prover: JobRunner, requests: Requests) -> ClassificationReply:
     """Return one reply for all of the inputs, whose shape is that of the requests."""
     replies: list[ClassificationReply] = []
     try:
@@ -126,7 +137,7 @@ def _part_paths(destination: Path | None, count: int) -> list[Path | None]:
 
 
 def _run(
-    prover: Prover, body: dict[str, Any], *, num_classes: int, save: Path | None
+    prover: JobRunner, body: dict[str, Any], *, num_classes: int, save: Path | None
 ) -> ClassificationReply:
     num_inputs = len(body.get("inputs") or body["features"])
     size = (num_classes + 1) * num_inputs * _BYTES_PER_COUNT

@@ -10,6 +10,7 @@ import numpy as np
 
 from shared.classifiers.classes import Label
 from shared.classifiers.rotation import Rotation
+from shared.display import Card, Columns, Listing, Record, Table, Tabular
 from verifier_client.robustness import wording
 from verifier_client.robustness.certificates import RadiusCertificate
 from verifier_client.robustness.witnesses import Witness
@@ -22,7 +23,7 @@ _TABLE_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Privacy:
+class Privacy(Record):
     """One shot is ε-differentially private between states within this trace distance."""
 
     epsilon: float
@@ -38,7 +39,7 @@ class Privacy:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certification:
+class Certification(Tabular):
     """One certificate for each input. `alpha` is each one's risk, and None when they are exact.
 
     They are about features if there is a `norm`, and otherwise about states.
@@ -58,6 +59,9 @@ class Certification:
     has_mixed_inputs: bool = False
     privacy: Privacy | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "results", Listing(self.results))
 
     @property
     def num_classes(self) -> int:
@@ -114,6 +118,17 @@ class Certification:
 
     def __str__(self) -> str:
         return wording.describe(self)
+
+    def _columns(self) -> Columns:
+        true_labels = {"true_label": list(self.labels)} if self.labels else {}
+        return {**true_labels, **Listing(self.results)._columns()}
+
+    def _card(self) -> Card:
+        tables = [Table.of_text(wording.result_rows(self))]
+        if self.labels:
+            tables.append(Table.of_text(wording.accuracy_rows(self)))
+        lines = [wording.setting(self)]
+        return Card(wording.headline(self), lines=lines, tables=tables, notes=wording.notes(self))
 
     def to_json(self) -> dict[str, Any]:
         confidence = {"confidence": 1 - (self.alpha or 0.0)}

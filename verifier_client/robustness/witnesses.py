@@ -9,6 +9,7 @@ import numpy as np
 from shared.bits import Floats
 from shared.classifiers.amplitudes import States
 from shared.classifiers.classes import Label
+from shared.display import Record
 from shared.errors import NoVerdictError
 
 Metric = Literal["trace_distance", "infidelity"]
@@ -16,8 +17,8 @@ Metric = Literal["trace_distance", "infidelity"]
 _TOLERANCE = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class FeatureWitness:
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureWitness(Record):
     """The nearest features found to which the model gives another label."""
 
     features: Floats
@@ -25,8 +26,8 @@ class FeatureWitness:
     distance: float
 
 
-@dataclass(frozen=True, eq=False)
-class Witness:
+@dataclass(frozen=True, eq=False, repr=False)
+class Witness(Record):
     """The state Σ|v⟩⟨v| over the rows v of `vectors`, where `rival` ties with the label.
 
     Its distances from the input, and the label's `margin` over the rival, are measured on the

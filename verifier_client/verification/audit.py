@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from shared import bits
 from shared.bits import Floats, Ints, Rows
+from shared.display import Card, Columns, FrozenListing, Record, Table, Tabular, brief_repr
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
 from verifier_client.rectification.mixture import Mixture, SufficientStatistics, thin
@@ -36,8 +37,8 @@ _MAX_CELLS = 1 << 21
 _MAX_COMPARISONS = 1 << 27
 
 
-@dataclass(frozen=True)
-class StringShare:
+@dataclass(frozen=True, repr=False)
+class StringShare(Record):
     """One string's share of the samples, leaving aside the background and the excess near zero."""
 
     bits: str
@@ -48,7 +49,7 @@ class StringShare:
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audit(Tabular):
     num_samples: int
     num_examined: int
     """Large inputs are audited on a random part."""
@@ -69,6 +70,25 @@ class Audit:
     """The Fourier weight that the spectrum leaves out. Its samples count as background."""
     is_crowded: bool = False
     """Many unlisted strings look like flips. No qubit or string is then singled out."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "strings", FrozenListing(self.strings))
+
+    def __repr__(self) -> str:
+        fit, rate = round(self.fit, 3), round(self.mean_flip_rate, 4)
+        return brief_repr(self, num_samples=self.num_samples, fit=fit, mean_flip_rate=rate)
+
+    def _columns(self) -> Columns:
+        return FrozenListing(self.strings)._columns()
+
+    def _card(self) -> Card:
+        has_rates = bool(self.strings) and not self.is_crowded
+        return Card(
+            f"How {self.num_samples:,} samples fit the spectrum",
+            lines=self.summary(),
+            tables=[Table(self._columns(), len(self.strings), bars="observed")],
+            flips=(self.flips_0_to_1, self.flips_1_to_0) if has_rates else None,
+        )
 
     def to_json(self) -> dict[str, Any]:
         fields = {**vars(self), "strings": tuple(map(asdict, self.strings))}

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from shared import bits
 from shared.bits import Rows
+from shared.display import Card, Displayed, brief_repr
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
 from verifier_client.rectification.mixture import thin
@@ -41,7 +42,7 @@ BLANKS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Support:
+class Support(Displayed):
     """What the samples say of the function.
 
     Attributes:
@@ -73,6 +74,23 @@ class Support:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __repr__(self) -> str:
+        return brief_repr(self, finding=self.finding, num_examined=self.num_examined)
+
+    def _card(self) -> Card:
+        odds = {"an idle device": self.over_idle, "uniform noise": self.over_uniform}
+        facts = {
+            f"Evidence against {rival}": f"{each:+,.0f} bits"
+            for rival, each in odds.items()
+            if each is not None
+        }
+        return Card(
+            "What the samples show",
+            outcome=(self.finding, self.passes),
+            lines=[self.sentence],
+            facts=facts | {"Samples examined": self.num_examined or None},
+        )
 
 
 def weigh(samples: Counts, spectrum: Polynomial, signs: Signs | None = None) -> Support:

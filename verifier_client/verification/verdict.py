@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from shared.display import Card, Columns, Tabular
+from shared.text import variable_lines
 from verifier_client.data import Counts
 from verifier_client.hypothesis import Hypothesis
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
-from verifier_client.text import describe_provenance, parity_name
+from verifier_client.text import describe_provenance, parity_name, printable
 from verifier_client.verification.audit import Audit, audit
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.support import Support
@@ -19,7 +21,7 @@ _MOST_LISTED_STRINGS = 256
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Verdict:
+class Verdict(Tabular):
     """An acceptance, with the certified parity, or a rejection. It is true only if accepted.
 
     Attributes:
@@ -97,15 +99,26 @@ class Verdict:
         """Whether the audit's rates mean anything. Flips leave a uniform spectrum as it was."""
         return self.support is None or self.support.finding != "looks-uniform"
 
+    def __repr__(self) -> str:
+        if self.parity is None:
+            return f"Verdict(rejected, n={self.n}: {printable(self.reason, 80)})"
+        return f"Verdict(accepted, n={self.n}: {parity_name(self.parity, negated=self.negated)})"
+
     def __str__(self) -> str:
-        lines = [f"{'ACCEPTED' if self.accepted else 'REJECTED'}: {self.reason}"]
-        if self.accepted:
-            lines.append(self.assumption)
-        elif self.best_found is not None:
+        lines = "\n".join([*self._findings(), *self._circumstances()])
+        return f"{'ACCEPTED' if self.accepted else 'REJECTED'}: {lines}"
+
+    def _findings(self) -> list[str]:
+        lines = [self.reason]
+        if not self.accepted and self.best_found is not None:
             lines.append(
                 f"The best parity found is {parity_name(self.best_found, negated=self.negated)}, "
                 f"which errs on about {self.parity_error:.1%} of inputs. It is not proven best."
             )
+        return lines + variable_lines(self.best_found or [])
+
+    def _circumstances(self) -> list[str]:
+        lines = [self.assumption] if self.accepted else []
         if self.num_examples:
             samples = "1 sample" if self.num_samples == 1 else f"{self.num_samples:,} samples"
             lines.append(f"Used {samples} and {self.num_examples:,} examples.")
@@ -115,7 +128,22 @@ class Verdict:
             lines += self.audit.summary()
         if self.provenance:
             lines.append(describe_provenance(self.provenance))
-        return "\n".join(lines)
+        return lines
+
+    def _columns(self) -> Columns:
+        """The certified spectrum. A rejection has none."""
+        if self.accepted and self.spectrum:
+            return self.spectrum._columns()
+        return {"bits": [], "parity": [], "coefficient": []}
+
+    def _card(self) -> Card:
+        return Card(
+            f"A function of {self.n:,} variables",
+            outcome=("Accepted" if self.accepted else "Rejected", self.accepted),
+            lines=self._findings(),
+            tables=[self.spectrum.shown_terms()] if self.accepted and self.spectrum else [],
+            notes=self._circumstances(),
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
