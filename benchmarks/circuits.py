@@ -61,12 +61,15 @@ def czs(circuit: QuantumCircuit) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--targets", type=int, default=5, help="targets for each small function")
+    parser.add_argument("--functions", nargs="+", help="only these rows")
     parser.add_argument("--seed", type=int, help="by default, fresh targets on every run")
     args = parser.parse_args()
     rng, device = np.random.default_rng(args.seed), FakeFez()
     print("| Target | n | CZ | Depth | Seconds | Clean | Qiskit's CZ | Phase oracle's CZ |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for family, n in CASES:
+        if args.functions and family not in args.functions:
+            continue
         is_small = family in TOFFOLIS
         targets = [dense_target(family, n, rng) for _ in range(args.targets if is_small else 1)]
         start = time.process_time()

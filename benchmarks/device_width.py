@@ -36,9 +36,9 @@ def passes(target, rows, num_bits, num_examples, rng) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", nargs="+", default=DEVICES)
-    parser.add_argument("--shots", nargs="+", type=int, default=[256, 1024])
+    parser.add_argument("--shots", nargs="+", type=int, default=[1024])
     parser.add_argument("--examples", type=int, default=2000)
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--phase-oracle", action="store_true")
     parser.add_argument("--seed", type=int, help="by default, fresh targets on every run")
     args = parser.parse_args()
