@@ -97,6 +97,12 @@ def test_kinds_of_noise(noise, count, n, rng):
     assert recovers(target, noisy_samples(target, count, noise, rng), rng)
 
 
+def test_samples_that_lean_to_zero_do_not_pass_for_a_noisy_constant(rng):
+    for _ in range(6):
+        target = dense_target("ip4", 64, rng)
+        assert recovers(target, noisy_samples(target, 48, "asymmetric:0.1,0.3", rng), rng)
+
+
 def test_samples_near_zero_from_flips_of_y(rng):
     target = dense_target("maj3", 64, rng)
     sources = (target, dense_target("0", 64, rng))

@@ -12,6 +12,8 @@ from verifier_client.search.signs import to_signs
 
 # The flip rate is fitted on this grid, which is finest where the likelihood changes fastest.
 _FLIP_RATES = np.array([0.01, 0.04, 0.1, 0.17, 0.25, 0.33, 0.4, 0.45, 0.48])
+# At higher flip rates, any samples whose bits lean towards 0 pass for copies of the zero string.
+_CLEAR_COPIES = 0.25
 # Tracing costs samples × strings, and lighter strings than these are seldom drawn.
 MOST_STRINGS = 256
 _DECISIVE = 4.0  # Nats: odds of about 50 to 1.
@@ -27,17 +29,13 @@ def strays(rows: Rows, p: Polynomial) -> NDArray[np.bool]:
 def has_fewer_strays(rows: Rows, p: Polynomial, *, share: float) -> bool:
     """Whether the samples are clearly better explained by half this share of strays, or less."""
     ratios = _likelihood_ratios(rows, p)
-    fits = [_log_likelihoods(ratios, share / divisor).max() for divisor in (1, 2, 20)]
-    return bool(max(fits[1:]) > fits[0] + _DECISIVE)
+    close = ratios[:, _FLIP_RATES <= _CLEAR_COPIES]
+    fewer = max(_log_likelihoods(close, share / divisor).max() for divisor in (2, 20))
+    return bool(fewer > _log_likelihoods(ratios, share).max() + _DECISIVE)
 
 
 def look_uniform(rows: Rows, n: int) -> bool:
-    """Whether no bit is biased and no two are correlated, by a χ² test on many samples.
-
-    With fewer samples than twice the width, even a span that can be decoded may pass the test.
-    """
-    if len(rows) < 2 * n:
-        return False
+    """Whether no bit is biased and no two are correlated, by a χ² test at two deviations."""
     signs = np.pad(to_signs(rows, n), ((0, 0), (1, 0)), constant_values=1)
     freedom = n * (n + 1) / 2
     chi_square = float(np.square(np.triu(signs.T @ signs, 1)).sum()) / len(rows)

@@ -31,6 +31,9 @@ _LARGE_ERROR = 0.05
 _LEADERS_ADVANTAGE = 4
 # Rules that keep this share of a table's error have found nothing that it lacks.
 _AS_GOOD = 0.9
+# With this many samples a bit, a span that can be decoded does not look uniform. Fewer samples
+# prove less, and earn more work in proportion.
+_SAMPLES_A_BIT = 32
 # Nats. The luckiest of the strings that a search tries saves about ten, after its penalty.
 _LEAST_SAVING = 15
 
@@ -77,7 +80,8 @@ def _search(
         # Strings that are close together look like noisy copies until the second round parts them.
         if scale > 1 and best.error > _AS_GOOD * table.error and tables.leaves_only_label_noise:
             break
-        if scale == 1 and origins.look_uniform(pool.rows, pool.n):
+        are_enough = scale * len(pool.rows) >= _SAMPLES_A_BIT * pool.n
+        if are_enough and origins.look_uniform(pool.rows, pool.n):
             break
     return best
 

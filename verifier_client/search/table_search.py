@@ -61,7 +61,8 @@ class TableSearch:
     def leaves_only_label_noise(self) -> bool:
         """By Parseval, a residual that is not noise would have its share of the samples."""
         span = self.model.span
-        if not 0 < span.agreement < 1 or not span.errs_evenly:
+        least = 0 if span.forms else _MOSTLY_FOUND  # A slight bias alone is no finding.
+        if not least < span.agreement < 1 or not span.errs_evenly:
             return False
         rows = self._pool.rows[:MANY]
         return origins.has_fewer_strays(rows, self.model.spectrum(), share=1 - span.agreement)
@@ -95,7 +96,7 @@ class TableSearch:
     def _try_decodings(self, scale: int) -> bool:
         """Restart the decoder until a span is confirmed or the round's work is spent."""
         work = 0.0
-        while work < WORK * scale:
+        while work < WORK * scale or len(self._decodings) < 2:  # One with each kind of seed.
             turn = len(self._decodings)
             decoding = decode(
                 to_signs(self._rows_to_decode(BATCH * scale), self._pool.n),
