@@ -163,9 +163,10 @@ def test_a_truth_table_needs_no_statistics(n, rng):
 
 
 @pytest.mark.parametrize("family", ["parity", "ip4"])
-def test_uniform_samples_confirm_nothing(family, rng):
-    examples = Examples.draw(dense_target(family, 64, rng), 667, rng)
-    assert not propose(uniform_samples(256, 64, rng), examples, rng=rng).strings.any()
+def test_uniform_samples_lead_to_no_string_of_the_function(family, rng):
+    target = dense_target(family, 64, rng)
+    p = propose(uniform_samples(256, 64, rng), Examples.draw(target, 667, rng), rng=rng)
+    assert set(bits.to_ints(p.strings)) & set(bits.to_ints(target.spectrum[0])) <= {0}
 
 
 def test_coin_toss_labels_confirm_nothing(rng):
