@@ -159,7 +159,7 @@ class PaidRunner(Runner):
         try:
             remote_id = self._backend.submit(prepared, tag_of(job.id), claim)
         except Exception as error:
-            # Of the backend's errors, only these two rule out a job.
+            # Only these two errors prove that the provider made no job.
             if claim.won and not isinstance(error, BackendError | BackendUnavailableError):
                 if isinstance(error, UncertainSubmissionError):
                     progress.doubt = f" ({error})"
@@ -170,7 +170,7 @@ class PaidRunner(Runner):
                 pause = self._pause_after(error)
                 withdraw = partial(self.store.withdraw_claim, job.id, at=claim.at, pause=pause)
                 self._insist(job.id, withdraw)
-            if claim.failure:  # The backend would pass it off as the service's.
+            if claim.failure:  # Our own failure, which the backend would report as the provider's.
                 raise claim.failure from None
             raise
         self._record(job, remote_id)

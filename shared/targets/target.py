@@ -20,10 +20,10 @@ from shared.text import parity_name
 
 # Up to here a table takes about a millisecond, which is less than a diagram.
 SMALL_TABLE_FORMS = 16
-# Gates times entries: a few seconds. Any netlist of 21 forms is within it.
+# The most gates times table entries, which take a few seconds. Any netlist of 21 forms fits.
 _MAX_TABULATION = 1 << 38
 _PROBES = 4096
-# Each costs an elimination against up to 1,024 others.
+# Testing a form for dependence costs an elimination against up to 1,024 others.
 _MAX_DEPENDENT_FORMS = 10_000
 
 

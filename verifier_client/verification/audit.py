@@ -25,12 +25,13 @@ from verifier_client.rectification.mixture import Mixture, SufficientStatistics,
 
 _FALSE_ALARM_RATE = 1e-3
 _TOLERATED_FACTOR = 2.0
-_MAX_ZERO_EXCESS = 0.5  # What a y that is pure noise would give.
+_MAX_ZERO_EXCESS = 0.5  # If y is pure noise, half of the samples are all-zero shots.
 _MAX_LISTED = 256
 _LIKE_COINS = 0.05
 _LIGHT_TAIL = 0.05  # Unlisted weight that hardly moves any share.
 _TOO_FLAT = 0.9
-_CROWDED = 1 / 8  # Of the bits. Strings as close as this are a few flips apart.
+# A share of the bits. Strings this close can be mistaken for noisy copies of each other.
+_CROWDED = 1 / 8
 _DEVIATIONS = 3
 _STEPS = 25
 _MAX_CELLS = 1 << 21

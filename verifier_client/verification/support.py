@@ -28,8 +28,8 @@ from verifier_client.verification.sample_model import Ideal, Likelihood, Signs
 _FIRST_SAMPLES, _GROWTH = 256, 8
 _MOST_SAMPLES, _MOST_BITS, _MOST_DISTANCES = 1 << 14, 1 << 20, 1 << 23
 _GAIN_OF_A_MOVE = 0.1  # In nats a sample. Uneven noise can favour a near-symmetry by less.
-# The share of the influence on silent qubits: where samples are another function's, and where a
-# move has matched only a part of this one.
+# The share of the influence that may lie on qubits that seldom read 1. Past the first, the samples
+# are another function's. Past the second, moving their bits has matched only a part of this one.
 _SILENT_IF_OTHER, _SILENT_IF_MISMATCHED = 1 / 2, 1 / 5
 _SUSPECTED_QUBITS = 3
 _MOST_NAMED = 6
