@@ -51,7 +51,7 @@ def typical_czs(left: int, right: int) -> int:
 
 def fitting_effort(left: int, right: int) -> int:
     """Forecast the time for a step, as its CZs times the entries of each one's matrix."""
-    return typical_czs(left, right) * 4 ** max(bond_qubits(right) + 1, _OVERHEAD_QUBITS)
+    return typical_czs(left, right) << 2 * max(bond_qubits(right) + 1, _OVERHEAD_QUBITS)
 
 
 def fit_step(tensor: Floats, basis: Floats, rng: np.random.Generator) -> Step:
