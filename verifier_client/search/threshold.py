@@ -102,8 +102,8 @@ class Threshold:
             self._rules, self._fit = rules, fit
 
     def _clear(self) -> None:
-        self._rules = [_INTERCEPT]
-        self._fit = Fit(self._features(self._rules), np.zeros(1)).optimised()
+        self._rules: list[Rule] = [_INTERCEPT]
+        self._fit: Fit = Fit(self._features(self._rules), np.zeros(1)).optimised()
 
     def _candidates(self, dictionary: list[int]) -> list[Rule]:
         """Return the best single strings, and what a beam search makes of them and the model."""
