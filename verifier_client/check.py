@@ -37,6 +37,7 @@ class Certificate:
     parity: int
     negated: bool
     regret_bound: float
+    parity_error_bound: float
     weight_bound: float
     coefficient_error: float
     disagreement_bound: float
@@ -107,7 +108,7 @@ def interval_bound(h: Hypothesis, evidence: Evidence, terms: Terms) -> Certifica
         scale * _highest(h.unlisted, terms) + slack,
         _highest(evidence.unlisted, terms) + deviation(risk),
     )
-    by_intervals = _certificate(h, best, (max(listed, unlisted) - floor) / 2, d, terms)
+    by_intervals = _certificate(h, best, floor, max(listed, unlisted), d, terms)
     # The gap bound rests on the same d, so it comes at no further risk.
     return min(by_intervals, _by_gap(h, d, terms), key=lambda each: each.regret_bound)
 
@@ -116,12 +117,15 @@ def _by_gap(h: Hypothesis, d: float, terms: Terms) -> Certificate:
     coefficients = _contenders(h.spectrum.coefficients, terms)
     best = int(coefficients.argmax())
     listed = np.delete(coefficients, best).max(initial=-math.inf) + h.listed_error
-    gap = coefficients[best] - h.listed_error - max(listed, _highest(h.unlisted, terms))
+    own, rival = coefficients[best] - h.listed_error, max(listed, _highest(h.unlisted, terms))
     scale, slack = _scale_and_slack(d, terms)
-    return _certificate(h, best, slack - scale * gap / 2, d, terms)
+    return _certificate(h, best, scale * own - slack, scale * rival + slack, d, terms)
 
 
-def _certificate(h: Hypothesis, best: int, regret: float, d: float, terms: Terms) -> Certificate:
+def _certificate(
+    h: Hypothesis, best: int, floor: float, ceiling: float, d: float, terms: Terms
+) -> Certificate:
+    """The answer's coefficient is at least `floor`, and a better one's at most `ceiling`."""
     negated, index = divmod(best, len(h.spectrum))
     scale, slack = _scale_and_slack(d, terms)
     # Angles obey the triangle inequality: from g to h, and from h to the listed strings.
@@ -129,8 +133,9 @@ def _certificate(h: Hypothesis, best: int, regret: float, d: float, terms: Terms
     return Certificate(
         parity=bits.to_ints(h.spectrum.strings[index : index + 1])[0],
         negated=bool(negated),
-        regret_bound=max(0.0, float(regret)),
-        weight_bound=math.cos(min(angle, math.pi / 2)) ** 2 if d else h.weight,
+        regret_bound=max(0.0, float(ceiling - floor) / 2),
+        parity_error_bound=min(1.0, float(1 - floor) / 2),
+        weight_bound=max(0.0, math.cos(angle)) ** 2 if d else h.weight,
         coefficient_error=scale * h.error + slack,
         disagreement_bound=d,
     )

@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 
 from shared import bits, gf2
-from shared.bits import Floats, Rows
+from shared.bits import Floats, Ints, Rows
 from verifier_client.polynomial import Polynomial
 
 Signs = Callable[[Rows], Floats]
@@ -61,14 +61,18 @@ def tabulated(n: int, forms: Rows, table: Floats, candidates: Rows | None = None
 
     It lists the heaviest strings, or with `candidates` the heaviest among those.
     """
-    strings, coefficients = gf2.span(forms), gf2.walsh(table) / len(table)
-    keys, is_offered = bits.sort_keys(strings), coefficients != 0
-    if candidates is not None:
-        is_offered &= np.isin(keys, bits.sort_keys(candidates))
-    offered = np.flatnonzero(is_offered)
+    basis, coefficients = gf2.Basis(bits.to_ints(forms)), gf2.walsh(table) / len(table)
+
+    def indices(strings: Rows) -> Ints:
+        """Locate in `coefficients` those of the strings that the forms span."""
+        found = map(basis.coordinates, bits.to_ints(strings))
+        return np.array([index for index in found if index is not None], np.int64)
+
+    offered = np.arange(len(table)) if candidates is None else np.unique(indices(candidates))
+    offered = offered[coefficients[offered] != 0]
     kept = offered[np.argsort(-abs(coefficients[offered]), kind="stable")[:MAX_LISTED]]
-    listed = _with_spare(strings[kept], n)
-    spare = np.flatnonzero(np.isin(keys, bits.sort_keys(listed[len(kept) :])))
+    listed = _with_spare(gf2.combine(forms, kept), n)
+    spare = indices(listed[len(kept) :])
     values = np.append(coefficients[kept], coefficients[spare].sum())[: len(listed)]
     spectrum = Polynomial(n, listed, values)
     rest = np.delete(coefficients, np.append(kept, spare))

@@ -39,6 +39,8 @@ def claims_hold(found, h, mean_labels, terms):
         (terms.allow_negation or not found.negated)
         and (best - (-1) ** found.negated * spectrum[found.parity]) / 2
         <= found.regret_bound + 1e-12
+        and (1 - (-1) ** found.negated * spectrum[found.parity]) / 2
+        <= found.parity_error_bound + 1e-12
         and (spectrum[listed] ** 2).sum() >= found.weight_bound - 1e-12
         and abs(errors).max() <= found.coefficient_error + 1e-12
         and disagreement <= found.disagreement_bound + 1e-12
@@ -107,6 +109,7 @@ def test_the_interval_bound_is_the_formula_of_the_proof(negation, errors, rival)
     assert ceilings[rival] == max(ceilings.values())
     assert (found.parity, found.negated) == (49, False)
     assert found.regret_bound == pytest.approx((ceilings[rival] - floor) / 2, rel=1e-6)
+    assert found.parity_error_bound == pytest.approx((1 - floor) / 2, rel=1e-6)
     assert found.coefficient_error == pytest.approx(2 * d + 0.03, rel=1e-6)
     overlap = (1 - 2 * d) * 0.9 - math.sqrt((1 - (1 - 2 * d) ** 2) * (1 - 0.81))
     assert found.weight_bound == pytest.approx(overlap**2, rel=1e-6)
@@ -127,6 +130,11 @@ def test_the_gap_bound_is_the_formula_of_the_proof(promise, second, rival):
     regret = 2 * (d - promise) - (1 - 2 * promise) * (0.3 - 0.004 - rival) / 2
     assert (found.parity, found.regret_bound) == (1, pytest.approx(regret, rel=1e-6))
     assert found.coefficient_error == pytest.approx(2 * (d - promise) + (1 - 2 * promise) * 0.25)
+
+
+def test_a_hypothesis_that_always_errs_proves_nothing():
+    found = check.gap_bound(by_hand([0.3, 0]), Evidence(50, 50, np.zeros(2)), Terms(delta=0.01))
+    assert (found.weight_bound, found.parity_error_bound) == (0, 1)
 
 
 def test_the_interval_bound_is_never_worse_than_the_gap_at_its_risk():

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -124,6 +125,19 @@ def test_a_table_past_the_listing_limit_bounds_what_it_leaves_out(rng):
     assert len(h.spectrum) == hypothesis.MAX_LISTED + 1
     assert h.unlisted == (rest.min(), rest.max())
     assert h.weight == pytest.approx(1 - rest @ rest)
+
+
+def test_a_table_s_memory_does_not_grow_with_the_width(rng):
+    forms = bits.random_rows(17, 1024, rng)
+    table = np.where(np.bitwise_count(np.arange(1 << 17)) > 8, -1.0, 1.0)
+    offered = np.concatenate([forms, forms[:3], bits.random_rows(5, 1024, rng)])
+    tracemalloc.start()
+    h = hypothesis.tabulated(1024, forms, table, offered)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    expected = dict.fromkeys(bits.to_ints(forms), majority_coefficient(17, 1))
+    assert dict(h.spectrum.terms()) == expected | {0: 0}
+    assert peak < 8e6  # The forms' span alone would take 17 MB.
 
 
 def test_a_string_cannot_be_listed_twice():

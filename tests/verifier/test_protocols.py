@@ -16,10 +16,11 @@ from shared.targets.families import dense_target
 from shared.targets.loading import parse_target
 from shared.targets.target import Target
 from tests import brute_force
-from verifier_client import Predictor, Prover, check, text
+from verifier_client import Predictor, Prover, check, hypothesis, text
 from verifier_client.data import Counts, Examples
-from verifier_client.verification import planning
-from verifier_client.verification.api import verify
+from verifier_client.polynomial import Polynomial
+from verifier_client.verification import planning, tight
+from verifier_client.verification.api import run_protocol, verify
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.tight import TightProtocol
 
@@ -80,8 +81,6 @@ def test_a_retry_draws_nothing_again(rng):
 
 
 def test_the_check_sees_only_examples_that_the_search_did_not(rng, monkeypatch):
-    from verifier_client.verification import tight
-
     searched, measured = [], []
     propose, measure = tight.propose, check.measure
     monkeypatch.setattr(
@@ -93,6 +92,61 @@ def test_the_check_sees_only_examples_that_the_search_did_not(rng, monkeypatch):
     assert len(searched) == 1
     assert len(measured[-1]) == verdict.num_check_examples == 1000 - len(searched[0])
     assert not np.intersect1d(searched[0].inputs, measured[-1].inputs).size
+
+
+def test_the_subspaces_are_drawn_once_from_a_stream_of_their_own(rng, monkeypatch):
+    scores = Polynomial(40, bits.random_rows(21, 40, rng), np.ones(21))
+    inputs = bits.random_rows(6000, 40, rng)
+    examples = Examples(40, inputs, (scores(inputs) < 0).astype(np.uint8))
+    estimated, drawn, searched = hypothesis.estimated, [], []
+
+    def search(samples, seen, *, rng, effort):
+        searched.append(rng.random(len(searched) + 1))  # Each call draws a different amount.
+        return scores
+
+    def coarsely(*arguments, **settings):
+        drawn.append(estimated(*arguments, **settings | {"dimension": 12}))
+        return drawn[-1]
+
+    monkeypatch.setattr(tight, "propose", search)
+    monkeypatch.setattr(hypothesis, "estimated", coarsely)
+    for _ in range(2):
+        TightProtocol(examples, Requirements(), effort=1).judge(Counts.from_rows(inputs[:9], 40))
+    assert (len(searched), len(drawn)) == (4, 2)
+    assert drawn[0].unlisted == drawn[1].unlisted
+
+
+@pytest.mark.parametrize("n", [1, 2, 5])
+def test_every_claim_is_true_whatever_the_search_returns(n, rng, monkeypatch):
+    everything, accepted = brute_force.all_inputs(n), 0
+    for trial in range(24):
+        signs = np.where(rng.random(1 << n) < rng.choice([0, 0.2, 0.5, 1]), -1.0, 1.0)
+        noise, negation, spread = rng.choice([0, 0.1]), trial % 2, rng.choice([0, 0.1, 1])
+        guess = brute_force.spectrum(signs) + spread * rng.normal(size=1 << n)
+        kept = rng.random(1 << n) < rng.choice([0, 0.7, 1, 1])
+        scores = Polynomial(n, everything[kept], guess[kept] * rng.choice([0, 1e-9, 1, 1e9]))
+        monkeypatch.setattr(tight, "propose", lambda *_, scores=scores, **__: scores)
+        inputs = bits.random_rows(3000, n, rng)
+        examples = Examples(n, inputs, (signs[inputs[:, 0]] < 0).astype(np.uint8))
+        promise = noise * (trial % 3 == 0)
+        needs = Requirements(delta=1e-4, allow_negation=negation, min_label_noise=promise)
+        protocol = TightProtocol(examples.with_flipped_labels(noise, rng), needs, effort=1)
+        verdict = protocol.judge(Counts.from_rows(everything, n))
+        json.dumps(verdict.to_json(), allow_nan=False)
+        if verdict.best_found is None:
+            continue
+        accepted += verdict.accepted
+        g = (1 - 2 * noise) * signs
+        truth, listed = brute_force.spectrum(g), bits.to_ints(verdict.spectrum.strings)
+        own = (-1) ** verdict.negated * truth[bits.from_set_bits(verdict.best_found)]
+        assert ((abs(truth) if negation else truth).max() - own) / 2 <= verdict.regret_bound + 1e-12
+        assert (truth[listed] ** 2).sum() >= verdict.weight_bound
+        assert abs(truth - brute_force.spectrum(verdict.spectrum(everything))).max() <= (
+            verdict.coefficient_error
+        )
+        predictor = verdict.checked_predictor
+        assert np.mean(1 - g * (1 - 2.0 * predictor(everything))) / 2 <= predictor.error_bound
+    assert accepted
 
 
 def test_following_a_rejection_s_advice_settles_it(rng):
@@ -152,6 +206,7 @@ def test_a_promise_that_the_labels_disprove_is_not_used(rng):
     verdict = verify(shots_of(target, rng), examples, min_label_noise=0.2)
     assert not verdict
     assert "is false" in verdict.reason
+    assert (verdict.regret_bound, verdict.coefficient_error) == (None, None)
     for source, settings in [(target, {}), (examples, {"protocol": "paper", "tau": 0.5})]:
         with pytest.raises(InputError, match="label noise"):
             verify({}, source, min_label_noise=0.1, **settings)
@@ -244,6 +299,16 @@ def test_min_weight_can_reject_a_right_answer(rng):
     assert not verify(shots_of(target, rng), examples, min_weight=0.8)
 
 
+def test_a_weight_that_no_shots_could_prove_is_named_as_the_cause(rng):
+    with pytest.raises(InputError, match=r"min_weight must be below 0\.36"):
+        Requirements(min_weight=0.4, min_label_noise=0.2)
+    assert Requirements(min_weight=0.35, min_label_noise=0.2)
+    target = dense_target("ip14", 14, rng)  # It has 16,384 equal strings, and 4,096 are listed.
+    needs = Requirements(min_weight=0.3)
+    reason = run_protocol(shots_of(target, rng), target, needs, seed=1, effort=0).reason
+    assert "weight of only 0.25" in reason and "shots" not in reason
+
+
 @pytest.mark.parametrize("n", [1, 3, 6])
 def test_a_truth_table_gives_exact_bounds(n, rng):
     labels = rng.integers(0, 2, 1 << n, dtype=np.uint8)
@@ -284,6 +349,9 @@ def test_a_parity_needs_few_examples_once_tau_says_it_is_one(rng):
     target = dense_target("parity", 64, rng)
     verdict = verify(shots_of(target, rng), Examples.draw(target, 80, rng), tau=1, epsilon=0.005)
     assert regret_of(verdict, target) == verdict.regret_bound == 0
+    # The check has 27 examples, which all agree one time in a hundred at that rate.
+    assert "0.0% of inputs, though all that is proven is a rate of 0.16." in verdict.reason
+    assert "proven" not in verify(shots_of(target, rng), Examples.draw(target, 246, rng)).reason
 
 
 def test_settings_may_be_any_kind_of_number(rng):
@@ -311,6 +379,12 @@ def test_too_few_examples_are_refused_before_any_shot(settings, rng):
 def test_no_setting_can_be_vacuous(name, value):
     with pytest.raises(InputError, match=name):
         Requirements(**{name: value})
+
+
+@pytest.mark.parametrize("effort", [-1, float("nan"), float("inf")])
+def test_an_effort_with_no_end_is_refused(effort):
+    with pytest.raises(InputError, match="effort"):
+        verify({"1": 9}, {"n": 1, "expression": "x0"}, effort=effort)
 
 
 @pytest.mark.parametrize(

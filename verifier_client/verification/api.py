@@ -1,10 +1,11 @@
 """The main job: from untrusted samples and trusted examples to a verdict."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from shared.errors import MalformedReplyError
+from shared.errors import InputError, MalformedReplyError
 from shared.targets.target import Target
 from verifier_client.data import Examples
 from verifier_client.readers.sources import examples_or_target, obtain_samples, usual_shots
@@ -87,6 +88,8 @@ def run_protocol(
     bit_order: str | None = None,
 ) -> Verdict:
     """Run the check alone: believe any τ, and ask nothing of the samples. Campaigns attack this."""
+    if not 0 <= effort < math.inf:
+        raise InputError(f"effort must be a finite number, at least 0, not {effort}")
     verifier: PaperProtocol | KnownProtocol | TightProtocol
     if needs.protocol == "paper":
         verifier = PaperProtocol(source, needs, seed=seed)

@@ -17,6 +17,7 @@ def conclude(
     """Accept or reject. `estimates` are those of ĝ on h's listed strings."""
     listed = h.spectrum
     coefficient = estimates[bits.to_ints(listed.strings).index(found.parity)]
+    error = _error(-coefficient if found.negated else coefficient)
     scale = 1 - 2 * needs.min_label_noise
     spectrum = replace(listed, coefficients=scale * listed.coefficients).without_zeros()
     verdict = Verdict(
@@ -25,7 +26,7 @@ def conclude(
         reason="",
         negated=found.negated,
         best_found=bits.set_bits(found.parity),
-        parity_error=_error(-coefficient if found.negated else coefficient),
+        parity_error=error,
         regret_bound=found.regret_bound,
         weight_bound=found.weight_bound,
         coefficient_error=found.coefficient_error,
@@ -44,10 +45,11 @@ def conclude(
     name = text.parity_name(bits.set_bits(found.parity), negated=found.negated)
     rank = f"within {regret} of the best" if found.regret_bound else "a best"
     surety = "for certain" if is_exact else f"with {text.confidence(needs.delta)} confidence"
-    sentences = [
-        f"{name} is {rank} parity, {surety}.",
-        f"It errs on {'' if is_exact else 'about '}{verdict.parity_error:.1%} of inputs.",
-    ]
+    errs = f"It errs on {'' if is_exact else 'about '}{error:.1%} of inputs"
+    # A wide lead is proven from a handful of examples, too few to measure the error.
+    if found.parity_error_bound > error + needs.epsilon:
+        errs += f", though all that is proven is a rate of {text.at_most(found.parity_error_bound)}"
+    sentences = [f"{name} is {rank} parity, {surety}.", f"{errs}."]
     # Within ε the answer is as good, so only a clear gain is worth the user's notice.
     if not needs.allow_negation and (-estimates.min() - coefficient) / 2 > needs.epsilon:
         sentences.append(

@@ -56,10 +56,11 @@ class KnownProtocol:
         h, known_spectrum = self._hypothesis(np.concatenate(candidates))
         found = check.known_bound(h, needs.terms)
         verdict = conclude(h, found, h.spectrum.coefficients, needs, is_exact=not h.risk)
+        advice = "" if verdict else f" {_advice(h, found, known_spectrum, needs)}"
         is_table = isinstance(source, Examples)
         return replace(
             verdict,
-            reason=verdict.reason if verdict else f"{verdict.reason} {_advice(h, found, needs)}",
+            reason=verdict.reason + advice,
             checked_predictor=self._predictor(scores),
             known_spectrum=known_spectrum,
             num_examples=len(source if isinstance(source, Examples) else self._examples),
@@ -103,7 +104,16 @@ class KnownProtocol:
         return Predictor(scores, upper_rate(errors, len(fresh), risk=delta), delta)
 
 
-def _advice(h: Hypothesis, found: check.Certificate, needs: Requirements) -> str:
+def _advice(
+    h: Hypothesis, found: check.Certificate, heaviest: Polynomial | None, needs: Requirements
+) -> str:
+    if heaviest is not None:
+        weight = float(heaviest.coefficients @ heaviest.coefficients)
+        if weight < (needs.min_weight or 0):
+            return (
+                f"The function's heavy strings carry a weight of only {weight:.3g}, and the rest "
+                "is spread too thinly to list: lower --min-weight."
+            )
     if needs.epsilon < found.regret_bound <= 2 * h.listed_error:
         return "No more shots can help: the spectrum is too wide to compute more finely."
     return (

@@ -50,6 +50,11 @@ class Requirements:
             raise InputError(f"min_label_noise must be from 0 to below 0.5, not {noise:g}")
         if noise and self.protocol == "paper":
             raise InputError("the paper's protocol takes no label noise: use the default one")
+        if (self.min_weight or 0) >= (whole := (1 - 2 * noise) ** 2):
+            raise InputError(
+                f"min_weight must be below {whole:g}, which is all the Fourier weight that is left "
+                f"when a share {noise:g} of the labels is flipped"
+            )
 
     @property
     def terms(self) -> Terms:

@@ -66,9 +66,12 @@ class TightProtocol:
 
     def _search(self, samples: Counts) -> tuple[Polynomial, Hypothesis | None, int]:
         """Search on a first share of the examples, and on more only if that could improve h."""
-        for share in sorted(set(planning.search_shares(len(self._examples), self._needs))):
+        first, most = planning.search_shares(len(self._examples), self._needs)
+        for share in sorted({first, most}):
             seen = self._examples[:share]
             scores = propose(samples, seen, rng=self._search_rng, effort=self._effort).on_grid()
+            if share < most and scores.table is None:
+                continue  # Only a table can settle it, and bounds that may fail are drawn once.
             h = hypotheses.sign_of(scores, self._needs, self._check_rng) if len(scores) else None
             if h and forecasts.is_settled(h, seen, self._needs):
                 break
@@ -87,7 +90,9 @@ def _under_promise(verdict: Verdict, evidence: check.Evidence) -> Verdict:
             f"the promise that at least {promised:.1%} of the labels are flipped is false: "
             f"a function of the inputs predicts all but {errors / size:.1%} of them."
         )
-        return replace(verdict, parity=None, reason=reason)
+        return replace(
+            verdict, parity=None, reason=reason, regret_bound=None, coefficient_error=None
+        )
     assumption = (
         f"{verdict.assumption} It also assumes, on your word, that each label was flipped "
         f"independently with probability at least {promised:g}."
