@@ -157,6 +157,15 @@ def test_measured_estimates_are_those_of_brute_force(case):
     assert evidence.unlisted == pytest.approx((rest.min(initial=np.inf), rest.max(initial=-np.inf)))
 
 
+@pytest.mark.parametrize(("n", "unlisted"), [(16, (-0.5, 0.5)), (17, (-math.inf, math.inf))])
+def test_unlisted_strings_are_measured_only_up_to_16_variables(n, unlisted):
+    examples = Examples(n, brute_force.all_inputs(2), (AND < 0).view(np.uint8))
+    evidence = check.measure(of_table(np.array([1.0, -1]), n), examples)
+    assert (evidence.num_examples, evidence.disagreements) == (4, 1)
+    assert evidence.estimates.tolist() == [0.5, 0.5]
+    assert evidence.unlisted == unlisted
+
+
 @given(cases())
 def test_bounds_hold_when_the_evidence_is_the_whole_truth(case):
     signs, h, negation, _ = case
@@ -167,6 +176,7 @@ def test_bounds_hold_when_the_evidence_is_the_whole_truth(case):
     own = h(brute_force.all_inputs(n))
     known = check.known_bound(h, terms)
     assert claims_hold(known, h, own, terms)
+    assert known.weight_bound == h.weight
     if not (h.risk or negation):
         assert known.regret_bound == pytest.approx(brute_force.regret(own, known.parity))
 

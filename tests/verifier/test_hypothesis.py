@@ -98,9 +98,9 @@ def test_the_estimate_is_the_formula_of_the_proof():
         return table[gf2.span(basis)[:, 0]]
 
     rng, listed = np.random.default_rng(3), bits.from_ints([1, 2, 4], 5)
-    h = hypothesis.estimated(5, None, on_subspace, listed, dimension=9, risk=0.001, rng=rng)
+    h = hypothesis.estimated(5, None, on_subspace, listed, dimension=9, risk=0.0009, rng=rng)
     draws = drawn[3:]  # The first three only estimate the coefficients.
-    assert 4 * 4.0 ** -len(draws) <= 0.001 < 4 * 4.0 ** -(len(draws) - 1)
+    assert 4 * 4.0 ** -len(draws) <= 0.0009 < 4 * 4.0 ** -(len(draws) - 1)
     p, size = h.spectrum, 511
     means, listed_means, overlaps = [], [], []
     for basis in draws:
@@ -125,6 +125,32 @@ def test_a_table_past_the_listing_limit_bounds_what_it_leaves_out(rng):
     assert len(h.spectrum) == hypothesis.MAX_LISTED + 1
     assert h.unlisted == (rest.min(), rest.max())
     assert h.weight == pytest.approx(1 - rest @ rest)
+    assert abs(rest).max() <= abs(h.spectrum.coefficients[hypothesis.MAX_LISTED - 1])
+
+
+@pytest.mark.parametrize(
+    ("table", "n", "listed", "unlisted"),
+    [
+        ([1, 1, 1, -1], 2, None, (math.inf, -math.inf)),
+        ([1, 1, 1, -1], 3, None, (0, 0)),
+        ([1, 1, 1, -1], 2, [0, 1], (-0.5, -0.5)),
+        ([1, 1, 1, -1], 3, [0, 1], (-0.5, 0)),
+        ([1, -1, -1, 1], 2, None, (0, 0)),
+    ],
+)
+def test_a_table_s_unlisted_range_has_zero_only_if_some_string_does(table, n, listed, unlisted):
+    candidates = listed and bits.from_ints(listed, n)
+    h = hypothesis.tabulated(n, bits.from_ints([1, 2], n), np.array(table, float), candidates)
+    assert h.unlisted == unlisted
+
+
+def test_an_estimate_lists_no_more_than_the_limit(rng, monkeypatch):
+    monkeypatch.setattr(hypothesis, "MAX_LISTED", 2)
+    table, everything = np.array([1.0, 1, 1, -1]), brute_force.all_inputs(2)
+    settings = {"dimension": 9, "risk": 0.01, "rng": rng}
+    h = hypothesis.estimated(2, None, lambda v: table[gf2.span(v)[:, 0]], everything, **settings)
+    assert len(h.spectrum) == 3
+    assert h.error >= 0.5
 
 
 def test_a_table_s_memory_does_not_grow_with_the_width(rng):
