@@ -112,7 +112,7 @@ def _advice(
         if weight < (needs.min_weight or 0):
             return (
                 f"The function's heavy strings carry a weight of only {weight:.3g}, and the rest "
-                "is spread too thinly to list: lower --min-weight."
+                "is spread too thinly to list: lower `min_weight`."
             )
     if needs.epsilon < found.regret_bound <= 2 * h.listed_error:
         return "No more shots can help: the spectrum is too wide to compute more finely."
