@@ -32,6 +32,9 @@ _INTERCEPT = Rule(0)
 
 
 class Threshold:
+    _rules: list[Rule]
+    _fit: Fit
+
     def __init__(self, examples: Examples, rng: np.random.Generator) -> None:
         self._examples, self._rng = examples, rng
         self._signs = examples.signs.astype(np.float32)
@@ -102,8 +105,8 @@ class Threshold:
             self._rules, self._fit = rules, fit
 
     def _clear(self) -> None:
-        self._rules: list[Rule] = [_INTERCEPT]
-        self._fit: Fit = Fit(self._features(self._rules), np.zeros(1)).optimised()
+        self._rules = [_INTERCEPT]
+        self._fit = Fit(self._features(self._rules), np.zeros(1)).optimised()
 
     def _candidates(self, dictionary: list[int]) -> list[Rule]:
         """Return the best single strings, and what a beam search makes of them and the model."""
