@@ -20,7 +20,7 @@ from verifier_client.robustness.exact import exact_certificates
 from verifier_client.robustness.operators import Operators, measurement_operators, smooth
 
 ROTATION = Rotation.from_tangents(0, 2 * np.pi / 16)
-LARGE_CASES = [(6, 10_000, 1), (10, 1000, 1), (10, 1000, 2), (12, 100, 1)]
+LARGE_CASES = [(6, 10_000, 1), (10, 1000, 1), (12, 100, 1)]
 
 
 def random_model(num_qubits: int, class_bits: int, rng: np.random.Generator) -> str:

@@ -19,7 +19,7 @@ from shared.classifiers.steps import fuse
 from shared.qasm.gates import Instruction
 from shared.qasm.matrices import gate_matrix
 
-# Two classes at 12 qubits, in 512 MB. Diagonalising their difference takes about a minute.
+# Two classes at 12 qubits, in 512 MB. Diagonalising their difference takes minutes.
 MAX_ENTRIES = 1 << 25
 # Above the rounding error of an operator's eigenvalues, and far below anything measurable.
 ROUNDING = 1e-12
