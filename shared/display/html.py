@@ -40,14 +40,15 @@ def _cell(value: Any) -> str:
             return f"{value:.4f}" if 1e-3 <= abs(float(value)) < 1000 else f"{value:.4g}"
         case tuple((float(low), float(high))):
             return f"{_cell(low)} to {_cell(high)}"
-        case str() if len(value) > _LONGEST_BITS and not value.strip("01"):
+        case str() if len(value) > _LONGEST_BITS and not value.strip("01IZ"):
             return f"{value[: _LONGEST_BITS // 2]}…{value[-_LONGEST_BITS // 2 :]}"
     return printable(str(value), _LONGEST_CELL)
 
 
-def _sentence(line: str) -> Markup:
+def sentence(line: str) -> Markup:
+    """Escape a message, and set what it has in backticks as code."""
     shown = escape(printable(line.replace("\n", " "), _LONGEST_LINE))
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", shown))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(shown)))
 
 
 def _columns(table: Table) -> list[_Column]:
@@ -60,7 +61,9 @@ def _columns(table: Table) -> list[_Column]:
         if name == table.bars:
             largest = max(map(abs, values), default=0) or 1
             bars = [each / largest for each in values]
-        columns.append(_Column(name, cells, "qv-bits" if name.split()[0] == "bits" else kind, bars))
+        if name.split()[0] in ("bits", "observable"):
+            kind = "qv-bits"
+        columns.append(_Column(name, cells, kind, bars))
     return columns
 
 
@@ -76,5 +79,5 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters.update(cell=_cell, sentence=_sentence, columns=_columns, bars=_bars)
+_ENVIRONMENT.filters.update(cell=_cell, sentence=sentence, columns=_columns, bars=_bars)
 _TEMPLATE = _ENVIRONMENT.get_template("card.html")

@@ -136,7 +136,7 @@ def test_a_misreading_leads_the_page_and_names_no_parity(report, rng):
         verify(noisy_samples(*target.spectrum, 20, "none", rng).reversed(), target, effort=0.2)
     )
     assert "bits seem to be reversed" in page.text
-    assert "`bit_order='q0-first'`" in page.text
+    assert "bit_order='q0-first'" in page.text
     assert "⊕" not in page.text
 
 

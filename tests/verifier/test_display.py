@@ -77,6 +77,7 @@ def results():
         "target": target,
         "wide target": dense_target("maj21", 64, rng),
         "counts": counts,
+        "counts of a reply": as_counts(reply),
         "examples": examples,
         "rectified": rectified,
         "strings": rectified.strings,
@@ -123,6 +124,10 @@ def test_a_verdict_gives_its_whole_answer_in_short_lines(results):
     assert listing in " ".join(str(verdict).split())
     assert "Accepted" in Shown(verdict).text
     assert "Rejected" in Shown(results["rejection"]).text
+
+
+def test_an_argument_in_a_sentence_is_set_as_code(results):
+    assert "use <code>verify</code>" in Shown(results["learned"]).html
 
 
 def test_a_long_parity_is_named_briefly_and_listed_in_runs():

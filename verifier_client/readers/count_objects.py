@@ -22,7 +22,7 @@ _WRAPPERS = ("counts", "memory", "samples", "measurements", "results", "result",
 _MAX_DEPTH = 8  # The deepest real format, a list of REST results, has half as many levels.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ReplyCounts(Counts):
     """A prover's shots, with its own account of the job."""
 

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from shared.display.html import sentence
 from shared.flags import with_flags
 from shared.outputs import write_output
 from verifier_client.text import printable
@@ -22,13 +23,17 @@ def write_page(path: str | Path, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count="{:,}".format, percent=percent, message=with_flags)
+    environment.filters.update(count="{:,}".format, percent=percent, message=_message)
     page = environment.get_template(template).render(version=version("qverify"), **values)
     write_output(path, page)
 
 
 def percent(share: float, decimals: int = 1) -> str:
     return f"{share:.{decimals}%}"
+
+
+def _message(text: str) -> Markup:
+    return sentence(with_flags(text))
 
 
 def _visible(value: Any) -> Any:

@@ -81,7 +81,7 @@ class Support(Displayed):
     def _card(self) -> Card:
         odds = {"an idle device": self.over_idle, "uniform noise": self.over_uniform}
         facts = {
-            f"Evidence against {rival}": f"{each:+,.0f} bits"
+            f"Evidence against {rival}": f"{each:+z,.0f} bits"
             for rival, each in odds.items()
             if each is not None
         }

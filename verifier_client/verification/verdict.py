@@ -137,10 +137,11 @@ class Verdict(Tabular):
         return {"bits": [], "parity": [], "coefficient": []}
 
     def _card(self) -> Card:
+        reason, *findings = self._findings()
         return Card(
             f"A function of {self.n:,} variables",
             outcome=("Accepted" if self.accepted else "Rejected", self.accepted),
-            lines=self._findings(),
+            lines=[reason if self.accepted else reason[:1].upper() + reason[1:], *findings],
             tables=[self.spectrum.shown_terms()] if self.accepted and self.spectrum else [],
             notes=self._circumstances(),
         )
