@@ -90,7 +90,7 @@ class Allowance:
         remedy = "ask for fewer shots"
         if added <= self.storage_bytes:
             remedy = (
-                "fetch your earlier results, which lets them make way, or wait until they expire"
+                "fetch your earlier results, so that they can be deleted, or wait until they expire"
             )
         raise QuotaError(
             f"a result of {added / 1e6:,.3g} MB would pass {quota}: {remedy}",

@@ -112,7 +112,7 @@ class Audit(Tabular):
             unlisted = f" (unlisted strings may give {self.unlisted_weight:.0%})"
         return [
             f"{self.fit:.0%} of the samples fit the spectrum; {self.background:.0%} are background"
-            f"{unlisted} and {self.zero_excess:.0%} an excess near zero, as flips of y give.",
+            f"{unlisted}, and {self.zero_excess:.0%} are all-zero shots in which y flipped.",
             f"Bits flip at {self.mean_flip_rate:.1%} on average, and at worst at "
             f"{worst.max():.1%} (qubit {worst.argmax()}).",
             f"Strings that noise does not explain: {self.num_missing} missing, "
