@@ -277,7 +277,7 @@ def test_a_tie_abstains_and_a_label_that_never_changes_has_no_witness():
     [
         ({"rotation": Rotation.symmetric(0.1)}, "rotation noise acts on an input state"),
         ({"norm": 1}, "the norm must be"),
-        ({"effort": 0}, "effort must be"),
+        ({"effort": 0}, "`effort` must be"),
         ({"input_qubits": [0]}, "takes features"),
         ({"weights": [1]}, "weights go with"),
     ],
