@@ -12,11 +12,12 @@ from shared import bits
 from shared.bits import Ints, Rows
 from verifier_client.search.signs import Matrix, to_signs
 
-# The radius of a neighbourhood lets an unrelated string into one neighbourhood in this many.
+# The radius is chosen so that one neighbourhood in this many holds an unrelated string by chance.
 _NEIGHBOURHOODS_PER_STRANGER = 5
 # Pairs are matched on their first 128 bits. That tells dense strings apart at any width.
 _MATCHED_WORDS = 2
-# A seed meets itself, and often one stranger, so a shift must link three pairs.
+# A shift must link three pairs, since the pair that suggested it always matches, and one more often
+# does by chance.
 _FEWEST_PAIRS = 3
 # Eight votes settle a bit. More would let one large cluster outvote all others.
 _CERTAIN = 8

@@ -11,9 +11,10 @@ from verifier_client.search.signs import Matrix, to_strings
 
 # A few sweeps show whether a dimension helps. Only the rank that is returned must converge.
 _SWEEPS_PER_DIMENSION, _FINAL_SWEEPS = 4, 10
-# The worst explained columns that compete to seed a dimension. Each costs a sweep's product.
+# This many of the worst explained columns are tried as the start of a new dimension. Each costs one
+# matrix product of a sweep.
 _SEEDS = 32
-# Starts assume a flip rate of at least 14%, since too much trust freezes the first mistakes.
+# A fit starts from a flip rate of at least 14%, since a lower one would lock in its first mistakes.
 _HIGHEST_FIRST_CONTRAST = 0.72
 # Nats: the gain that is worth another dimension when every column has a label; the fall in score
 # that ends the growth; and the score below which a fall means nothing, as no span has emerged.

@@ -13,12 +13,13 @@ from verifier_client.search.signs import Matrix, characters, thinned, to_strings
 _MAX_EXAMPLES = 4096
 # Costs in units of work (see `pool`): to list a pattern, to take one parity, to multiply and add.
 _WORK_A_PATTERN, _WORK_A_PARITY, _WORK_A_PRODUCT = 3, 1 / 300, 1 / 50_000
-# Patterns a half: fewer would not repay a call's overhead, and more would need 16 MB of products.
+# The fewest and the most error patterns for each half of a string. Fewer would not repay a call's
+# overhead, and more would need 16 MB of products.
 _BREADTHS = 12, 2048
-# A few leads a guess, since several strings of the spectrum may lie near it.
+# Each guess keeps a few corrections, since several strings of the spectrum may lie near it.
 _LEADS_PER_GUESS = 3
-# Log-odds count in full up to about here, and then only by their logarithm: a qubit that is wrong
-# in most shots looks certain too.
+# Log-odds count in full up to about here, and beyond only by their logarithm, since a qubit that is
+# wrong in most shots looks certain too.
 _TRUSTED_LOG_ODDS = 4
 
 

@@ -13,8 +13,8 @@ from verifier_client.search.repair import Lead
 from verifier_client.search.signs import Matrix
 from verifier_client.search.spans import Span
 
-# Nats. A form is admitted at odds of 400 to 1, since a later one can expose a fluke. At the end
-# nothing can, and repairs have tried up to e^17 strings.
+# In nats. A form is admitted at odds of 400 to 1, since a later form can show that it was a fluke.
+# Keeping it at the end takes more, since repairs have by then tried up to e^17 strings.
 _TO_ADMIT, _TO_KEEP = 6.0, 20.0
 # Leads within this many nats of significance are tested together, up to this many of them.
 _NEAR_MISS, _MOST_NEAR_MISSES = 4.0, 4

@@ -17,10 +17,11 @@ from verifier_client.search.repair import Screen
 from verifier_client.search.signs import Matrix, to_signs, to_strings
 from verifier_client.search.table import Table
 
-# A decoding costs 2^rank, and a larger span can be built over several. So each draws its highest
-# rank from these, which shares the work about evenly between the two.
+# A decoding costs 2^rank, and a larger span can be built over several. Each draws its highest rank
+# from this list, so that ranks 6 and 8 get about equal work.
 _RANKS = 6, 6, 6, 8
-# Repair reaches as far as the square root of its work, so a few guesses beat one long attempt.
+# The errors that a repair can undo grow only as the square root of its work, so a few guesses beat
+# one long attempt.
 _GUESSES = 4
 # Each short form that is tried doubles the table.
 _SHORT_FORMS = 8

@@ -25,7 +25,8 @@ _MAX_CONDITIONS, _MAX_RULES = 8, 400
 # A rule's penalty is the log of the dictionary's size (the risk inflation criterion). Each further
 # string in it adds this share of that: less than the whole, since their order does not matter.
 _EXTRA_SHARE = 0.8
-# A candidate enters at this share of the extra, as it may repay the rest by replacing other rules.
+# A candidate needs to gain only this share of its extra penalty, since it may save the rest by
+# replacing other rules.
 _ENTRY_SHARE = 0.4
 # It is free and always there, so that an input which no rule covers still gets a sign.
 _INTERCEPT = Rule(0)
@@ -74,7 +75,7 @@ class Threshold:
     def grow(self, dictionary: list[int]) -> bool:
         """Take one step, and return whether it shortened the description by a nat or more."""
         dictionary = list(dict.fromkeys([0, *self.forms, *dictionary]))
-        # Strings that came from a large dictionary still pay for it when they meet a small one.
+        # The penalty follows the largest dictionary so far, since some strings came from it.
         self._string_cost = max(self._string_cost, 1 + math.log(len(dictionary) + _BEAM_WIDTH))
         candidates = self._candidates(dictionary)
         if not candidates or len(self._rules) >= _MAX_RULES:

@@ -21,7 +21,8 @@ _EXAMPLES_A_CLUSTER = 8
 _MAX_CLUSTERS = 512
 # Four copies correct a string that has a few bits flipped.
 _SAMPLES_A_CLUSTER = 4
-# Nats beyond significance. Rules pay for a repaired string as for any other, and keep a fluke.
+# Nats beyond significance. A repaired string costs a rule no more than any other, so a fluke would
+# be kept.
 _REPAIR_MARGIN = 2
 # A model that errs more often than this lacks more than a form or two.
 _NEARLY_RIGHT = 0.25

@@ -24,8 +24,9 @@ from verifier_client.verification.conclusion import conclude
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import Verdict
 
-_MOST_CANDIDATES = 1 << 16  # The most frequent samples. A rarer one is no heavy string.
-_PREDICTOR_EXAMPLES = 20_000  # They bound an error to within a point.
+# Only this many of the commonest samples are tried, since a heavy string is drawn often.
+_MOST_CANDIDATES = 1 << 16
+_PREDICTOR_EXAMPLES = 20_000  # Enough to bound its error to a percentage point.
 
 
 class KnownProtocol:
