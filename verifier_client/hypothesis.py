@@ -12,6 +12,7 @@ import numpy as np
 
 from shared import bits, gf2
 from shared.bits import Floats, Ints, Rows
+from shared.display import Card, Displayed, brief_repr
 from verifier_client.polynomial import Polynomial
 
 Signs = Callable[[Rows], Floats]
@@ -30,7 +31,7 @@ _NUM_CLAIMS = 4  # The listed error, both ends of the unlisted range, and the we
 
 
 @dataclass(frozen=True, eq=False)
-class Hypothesis:
+class Hypothesis(Displayed):
     """h, and claims about ĥ that hold together except with probability `risk`.
 
     Attributes:
@@ -46,6 +47,12 @@ class Hypothesis:
     unlisted: tuple[float, float]
     weight: float
     risk: float
+
+    def __repr__(self) -> str:
+        return brief_repr(self, spectrum=self.spectrum)
+
+    def _card(self) -> Card:
+        return Card("The function that was checked", tables=[self.spectrum.shown_terms()])
 
     def __call__(self, inputs: Rows) -> Floats:
         return self.signs(inputs)

@@ -279,7 +279,7 @@ def test_a_tie_abstains_and_a_label_that_never_changes_has_no_witness():
         ({"norm": 1}, "the norm must be"),
         ({"effort": 0}, "`effort` must be"),
         ({"input_qubits": [0]}, "takes features"),
-        ({"weights": [1]}, "weights go with"),
+        ({"weights": [1]}, "`weights` go with"),
     ],
 )
 def test_settings_that_do_not_suit_features_are_refused(settings, cause):

@@ -52,9 +52,9 @@ class Shown(HTMLParser):
 def results():
     """One of each kind, each far too large to show whole. A prover's words are hostile."""
     rng = np.random.default_rng(3)
-    target = dense_target("ip4", 200, rng)
-    examples = Examples.draw(target, 2000, rng)
-    shots = bodies.encode_shots(exact_shots(target, 2000, rng), 201)
+    target = dense_target("maj3", 200, rng)
+    examples = Examples.draw(target, 1000, rng)
+    shots = bodies.encode_shots(exact_shots(target, 256, rng), 201)
     reply = bodies.SamplesReply(**shots, backend=MARKUP + "x" * 10**5)
     verdict, learned = verify(reply, examples), learn(reply, examples)
     counts = Counts.from_rows(bits.random_rows(5000, 1000, rng), 1000)
@@ -66,10 +66,12 @@ def results():
     )
     return {
         "verdict": verdict,
-        "rejection": verify(Counts.from_rows(bits.random_rows(64, 200, rng), 200), examples),
+        "rejection": verify({"0" * 200: 64}, examples, effort=0),
         "support": verdict.support,
         "audit": verdict.audit,
         "shares": verdict.audit.strings,
+        "requirements": verdict.requirements,
+        "hypothesis": verdict.hypothesis,
         "learned": learned,
         "predictor": learned.predictor,
         "polynomial": Polynomial(1000, counts.rows, rng.normal(size=5000)),

@@ -169,7 +169,7 @@ def test_a_rejection_gives_the_best_parity_found_and_an_epsilon_that_passes(rng)
     assert verdict.parity_error == pytest.approx(0.4, abs=0.05)
     assert "not proven best" in str(verdict)
     assert verify(
-        shots, examples, epsilon=float(re.search(r"--epsilon ([\d.]+\d)", str(verdict))[1])
+        shots, examples, epsilon=float(re.search(r"`epsilon=([\d.]+\d)", str(verdict))[1])
     )
 
 
@@ -179,7 +179,7 @@ def test_labels_past_the_cap_get_no_advice_to_buy_shots_and_pass_under_a_promise
     examples = Examples.draw(target, 5000, rng).with_flipped_labels(0.4, rng)
     reason = verify(shots, examples).reason
     assert "shots" not in reason and "should settle" not in reason
-    assert "--min-label-noise" in reason
+    assert "`min_label_noise`" in reason
     verdict = verify(shots, examples, min_label_noise=0.4)
     assert regret_of(verdict, target) == 0
     assert "flipped independently with probability at least 0.4" in str(verdict)
@@ -218,7 +218,7 @@ def test_a_negated_parity_is_named_as_such_or_its_error_is_shown(source, rng):
     shots, form = shots_of(target, rng), bits.set_bits(target.forms[0])
     known = Examples.draw(target, 1000, rng) if source == "examples" else target
     settings = {"protocol": "paper", "tau": 1} if source == "paper" else {}
-    plain = verify(shots, known, **settings)
+    plain = verify(shots, known, seed=1, **settings)
     assert plain.parity != form
     assert re.search(r"It errs on (about )?(49|50|51)\.\d% of inputs", plain.reason)
     verdict = verify(shots, known, allow_negation=True, **settings)
@@ -300,7 +300,7 @@ def test_min_weight_can_reject_a_right_answer(rng):
 
 
 def test_a_weight_that_no_shots_could_prove_is_named_as_the_cause(rng):
-    with pytest.raises(InputError, match=r"min_weight must be below 0\.36"):
+    with pytest.raises(InputError, match=r"`min_weight` must be below 0\.36"):
         Requirements(min_weight=0.4, min_label_noise=0.2)
     assert Requirements(min_weight=0.35, min_label_noise=0.2)
     target = dense_target("ip14", 14, rng)  # It has 16,384 equal strings, and 4,096 are listed.

@@ -96,7 +96,7 @@ class Cell:
         if self.label_noise and self.protocol in ("paper", OWN_TARGET):
             raise InputError(f"{self.protocol} takes no label noise: use `protocols='tight'`")
         if not 0 < self.effort <= 1000:
-            raise InputError(f"effort must be above 0 and at most 1,000, not {self.effort:g}")
+            raise InputError(f"`effort` must be above 0 and at most 1,000, not {self.effort:g}")
         if self.shots > MAX_SHOTS:
             raise InputError(f"a run takes at most {MAX_SHOTS:,} shots, not {self.shots:,}")
         if self.strategy != REMOTE:

@@ -36,7 +36,7 @@ def advise(
 ) -> str:
     sentences = [_remedy(h, evidence, samples, needs, num_examples)]
     if needs.epsilon < found.regret_bound < 1 / 2:  # Beyond that, an answer says nothing.
-        sentences.append(f"These examples prove --epsilon {text.at_most(found.regret_bound)}.")
+        sentences.append(f"These examples prove `epsilon={text.at_most(found.regret_bound)}`.")
     return " ".join(sentences)
 
 
@@ -57,7 +57,7 @@ def _remedy(
     return (
         f"{errs}, yet it explains the samples. Either the labels are noisy, past what can be "
         "checked at these settings, or the prover hides part of the function. If you know a least "
-        "rate of flipped labels, give it as --min-label-noise."
+        "rate of flipped labels, give it as `min_label_noise`."
     )
 
 

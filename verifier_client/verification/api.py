@@ -89,7 +89,7 @@ def run_protocol(
 ) -> Verdict:
     """Run the check alone: believe any τ, and ask nothing of the samples. Campaigns attack this."""
     if not 0 <= effort < math.inf:
-        raise InputError(f"effort must be a finite number, at least 0, not {effort}")
+        raise InputError(f"`effort` must be a finite number, at least 0, not {effort}")
     verifier: PaperProtocol | KnownProtocol | TightProtocol
     if needs.protocol == "paper":
         verifier = PaperProtocol(source, needs, seed=seed)

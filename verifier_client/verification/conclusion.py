@@ -54,7 +54,7 @@ def conclude(
     if not needs.allow_negation and (-estimates.min() - coefficient) / 2 > needs.epsilon:
         sentences.append(
             f"A negated parity errs on only about {_error(-estimates.min()):.1%}; "
-            "--allow-negation lets one be the answer."
+            "`allow_negation=True` lets one be the answer."
         )
     sentences.append(f"{strings} at least {weight} of the Fourier weight.")
     return replace(verdict, reason=" ".join(sentences), parity=verdict.best_found)

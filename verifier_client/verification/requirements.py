@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from shared.display import Record
 from shared.errors import InputError
 from verifier_client.check import Certificate, Terms
 
@@ -13,7 +14,7 @@ _LOWEST = {"epsilon": 1e-6, "delta": 1e-100, "tau": 1e-6, "min_weight": 1e-6}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Requirements:
+class Requirements(Record):
     """An answer may have a regret above `epsilon` with probability at most `delta`.
 
     Attributes:
@@ -41,19 +42,19 @@ class Requirements:
             object.__setattr__(self, name, value)
             if not (lowest <= value < 1 or (name, value) == ("tau", 1)):
                 top = "at most 1" if name == "tau" else "below 1"
-                raise InputError(f"{name} must be at least {lowest:g} and {top}, not {value:g}")
+                raise InputError(f"`{name}` must be at least {lowest:g} and {top}, not {value:g}")
         if self.protocol not in PROTOCOLS:
-            raise InputError(f"protocol must be {' or '.join(PROTOCOLS)}, not {self.protocol!r}")
+            raise InputError(f"`protocol` must be {' or '.join(PROTOCOLS)}, not {self.protocol!r}")
         object.__setattr__(self, "allow_negation", bool(self.allow_negation))
         object.__setattr__(self, "min_label_noise", noise := float(self.min_label_noise))
         if not 0 <= noise < 1 / 2:
-            raise InputError(f"min_label_noise must be from 0 to below 0.5, not {noise:g}")
+            raise InputError(f"`min_label_noise` must be from 0 to below 0.5, not {noise:g}")
         if noise and self.protocol == "paper":
             raise InputError("the paper's protocol takes no label noise: use the default one")
         if (self.min_weight or 0) >= (whole := (1 - 2 * noise) ** 2):
             raise InputError(
-                f"min_weight must be below {whole:g}, which is all the Fourier weight that is left "
-                f"when a share {noise:g} of the labels is flipped"
+                f"`min_weight` must be below {whole:g}, which is all the Fourier weight that is "
+                f"left when a share {noise:g} of the labels is flipped"
             )
 
     @property
@@ -71,7 +72,7 @@ class Requirements:
     def promised_tau(self) -> float:
         if self.tau is None:
             raise InputError(
-                "the paper's protocol needs --tau, a promise that no coefficient lies in (0, τ); "
+                "the paper's protocol needs `tau`, a promise that no coefficient lies in (0, τ); "
                 "the default protocol needs no promise"
             )
         return self.tau

@@ -43,7 +43,7 @@ def _convert(
         convert = from_circuit if "QuantumCircuit" in kinds else from_network
         return convert(model, weights=weights, classes=classes, q0_first=q0_first)
     if weights is not None:
-        raise InputError("weights go with a QuantumCircuit, a network or a QNode")
+        raise InputError("`weights` go with a QuantumCircuit, a network or a QNode")
     if isinstance(model, str):
         return with_classes(parse_model(model), classes, q0_first=q0_first, text=model)
     if kinds & {"ndarray", "Operator", "Kraus"}:
