@@ -1,8 +1,8 @@
 """A prover in the caller's own process, for notebooks and scripts."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -49,8 +49,6 @@ class LocalProver(Record):
             backend, noise=Noise.parse(noise), behaviour=behaviour, private=True
         )
         self._paid = None
-        self._kept_in_series: dict[str, bytes] = {}
-        self._in_series: dict[str, bytes] | None = None
         if isinstance(self._backend, RemoteBackend):
             from prover_server.local_paid import PaidJobs
 
@@ -109,25 +107,15 @@ class LocalProver(Record):
         """Answer a request of the HTTP API. After an interruption, it gets the same paid job."""
         destination = None if save is None else writable(save)
         admission, request_hash = self._admit(_KINDS[path], body)
-        reply = self._kept_in_series.pop(request_hash, None) or self._run(admission, request_hash)
-        if self._in_series is not None:
-            self._in_series[request_hash] = reply
-        if destination:
-            write_output(destination, reply)
+        with self.series():
+            reply = self._run(admission, request_hash)
+            if destination:
+                write_output(destination, reply)
         return reply
 
-    @contextmanager
-    def series(self) -> Iterator[None]:
+    def series(self) -> AbstractContextManager[None]:
         """Group jobs, so that if one fails, repeating the group does not pay for the rest again."""
-        replies: dict[str, bytes] = {}
-        self._in_series = replies
-        try:
-            yield
-        except BaseException:
-            self._kept_in_series |= replies
-            raise
-        finally:
-            self._in_series = None
+        return self._paid.series() if self._paid else nullcontext()
 
     def _admit(
         self, kind: Kind, body: dict[str, Any], *, to_run: bool = True

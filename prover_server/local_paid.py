@@ -1,19 +1,31 @@
 """A `LocalProver`'s paid jobs: a server's budget, claim and database, in the calling thread."""
 
-from itertools import count
+import secrets
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 
 from prover_server.backends.base import BackendError, RemoteBackend
+from prover_server.backends.ibm.backend import IbmBackend
+from prover_server.jobs.database import open_database
 from prover_server.jobs.inline import run_inline
 from prover_server.jobs.ledger import BudgetError
 from prover_server.jobs.orders import Admission, digest
-from prover_server.personal import default_state, from_now_on, open_store, personal_settings
+from prover_server.personal import default_state, personal_settings
+from shared import journal
 from shared.errors import InputError
 from shared.outputs import write_output
 
+# The entries of the innermost series in this thread.
+_held: ContextVar[list[journal.Entry]] = ContextVar("held")
+
 
 class PaidJobs:
-    """Each job that ends leaves a file. So a request with none is unfinished, and is collected."""
+    """A job is in the journal until its series ends well. Until then, its request collects it."""
 
     def __init__(
         self,
@@ -29,23 +41,60 @@ class PaidJobs:
                 "give `shot_budget`, the most shots that it may run"
             )
         self.folder = default_state("local", backend) if state is None else Path(state).absolute()
-        settings = personal_settings(
+        self._settings = personal_settings(
             state=self.folder, shot_budget=shot_budget, seconds_budget=seconds_budget
         )
-        with open_store(settings, backend) as store:
-            self._settings = from_now_on(settings, store)
+        open_database(self._settings)
+        if isinstance(backend, IbmBackend):
+            backend = replace(
+                backend,
+                max_execution_seconds=self._settings.max_device_seconds,
+                read_timeout=self._settings.remote_timeout,
+            )
         self._backend = backend
+        self._owner = secrets.token_hex(12)
+
+    @contextmanager
+    def series(self) -> Iterator[None]:
+        outer, entries = _held.get(None), list[journal.Entry]()
+        token = _held.set(entries)
+        try:
+            yield
+        except BaseException:
+            for entry in entries:
+                entry.leave()
+            raise
+        finally:
+            _held.reset(token)
+        if outer is not None:
+            outer.extend(entries)
+        else:
+            for entry in entries:
+                entry.remove()
 
     def run(self, admission: Admission, request_hash: str) -> bytes:
-        request = digest(self._backend.name, self._backend.payer, request_hash)[:16]
-        names = (f"{request}-{number}" for number in count(1))
-        key = next(name for name in names if not any(self.folder.glob(f"{name}.*")))
+        """Call it within a series."""
+        entry = self._take(digest(self._backend.name, self._backend.payer, request_hash))
+        entries = _held.get()
+        entries.append(entry)
         try:
-            reply = run_inline(self._settings, self._backend, admission, key)
+            reply = run_inline(
+                self._settings, self._backend, admission, key=entry.key, owner=self._owner
+            )
         except BudgetError as error:
+            entries.pop().remove()
             raise InputError(str(error)) from None
-        except BackendError as error:
-            write_output(self.folder / f"{key}.failed", f"{error}\n")
+        except BackendError:
+            entries.pop().remove()
             raise
-        write_output(self.folder / f"{key}.json", reply)
+        write_output(self.folder / f"{entry.key}.json", reply)
         return reply
+
+    def _take(self, request: str) -> journal.Entry:
+        (folder := self.folder / "unfinished").mkdir(exist_ok=True)
+        if entry := journal.inherit(folder, request):
+            print("Carrying on from an earlier call, which did not finish.", file=sys.stderr)
+        while entry is None:
+            # The time comes first, so that equal requests are collected in their first order.
+            entry = journal.record(folder, request, f"{time.time_ns()}-{secrets.token_hex(4)}")
+        return entry

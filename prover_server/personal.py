@@ -51,7 +51,10 @@ def open_store(settings: Settings, backend: Backend) -> Iterator[Store]:
 def from_now_on(settings: Settings, store: Store) -> Settings:
     """A server's budgets are for its database's whole life. These come on top of what is spent."""
     balance = store.balance()
-    spent = {"shot_budget": balance.shots, "seconds_budget": math.floor(balance.spent_seconds)}
+    # Another command's unsent job may yet be refunded, which must not add to this one's budget.
+    unsent = sum(job.billed_shots for job in store.unfinished() if job.claimed_at is None)
+    shots = max(0, balance.shots - unsent)
+    spent = {"shot_budget": shots, "seconds_budget": math.floor(balance.spent_seconds)}
     given = {name: getattr(settings, name) for name in spent}
     return settings.model_copy(
         update={name: budget + spent[name] for name, budget in given.items() if budget is not None}

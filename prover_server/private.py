@@ -69,8 +69,12 @@ def _serve(parent: _Parent, wishes: dict[str, Any]) -> None:
     token = secrets.token_urlsafe()
     settings = personal_settings(**wishes, port=0, log_level="warning", token=token)
     backend = backend_of(settings, private=True)
+    device = ""
     if isinstance(backend, RemoteBackend):
+        from prover_server.backends.provider import PaidBackend
+
         settings = _keep_jobs(parent, settings, backend)
+        device = backend.payer if isinstance(backend, PaidBackend) else ""
     else:
         folder = Path(tempfile.mkdtemp(prefix="qprover-"))
         settings = settings.model_copy(update={"state": folder})
@@ -83,7 +87,7 @@ def _serve(parent: _Parent, wishes: dict[str, Any]) -> None:
 
     def announce(url: str) -> None:
         is_paid = isinstance(backend, RemoteBackend)
-        parent.tell(**asdict(PrivateAddress(url, settings.tokens[0], is_paid)))
+        parent.tell(**asdict(PrivateAddress(url, settings.tokens[0], is_paid, device)))
 
     serve_forever(settings, backend, on_ready=announce)
 

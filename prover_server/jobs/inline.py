@@ -2,46 +2,50 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from filelock import FileLock
-
 from prover_server.backends.base import BackendError, RemoteBackend
-from prover_server.jobs.database import open_database
+from prover_server.jobs.database import DATABASE_ERRORS, open_database
 from prover_server.jobs.ledger import Allowance
 from prover_server.jobs.orders import Admission, Order, digest
 from prover_server.jobs.paid import PaidRunner
-from prover_server.jobs.store import Job, Store
+from prover_server.jobs.store import Job, OwnersStore
 from prover_server.settings import Settings
 from prover_server.workers import Pool
 
 T = TypeVar("T")
 
 
-def run_inline(settings: Settings, backend: RemoteBackend, admission: Admission, key: str) -> bytes:
+def run_inline(
+    settings: Settings, backend: RemoteBackend, admission: Admission, *, key: str, owner: str
+) -> bytes:
     """Return the job's reply, which is in `settings.state` by then. One key is one job.
 
     After an interruption, the same call carries on. A job that failed raises `BackendError`.
+    The budgets are for this owner's jobs. No two calls may use one key at once.
     """
     database = open_database(settings)
-    store = Store(database, Allowance.of(settings, backend))
+    store = OwnersStore(database, Allowance.of(settings, backend), owner)
     key, queue = digest("inline", key), digest("inline", backend.name)[:16]
     new = Job.admitted(
-        admission, owner="", key=key, request_hash="", queue=queue, backend=backend.name
+        admission, owner=owner, key=key, request_hash="", queue=queue, backend=backend.name
     )
     try:
+        store.discard_unsent(key)  # Whoever sends a job needs the budget for it.
         job = store.with_key(key)
         if job is None:
             database.require_room(admission.reply_bytes)
             job = store.add(new, admission.order, lambda _: None)
-        with FileLock(settings.state / "locks" / job.id):
-            _InlineRunner(settings, store, Pool(0, backend, lambda: None), backend).run(job.id)
+        _InlineRunner(settings, store, Pool(0, backend, lambda: None), backend).run(job.id)
         job = store.get(job.id) or job
         if job.state != "done":
             raise BackendError(f"job {job.id} gave no result: {job.detail or job.state}")
         return b"".join(store.reply(job))
     finally:
-        database.tidy()
+        with suppress(*DATABASE_ERRORS):
+            store.discard_unsent(key)
+            database.tidy()
         database.engine.dispose()
 
 
@@ -55,6 +59,12 @@ class _InlineRunner(PaidRunner):
         if detail != job.detail:
             print(f"waiting: {detail}", file=sys.stderr)
         super()._report(job, detail)
+
+    def _await_seconds(self, job: Job) -> None:
+        """Nothing follows a job whose call was interrupted, so the wait might never end."""
+        raise BackendError(
+            "unfinished jobs hold the budget of seconds: repeat their calls first, to collect them"
+        )
 
     def _compute(self, function: Callable[[Any, Order], T], job: Job, order: Order) -> T:
         return function(self._backend, order)

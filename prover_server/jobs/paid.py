@@ -88,7 +88,8 @@ class PaidRunner(Runner):
                     log("remote call failed", logging.WARNING, job_id=job.id, detail=str(error))
                     self._report(job, f"trying again: {error}")
                 pause = min(1.5 * pause, self.settings.remote_poll)
-                progress.woken.wait(pause)
+                # Misses are a whole poll apart, or a moment's lag would supply enough of them.
+                progress.woken.wait(self.settings.remote_poll if progress.misses else pause)
                 progress.woken.clear()
 
     def _step(self, job: Job, progress: _Progress) -> None:
@@ -124,11 +125,14 @@ class PaidRunner(Runner):
                 return
             seconds = self._seconds_to_hold(progress.prepared)
             if not allowance.can_hold(self.store.balance(), seconds):
-                self._report(job, "waiting for earlier jobs, which hold the budget of seconds")
+                self._await_seconds(job)
                 return
             if (now := self.store.get(job.id)) and now.unfinished and not self._is_overdue(now):
                 with self._doing("submission"):
                     self._submit(job, progress, progress.prepared, seconds)
+
+    def _await_seconds(self, job: Job) -> None:
+        self._report(job, "waiting for earlier jobs, which hold the budget of seconds")
 
     def _seconds_to_hold(self, prepared: Prepared) -> int:
         """Return the time to set aside for a job. Under a budget of seconds, it is its cap too."""

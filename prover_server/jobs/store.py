@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -42,6 +42,7 @@ class Job:
         billed_shots: Its share of the budget.
         claimed_at: Set before a submission is sent. From then on, money may have been spent.
         held_seconds: The device time set aside by its claim, until its bill is known.
+        spent_seconds: What it was then charged.
         quota_bytes: Its share of its owner's storage. A paid job has none.
         fetched: Its result has been sent to its owner, so it may make way for a new one.
     """
@@ -64,6 +65,7 @@ class Job:
     claimed_at: float | None = None
     finished_at: float | None = None
     held_seconds: int = 0
+    spent_seconds: float = 0
     quota_bytes: int = 0
     fetched: bool = False
 
@@ -99,7 +101,7 @@ class Store:
             if twin:
                 return Job(**twin._mapping)
             if job.billed_shots:
-                self.allowance.require_shots(ledger.read(connection), job.billed_shots)
+                self.allowance.require_shots(self._balance(connection), job.billed_shots)
                 ledger.add(connection, shots=job.billed_shots)
             ahead = _count(_UNFINISHED, jobs.c.owner == job.owner, jobs.c.queue == job.queue)
             if (unfinished := connection.execute(ahead).scalar_one()) >= self.allowance.max_queue:
@@ -128,7 +130,7 @@ class Store:
 
     def balance(self) -> Balance:
         with self._database.engine.connect() as connection:
-            return ledger.read(connection)
+            return self._balance(connection)
 
     def order(self, job_id: str) -> Order | None:
         """Return what an unfinished job is to do."""
@@ -160,7 +162,7 @@ class Store:
         )
         with self._database.transaction() as connection:
             ledger.lock(connection)
-            balance = ledger.read(connection)
+            balance = self._balance(connection)
             if self.allowance.delay(balance) or not self.allowance.can_hold(balance, seconds):
                 return False
             if not connection.execute(claiming).rowcount:
@@ -186,10 +188,10 @@ class Store:
             ledger.pause(connection, pause)
             _release_seconds(connection, job_id, 0, *ours, claimed_at=None)
 
-    def discard_unsent(self) -> None:
-        """Cancel every job that has no claim, and free its key for a new one."""
+    def discard_unsent(self, key: str | None = None) -> None:
+        """Cancel each job with no claim, or only this key's, and free its key for a new one."""
         for job in self.unfinished():
-            if self.finish(job.id, "cancelled", only_unclaimed=True):
+            if key in (None, job.key) and self.finish(job.id, "cancelled", only_unclaimed=True):
                 with self._database.transaction() as connection:
                     connection.execute(jobs.update().where(jobs.c.id == job.id).values(key=None))
 
@@ -231,8 +233,29 @@ class Store:
                 connection.execute(replies.insert(), piece)
         return True
 
+    def _balance(self, connection: sa.Connection) -> Balance:
+        return ledger.read(connection)
+
     def _jobs(self, query: sa.Executable) -> list[Job]:
         return [Job(**row._mapping) for row in self._database.read(query)]
+
+
+class OwnersStore(Store):
+    """The budgets apply to one owner's jobs alone. The pace of submissions is still shared."""
+
+    def __init__(self, database: Database, allowance: Allowance, owner: str) -> None:
+        super().__init__(database, allowance)
+        self._owner = owner
+
+    def _balance(self, connection: sa.Connection) -> Balance:
+        columns = {
+            "shots": jobs.c.billed_shots,
+            "spent_seconds": jobs.c.spent_seconds,
+            "held_seconds": jobs.c.held_seconds,
+        }
+        sums = [sa.func.coalesce(sa.func.sum(c), 0).label(name) for name, c in columns.items()]
+        charged = sa.select(*sums).where(jobs.c.owner == self._owner, _UNFINISHED | ~_UNCLAIMED)
+        return replace(ledger.read(connection), **connection.execute(charged).one()._mapping)
 
 
 def _release_seconds(
@@ -244,7 +267,8 @@ def _release_seconds(
 ) -> None:
     chosen = (jobs.c.id == job_id, *conditions)
     if job := connection.execute(jobs.select().where(*chosen)).first():
-        connection.execute(jobs.update().where(*chosen).values(held_seconds=0, **values))
+        values |= {"held_seconds": 0, "spent_seconds": spent}
+        connection.execute(jobs.update().where(*chosen).values(values))
         ledger.add(connection, held_seconds=-job.held_seconds, spent_seconds=spent)
 
 

@@ -10,8 +10,13 @@ BACKEND_USAGE = (
 
 @dataclass(frozen=True)
 class PrivateAddress:
-    """The first line of JSON from a private prover, unless that has an `error`."""
+    """The first line of JSON from a private prover, unless that has an `error`.
+
+    Attributes:
+        device: What a paid MODULE:ATTRIBUTE stands for, which an edit of the module can change.
+    """
 
     url: str
     token: str = field(repr=False)
     is_paid: bool
+    device: str = ""

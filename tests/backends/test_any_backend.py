@@ -1,6 +1,7 @@
 """Any BackendV2, through `LocalProver`."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from shared.targets.families import dense_target
 from tests.backends import lab
 from tests.backends.helpers import backend, fit, shot_probabilities
 from tests.ibm_stand_in import IbmStandIn
+from tests.servers import eventually
 from verifier_client import InputError, NoVerdictError, certify, learn, read_counts, verify
 
 # Class bit 1 is never measured, and the others are not in the order of their qubits.
@@ -59,6 +61,17 @@ def laboratory(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setattr(provider, "_HANDLES", {})
     return folder
+
+
+@pytest.fixture
+def ibm(laboratory, monkeypatch):
+    saved = "qiskit_ibm_runtime.accounts.management._DEFAULT_ACCOUNT_CONFIG_JSON_FILE"
+    monkeypatch.setattr(saved, str(laboratory / "saved.json"))
+    service.log_out()
+    with IbmStandIn() as stand_in:
+        for name, value in stand_in.env.items():
+            monkeypatch.setenv(name, value)
+        yield stand_in
 
 
 @pytest.mark.parametrize("name", NOISELESS)
@@ -170,6 +183,65 @@ def test_an_interrupted_call_collects_its_job(device, restarted, target, laborat
     assert len(lab.submissions()) == 1
 
 
+def test_a_job_whose_save_failed_is_collected_once(target, laboratory, monkeypatch):
+    def full_disk(*_):
+        raise NoVerdictError("the disk is full")
+
+    def sample(**options):
+        return LocalProver(lab.Cloud, shot_budget=10).sample(target, shots=10, **options)
+
+    monkeypatch.setattr("prover_server.local.write_output", full_disk)
+    with pytest.raises(NoVerdictError, match="full"):
+        sample(save=laboratory / "shots.json")
+    assert [sample().remote_job_id for _ in range(2)] == ["job-0", "job-1"]
+
+
+def test_another_object_collects_the_whole_of_an_interrupted_series(target, laboratory):
+    prover = LocalProver(lab.Cloud, shot_budget=20)
+    with pytest.raises(KeyboardInterrupt), prover.series():
+        paid_for = [prover.sample(target, shots=10) for _ in range(2)]
+        raise KeyboardInterrupt
+    prover = LocalProver(lab.Cloud, shot_budget=10)
+    with prover.series():
+        replies = [prover.sample(target, shots=10) for _ in range(3)]
+    assert (replies[:2], replies[2].remote_job_id) == (paid_for, "job-2")
+
+
+def test_equal_calls_that_run_at_once_get_a_job_each(target, laboratory):
+    provers = [LocalProver(lab.Cloud, shot_budget=10) for _ in range(2)]
+    (laboratory / "hold").touch()
+    with ThreadPoolExecutor() as threads:
+        try:
+            calls = []
+            for prover in provers:
+                calls.append(threads.submit(prover.sample, target, shots=10))
+                eventually(lambda: len(lab.submissions()) == len(calls), seconds=20)
+        finally:
+            (laboratory / "hold").unlink()
+    assert [call.result().remote_job_id for call in calls] == ["job-0", "job-1"]
+
+
+def test_a_job_that_was_never_sent_needs_the_budget_of_whoever_sends_it(
+    target, laboratory, monkeypatch
+):
+    def press_ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(provider.PaidBackend, "prepare", press_ctrl_c)
+        LocalProver(lab.Cloud, shot_budget=10).sample(target, shots=10)
+    with pytest.raises(InputError, match="0 left"):
+        LocalProver(lab.Cloud, shot_budget=0).sample(target, shots=10)
+    assert not lab.submissions()
+
+
+def test_a_local_prover_keeps_to_the_operators_time_cap(target, ibm, monkeypatch):
+    monkeypatch.setenv("QPROVER_MAX_DEVICE_SECONDS", "3")
+    with pytest.raises(NoVerdictError, match="time cap of 3 s"):
+        LocalProver("ibm_guadalupe", seconds_budget=600).sample(target, shots=20_000)
+    assert ibm.submissions == 0
+
+
 def test_a_job_that_cannot_be_found_again_is_named_and_not_resent(target, laboratory, monkeypatch):
     interrupt_while_queued(lab.IonTrap, target, monkeypatch)
     provider._HANDLES.clear()
@@ -188,19 +260,13 @@ def test_a_submission_with_no_answer_is_charged_and_not_repeated(target, laborat
     assert len(lab.submissions()) == 1
 
 
-def test_ibms_device_as_an_object_bills_only_its_own_instance(target, laboratory, monkeypatch):
-    saved = "qiskit_ibm_runtime.accounts.management._DEFAULT_ACCOUNT_CONFIG_JSON_FILE"
-    monkeypatch.setattr(saved, str(laboratory / "saved.json"))
-    service.log_out()
-    with IbmStandIn() as ibm:
-        for name, value in ibm.env.items():
-            monkeypatch.setenv(name, value)
-        device = service.Service(read_timeout=60).backend("ibm_guadalupe")
-        assert verify(LocalProver(device, seconds_budget=60).oracle(target), target)
-        assert ibm.submissions == 1
-        monkeypatch.setenv("QISKIT_IBM_INSTANCE", "crn:another")
-        with pytest.raises(InputError, match="not of the default IBM account's instance"):
-            LocalProver(device, shot_budget=1000)
+def test_ibms_device_as_an_object_bills_only_its_own_instance(target, ibm, monkeypatch):
+    device = service.Service(read_timeout=60).backend("ibm_guadalupe")
+    assert verify(LocalProver(device, seconds_budget=60).oracle(target), target)
+    assert ibm.submissions == 1
+    monkeypatch.setenv("QISKIT_IBM_INSTANCE", "crn:another")
+    with pytest.raises(InputError, match="not of the default IBM account's instance"):
+        LocalProver(device, shot_budget=1000)
 
 
 def test_a_server_keeps_a_providers_message_from_its_users(target, laboratory):

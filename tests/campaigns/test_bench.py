@@ -29,14 +29,15 @@ class Device:
 
     def __init__(self, name):
         self.limit = 8 if name == "good" else 6
+        self.spare = 36 if name == "rounds-up" else 0
 
     def oracles(self):
         return []
 
-    def estimate(self, target, **_):
+    def estimate(self, target, *, shots, **_):
         if target.n > 12:
             raise InputError("the request needs more qubits")
-        return SimpleNamespace(two_qubit_gates=3 * target.n, seconds=2.0)
+        return SimpleNamespace(two_qubit_gates=3 * target.n, seconds=2.0, shots=shots + self.spare)
 
     def sample(self, target, **request):
         if self.key not in self.jobs:
@@ -99,6 +100,26 @@ def test_it_keeps_to_a_budget_from_the_narrowest_up(budget, bench):
     run = bench(f"--backend good --widths 4 6 8 {budget}")
     assert statuses(run) == ["passed", "passed", "over budget"]
     assert len(Device.jobs) == 4
+
+
+def test_the_budget_counts_the_shots_that_a_device_adds(bench):
+    run = bench("--backend rounds-up --widths 4 6 --shot-budget 300")
+    assert "at most 400 shots" in run.err
+    assert (statuses(run), run.json["cells"][0]["shots"]) == (["passed", "over budget"], 200)
+
+
+@pytest.mark.parametrize("budget", ["--shot-budget 200", "--seconds-budget 6"])
+def test_a_checkpoints_budget_counts_the_cells_that_are_no_longer_named(budget, bench, tmp_path):
+    command = f"--backend good --checkpoint {tmp_path / 'state.json'} {budget} --widths"
+    assert [statuses(bench(command, n)) for n in (4, 6)] == [["passed"], ["over budget"]]
+
+
+def test_a_failed_job_counts_towards_the_budget_of_seconds(bench, tmp_path):
+    command = f"--backend good --checkpoint {tmp_path / 'state.json'} --widths 4 --runs 1"
+    Device.fault = (1, JobEndedError("it ran too long"))
+    for _ in range(2):
+        bench(command, "--seconds-budget", 3)
+    assert len(Device.jobs) == 1
 
 
 @pytest.mark.parametrize(

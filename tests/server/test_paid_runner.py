@@ -105,6 +105,10 @@ class Service(RemoteBackend):
         self._pass("cancel")
 
 
+class Runner(inline._InlineRunner):
+    _await_seconds = paid.PaidRunner._await_seconds  # As on a server.
+
+
 class World:
     def __init__(self, folder, monkeypatch):
         self.now = self.began = 1e9
@@ -126,7 +130,7 @@ class World:
         usual = {"shot_budget": 1000, "remote_poll": 60, "remote_deadline_hours": 0.5}
         self.settings = Settings(state=self.folder, **usual | flags)
         self.store = Store(self.database, Allowance.of(self.settings, self.service))
-        self.runner = inline._InlineRunner(self.settings, self.store, None, self.service)
+        self.runner = Runner(self.settings, self.store, None, self.service)
 
     def pause(self, seconds):
         self.now += seconds or 1e-3
@@ -149,6 +153,11 @@ class World:
         job_id = job_id or self.add()
         self.runner.run(job_id)
         return self.store.get(job_id)
+
+    def run_inline(self, key, owner=""):
+        return inline.run_inline(
+            self.settings, self.service, self.admission(), key=key, owner=owner
+        )
 
     def killed_at(self, point):
         self.service.script[point].append(Stuck())
@@ -367,6 +376,17 @@ def test_a_missing_job_soon_ends_once_nobody_waits_for_it(world, haste):
     assert (job.detail, world.service.calls["status"]) == ("remote job remote-0: gone", 3)
 
 
+def test_a_moments_lag_does_not_lose_an_overdue_job(world):
+    def lagging(remote_id):
+        if world.now < world.began + DEADLINE + 30:
+            raise JobMissingError("gone")
+        return RemoteStatus("done", "")
+
+    world.service.script["answer"] = [lambda: world.skip(DEADLINE + 1)]
+    world.service.status = lagging
+    assert world.run().state == "done"
+
+
 def test_submissions_keep_to_the_services_pace_and_no_slower(world):
     world.service.submissions_per_minute = 5
     world.configure()
@@ -457,9 +477,7 @@ def test_a_claim_that_fails_is_not_blamed_on_the_service(world, monkeypatch, err
 
 
 def test_one_key_is_one_job_without_a_server_too(world):
-    def run(key):
-        return inline.run_inline(world.settings, world.service, world.admission(), key)
-
+    run = world.run_inline
     world.service.script |= {"status": [Stuck()], "prepare": [None, BackendError("too wide")]}
     with pytest.raises(Stuck):
         run("first")
@@ -467,6 +485,30 @@ def test_one_key_is_one_job_without_a_server_too(world):
     with pytest.raises(BackendError, match="too wide"):
         run("second")
     assert world.cost == (1, SHOTS, 7, 0)
+
+
+def test_without_a_server_each_owner_has_its_seconds_and_none_waits_for_them(world):
+    world.configure(seconds_budget=16)
+    world.service.script["status"] = [Stuck()]
+    with pytest.raises(Stuck):
+        world.run_inline("interrupted", owner="first")
+    with pytest.raises(BackendError, match="hold the budget"):
+        world.run_inline("blocked", owner="first")
+    world.run_inline("free", owner="second")
+    with pytest.raises(BackendError, match="has 9 left"):
+        world.run_inline("too much", owner="second")
+    assert world.cost == (2, 2 * SHOTS, 7, 16)
+
+
+def test_an_unsent_job_is_not_sent_on_the_budget_of_a_killed_process(world, monkeypatch):
+    world.service.script["prepare"] = [Stuck()]
+    with monkeypatch.context() as patch, pytest.raises(Stuck):
+        patch.setattr(Store, "discard_unsent", lambda *_: None)
+        world.run_inline("key", owner="killed")
+    world.configure(shot_budget=0)
+    with pytest.raises(BudgetError):
+        world.run_inline("key", owner="next")
+    assert world.cost == (0, 0, 0, 0)
 
 
 def test_discarding_spares_the_jobs_that_were_sent(world):

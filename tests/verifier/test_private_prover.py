@@ -13,7 +13,7 @@ from prover_server import private
 from prover_server.backends.registry import make_backend
 from prover_server.jobs import orders
 from prover_server.jobs.store import Job
-from prover_server.personal import default_state, open_store, personal_settings
+from prover_server.personal import default_state, from_now_on, open_store, personal_settings
 from shared.noise import Noise
 from tests.backends import lab
 from tests.servers import eventually
@@ -97,6 +97,19 @@ def test_a_job_that_was_never_sent_is_not_sent_by_the_next_command(laboratory):
         assert (store.unfinished(), store.balance().shots) == ([], 0)
 
 
+def test_a_refund_to_another_command_does_not_raise_this_ones_budget(laboratory):
+    backend = make_backend(lab.Cloud, noise=Noise())
+    request = {"target": {"n": 2, "expression": "x0"}, "shots": 100, "seed": 1}
+    admission = orders.admit(backend, orders.Order("theirs", "samples", request))
+    job = Job.admitted(admission, owner="", key="key", request_hash="", queue="", backend="")
+    settings = personal_settings(state=laboratory / "jobs", shot_budget=100)
+    with open_store(settings, backend) as store:
+        store.add(job, admission.order, lambda _: None)
+        mine = from_now_on(settings, store)
+        store.discard_unsent()
+        assert mine.shot_budget - store.balance().shots == 100
+
+
 def test_a_job_outlives_its_command_and_is_sent_once(qverify, laboratory, monkeypatch):
     """This provider cannot find a job again, so the prover has to stay for it."""
     monkeypatch.setenv("QPROVER_REMOTE_POLL", "0.2")
@@ -110,6 +123,12 @@ def test_a_job_outlives_its_command_and_is_sent_once(qverify, laboratory, monkey
         first.kill()
     (laboratory / "hold").unlink()
     eventually(lambda: not prover.is_running() or prover.status() == psutil.STATUS_ZOMBIE)
+
+    module = laboratory / "my_lab.py"
+    original = module.read_text()
+    module.write_text(original.replace('name="ion_trap"', 'name="another_trap"'))
+    assert "budget has 0 left" in qverify(*command, "--shot-budget", 0).err
+    module.write_text(original)
 
     run = qverify(*command, "--shot-budget", 0, "--json")
     assert (run.status, run.json["provenance"]["remote_job_id"]) == (0, "job-0")

@@ -75,6 +75,16 @@ def test_equal_requests_that_run_at_once_get_a_job_each(job):
     assert sorted(server.keys) == ["a", "a", "b"]
 
 
+def test_a_job_that_another_run_has_collected_is_not_served_again(job):
+    with answering(job, 500, 200, 200) as server:
+        first = Prover(server.url)
+        with pytest.raises(NoVerdictError):
+            first.sample("f", shots=512)
+        Prover(server.url).sample("f", shots=512)
+        first.sample("f", shots=512)
+    assert server.keys == "aab"
+
+
 def test_a_refusal_does_not_lose_an_earlier_runs_key(ask, job):
     with answering(job, 500, 401, 200) as server:
         assert [ask(server.url).status for _ in range(3)] == [3, 2, 0]

@@ -93,7 +93,8 @@ def _address(choice: Choice, lacks_budget: bool) -> dict[str, Any]:
             f"{choice.name} is not known to be a local simulator, so it counts as paid: give "
             "--shot-budget K, the most shots that this command may spend"
         )
-    identity = f"backend:{choice.name}"  # Its port changes, and its unfinished jobs must be found.
+    # Its port changes, and its unfinished jobs must be found.
+    identity = f"backend:{choice.name}:{address.device}"
     return {
         "url": address.url,
         "token": address.token,

@@ -4,12 +4,15 @@ import hashlib
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
-from verifier_client.remote import journal
+from shared import journal
+from shared.state import state_folder
 
 # A read-only or missing home folder must not stop a job: its key is then only shown.
 _NO_FOLDER = (OSError, RuntimeError)
+_folder = partial(state_folder, "unfinished")
 
 
 @dataclass
@@ -20,6 +23,7 @@ class Ticket:
     key: str
     inherited: bool
     entry: journal.Entry | None
+    is_left_on_disk: bool = False
 
 
 class Keys:
@@ -64,10 +68,10 @@ class Keys:
     def take(self, path: str, content: bytes) -> Ticket:
         """Return a request's key, which is on disk by then."""
         request = hashlib.sha256(f"{self._scope}\n{path}\n".encode() + content).hexdigest()
-        ticket = self._unfinished.pop(request, None) or self._issue(request)
+        ticket = self._take_back(request) or self._issue(request)
         if self.lasting and ticket.entry is None:
             try:
-                ticket.entry = journal.record(request, ticket.key)
+                ticket.entry = journal.record(_folder(), request, ticket.key)
             except _NO_FOLDER:
                 self.all_on_disk = False
         return ticket
@@ -77,6 +81,7 @@ class Keys:
         self._unfinished[ticket.request] = ticket
         if ticket.entry:
             ticket.entry.leave()
+            ticket.is_left_on_disk = True
         ticket.entry, ticket.inherited = None, True
 
     def put_back(self, ticket: Ticket) -> None:
@@ -90,11 +95,20 @@ class Keys:
                 ticket.entry.remove()
         ticket.entry = None
 
+    def _take_back(self, request: str) -> Ticket | None:
+        """Return this run's own unfinished job, unless another run has taken its entry since."""
+        ticket = self._unfinished.pop(request, None)
+        if ticket and ticket.is_left_on_disk and not self._is_named:
+            with suppress(*_NO_FOLDER):
+                ticket.entry = journal.inherit(_folder(), request, ticket.key)
+                return ticket if ticket.entry else None
+        return ticket
+
     def _issue(self, request: str) -> Ticket:
         entry = None
         if self.lasting and not self._is_named:
             with suppress(*_NO_FOLDER):
-                while (entry := journal.inherit(request)) and self._fresh:
+                while (entry := journal.inherit(_folder(), request)) and self._fresh:
                     entry.remove()
         key = entry.key if entry else f"{self._name}-{next(self._numbers)}"
         self._used.append(key)

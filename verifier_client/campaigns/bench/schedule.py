@@ -1,9 +1,11 @@
 """Which cells a benchmark runs, from the narrowest up, and the most that they can cost."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
+from operator import add
 from typing import Any
 
 from tqdm import tqdm
@@ -12,7 +14,7 @@ from shared.errors import InputError
 from shared.targets.families import PLAIN_PREFIX, family_function
 from verifier_client.campaigns.bench.progress import Trials
 from verifier_client.campaigns.bench.scores import Score, Unrun
-from verifier_client.campaigns.bench.trials import Cell, Connect, play
+from verifier_client.campaigns.bench.trials import Cell, Connect, Quote, play
 from verifier_client.campaigns.runner import Stage
 from verifier_client.remote.waiting import JobEndedError
 
@@ -36,7 +38,7 @@ class Schedule:
     seconds_budget: float | None
     trials: Trials
     _unrun: dict[Cell, tuple[Unrun, str]] = field(default_factory=dict)
-    _seconds_per_job: dict[tuple[str, str], float | None] = field(default_factory=dict)
+    _quotes: dict[tuple[str, str], Quote] = field(default_factory=dict)
 
     @property
     def cells(self) -> list[Cell]:
@@ -56,12 +58,12 @@ class Schedule:
             for cell in (Cell(backend, function, n) for n in reversed(self.widths)):
                 if cell.n < narrowest:
                     self._unrun[cell] = "too narrow", f"{function} needs n ≥ {narrowest}"
-                elif (backend, function) not in self._seconds_per_job:
+                elif (backend, function) not in self._quotes:
                     self._estimate(cell)
         if len(self._unrun) == len(self.cells):
             cell, (_, reason) = min(self._unrun.items(), key=lambda each: each[0].n)
             raise InputError(f"there is nothing to run. On {cell.backend}: {reason}")
-        unknown = [pair[0] for pair, seconds in self._seconds_per_job.items() if seconds is None]
+        unknown = [pair[0] for pair, quote in self._quotes.items() if quote.seconds is None]
         if unknown and self.seconds_budget is not None:
             raise InputError(f"{unknown[0]} cannot estimate its seconds: use `shot_budget`")
 
@@ -69,14 +71,15 @@ class Schedule:
         """Return the shots and seconds that a device still needs if none of its cells fails."""
         cells = [cell for cell in self._open_cells() if cell.backend == backend]
         shots, seconds = self._needs(cells)
-        is_known = all(self._seconds_per_job[backend, cell.function] is not None for cell in cells)
+        is_known = all(self._quote(cell).seconds is not None for cell in cells)
         return shots, seconds if is_known else None
 
     def require_affordable(self) -> None:
         """Refuse a budget that is too small for any cell."""
         obstacles = [self._obstacle(cell, []) for cell in self._open_cells()]
         if all(obstacles) and not self.trials.by_run:
-            cheapest = f"a cell takes {self.runs * self.trials.terms.shots:,} shots"
+            shots = self.runs * min(quote.shots for quote in self._quotes.values())
+            cheapest = f"a cell takes {shots:,} shots"
             raise InputError(
                 f"the budget is too small for any cell ({cheapest}): raise it, or lower `runs` "
                 "or `shots`"
@@ -101,22 +104,32 @@ class Schedule:
         prover = self.devices[cell.backend](self.trials.key)
         target = cell.draw_target(self.trials.seed, 0)
         try:
-            seconds = prover.estimate(target, **self.trials.terms.request).seconds
+            cost = prover.estimate(target, **self.trials.terms.request)
         except (InputError, JobEndedError) as error:
             self._unrun[cell] = "refused", str(error)
         else:
-            self._seconds_per_job[cell.backend, cell.function] = seconds and max(0.0, seconds)
+            self._quotes[cell.backend, cell.function] = Quote(
+                max(self.trials.terms.shots, cost.shots), cost.seconds and max(0.0, cost.seconds)
+            )
+
+    def _quote(self, cell: Cell) -> Quote:
+        return self._quotes[cell.backend, cell.function]
 
     def _open_cells(self) -> list[Cell]:
         return [cell for cell in self.cells if cell not in self._unrun]
 
     def _needs(self, cells: list[Cell]) -> tuple[int, float]:
-        jobs = {cell: len(self.trials.missing(cell, self.runs)) for cell in cells}
-        seconds = sum(
-            count * (self._seconds_per_job[cell.backend, cell.function] or 0)
-            for cell, count in jobs.items()
-        )
-        return sum(jobs.values()) * self.trials.terms.shots, seconds
+        jobs = [self._quote(cell) for cell in cells for _ in self.trials.missing(cell, self.runs)]
+        return sum(job.shots for job in jobs), sum(job.seconds or 0 for job in jobs)
+
+    def _spent(self) -> tuple[int, float]:
+        """Count all of the checkpoint's runs, even those that this command does not name."""
+        by_cell = defaultdict(list)
+        for (cell, _), trial in self.trials.by_run.items():
+            by_cell[cell].append(trial)
+        shots = self.trials.terms.shots
+        scores = [Score(cell, len(trials), shots, trials) for cell, trials in by_cell.items()]
+        return sum(s.shots for s in scores), sum(s.device_seconds or 0 for s in scores)
 
     def _obstacle(self, cell: Cell, chosen: list[Cell]) -> tuple[Unrun, str] | None:
         if not self.trials.missing(cell, self.runs):
@@ -127,10 +140,7 @@ class Schedule:
         ]
         if len(latest) == self.patience and not any(score.passed for score in latest):
             return "skipped", f"n = {latest[-1].cell.n} did not pass"
-        shots, seconds = self._needs([*chosen, cell])
-        scores = list(map(self.score, self.cells))
-        shots += sum(score.shots for score in scores)
-        seconds += sum(score.device_seconds or 0 for score in scores)
+        shots, seconds = map(add, self._needs([*chosen, cell]), self._spent())
         if self.shot_budget is not None and shots > self.shot_budget:
             return "over budget", f"it would pass the budget of {self.shot_budget:,} shots"
         if self.seconds_budget is not None and seconds > self.seconds_budget:
@@ -142,13 +152,10 @@ class Schedule:
         trials = self.trials
         runs = [(cell, run) for cell in cells for run in trials.missing(cell, self.runs)]
         runs.sort(key=lambda each: (each[1], each[0].function))
-        start = partial(play, terms=trials.terms, seed=trials.seed)
-        return [
-            (
-                run,
-                partial(
-                    start, *run, connect=self.devices[run[0].backend], key=trials.next_key(run)
-                ),
-            )
-            for run in runs
-        ]
+
+        def player(cell: Cell, run: int) -> Callable[[], Any]:
+            connect, key = self.devices[cell.backend], trials.next_key((cell, run))
+            given: dict[str, Any] = {"connect": connect, "key": key, "quote": self._quote(cell)}
+            return partial(play, cell, run, trials.terms, seed=trials.seed, **given)
+
+        return [(run, player(*run)) for run in runs]

@@ -74,13 +74,18 @@ class Score:
 
     @property
     def shots(self) -> int:
-        return self.shots_per_run * sum(trial.num_jobs for trial in self.trials)
+        return sum(
+            t.num_jobs * (t.quote.shots if t.quote else self.shots_per_run) for t in self.trials
+        )
 
     @property
     def device_seconds(self) -> float | None:
         """What was billed for all of its jobs, or else estimated."""
         estimate = next((t.estimated_seconds for t in self.trials if t.estimated_seconds), None)
-        each = [(trial.billed_seconds or estimate, trial.num_jobs) for trial in self.trials]
+        each = [
+            (t.billed_seconds or estimate or (t.quote.seconds if t.quote else None), t.num_jobs)
+            for t in self.trials
+        ]
         known = [max(0.0, seconds) * num_jobs for seconds, num_jobs in each if seconds is not None]
         return sum(known) if known else None
 

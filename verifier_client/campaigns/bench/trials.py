@@ -58,6 +58,14 @@ class Terms:
         return {"shots": self.shots, "phase_oracle": self.phase_oracle}
 
 
+@dataclass(frozen=True)
+class Quote:
+    """The most that a job should cost. A device may run more shots than it is asked for."""
+
+    shots: int
+    seconds: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """The outcome of one run. `error` means that the prover gave no shots.
@@ -68,6 +76,7 @@ class Trial:
         two_qubit_gates, estimated_seconds: By the prover's estimate, for a cell's first run.
         billed_seconds, device, simulated: By the prover's own account.
         num_jobs: How many it may have been charged for, failed attempts included.
+        quote: What each is taken to have cost, where nothing more exact is known.
     """
 
     outcome: _Outcome
@@ -81,10 +90,17 @@ class Trial:
     device: str | None = None
     simulated: bool | None = None
     num_jobs: int = 1
+    quote: Quote | None = None
 
 
-def play(cell: Cell, run: int, terms: Terms, *, seed: int, connect: Connect, key: str) -> Trial:
-    target, prover = cell.draw_target(seed, run), connect(key)
+def play(
+    cell: Cell, run: int, terms: Terms, *, seed: int, connect: Connect, key: str, quote: Quote
+) -> Trial:
+    return replace(_play(cell, run, terms, seed, connect(key)), quote=quote)
+
+
+def _play(cell: Cell, run: int, terms: Terms, seed: int, prover: Prover) -> Trial:
+    target = cell.draw_target(seed, run)
     # Separate streams, so that nothing the prover is handed reveals the verifier's examples.
     prover_seed, own_seed = (derive_seed(seed, repr(cell), run, who) for who in ("prover", "own"))
     try:

@@ -10,8 +10,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from shared.state import state_folder
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -29,18 +27,18 @@ class Entry:
         Path(self._lock.lock_file).unlink(missing_ok=True)
 
 
-def record(request: str, key: str) -> Entry | None:
+def record(folder: Path, request: str, key: str) -> Entry | None:
     """Write an entry through to the disk, or return None if someone else holds it."""
-    path = state_folder("unfinished") / f"v1.{request}.{key}"
+    path = folder / f"v1.{request}.{key}"
     if entry := _hold(path):
         with path.open("wb") as file:
             os.fsync(file.fileno())
     return entry
 
 
-def inherit(request: str) -> Entry | None:
-    """Take the first entry for this request that nobody holds."""
-    for path in sorted(state_folder("unfinished").glob(f"v1.{request}.*")):
+def inherit(folder: Path, request: str, key: str = "*") -> Entry | None:
+    """Take the first entry for this request that nobody holds, or only the one with this key."""
+    for path in sorted(folder.glob(f"v1.{request}.{key}")):
         if entry := _hold(path):
             if path.exists():
                 return entry
