@@ -156,18 +156,21 @@ class _Span:
         self._pivots: list[int] = []
         self._redundant: list[int] = []
         for qubit, column in columns.items():
-            if column in self._basis:
-                self._redundant.append(self.addends(column) | 1 << qubit)
-            else:
-                self._basis.include(column)
+            coordinates = self._basis.include(column)
+            if coordinates >> len(self._pivots):
                 self._pivots.append(qubit)
+            else:
+                self._redundant.append(self._qubits(coordinates) | 1 << qubit)
 
     def __contains__(self, column: int) -> bool:
         return column in self._basis
 
     def addends(self, column: int) -> int:
         """Return a set of qubits whose columns add up to this one, which is in the span."""
-        return sum(1 << self._pivots[index] for index in members(self._basis.include(column)))
+        return self._qubits(self._basis.include(column))
+
+    def _qubits(self, coordinates: int) -> int:
+        return sum(1 << self._pivots[index] for index in members(coordinates))
 
     def dependencies(self) -> list[int]:
         """Return some sets of qubits whose columns add up to zero, if there are any."""

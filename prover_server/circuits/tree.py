@@ -27,6 +27,8 @@ class Tree:
             self.neighbours[parent] |= 1 << qubit
             self._path_to_root[qubit] = self._path_to_root[parent] | 1 << qubit
         self._start_of_path = {path: qubit for qubit, path in self._path_to_root.items()}
+        # The union and the common part of a set's paths. A search meets the same sets many times.
+        self._paths_of: dict[int, tuple[int, int]] = {}
 
     @classmethod
     def line(cls, length: int) -> Self:
@@ -64,8 +66,13 @@ class Tree:
 
     def _connect(self, qubits: int, other: int) -> int:
         """Return the smallest subtree that holds all of these qubits."""
-        union = common = self._path_to_root[other]
-        for qubit in members(qubits):
-            union |= self._path_to_root[qubit]
-            common &= self._path_to_root[qubit]
-        return union ^ common | 1 << self._start_of_path[common]
+        if qubits not in self._paths_of:
+            union, common = 0, -1
+            for qubit in members(qubits):
+                union |= self._path_to_root[qubit]
+                common &= self._path_to_root[qubit]
+            self._paths_of[qubits] = union, common
+        union, common = self._paths_of[qubits]
+        path = self._path_to_root[other]
+        common &= path
+        return (union | path) ^ common | 1 << self._start_of_path[common]

@@ -79,12 +79,14 @@ def sharpen(
         pairs = np.concatenate(groups)
         left, right = all_left[pairs], all_right[pairs]
         shift_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-        to_shift = _xor(beliefs[left], beliefs[right])
-        shifts = _sum_by(shift_of, to_shift, len(groups))
-        from_shift = shifts[shift_of] - to_shift
-        beliefs = own.copy()
-        for here, there in (left, right), (right, left):
-            beliefs += _DAMPING * _sum_by(here, _xor(from_shift, beliefs[there]), len(own))
+        earlier, beliefs, shifts = beliefs, own.copy(), np.zeros((len(groups), n), np.float32)
+        for block in bits.blocks(n, len(pairs)):  # Each bit is decoded by itself.
+            old, new = earlier[:, block], beliefs[:, block]
+            to_shift = _xor(old[left], old[right])
+            shifts[:, block] = _sum_by(shift_of, to_shift, len(groups))
+            from_shift = shifts[shift_of, block] - to_shift
+            for here, there in (left, right), (right, left):
+                new += _DAMPING * _sum_by(here, _xor(from_shift, new[there]), len(own))
         beliefs[0] = own[0]
     return beliefs[1:], shifts
 
@@ -116,13 +118,12 @@ def _chance_radius(n: int, num_strings: int) -> int:
 
 def _xor(left: Matrix, right: Matrix) -> Matrix:
     """The XOR of two bits is as certain as the less certain one."""
-    votes: Matrix = np.copysign(np.minimum(abs(left), abs(right)), left * right)
+    votes: Matrix = np.maximum(np.minimum(left, right), -np.maximum(left, right))
     return votes
 
 
 def _sum_by(groups: Ints, values: Matrix, num_groups: int) -> Matrix:
-    order = np.argsort(groups, kind="stable")
-    present, starts = np.unique(groups[order], return_index=True)
-    sums = np.zeros((num_groups, values.shape[1]), np.float32)
-    sums[present] = np.add.reduceat(values[order], starts)
-    return sums
+    width = values.shape[1]
+    slots = width * groups[:, None] + np.arange(width)
+    sums = np.bincount(slots.ravel(), values.ravel(), num_groups * width)
+    return sums.reshape(num_groups, width).astype(np.float32)
