@@ -19,12 +19,14 @@ from prover_server.tasks.sampling import SamplingTask
 from shared.errors import InputError
 from shared.noise import Noise
 from shared.outputs import writable, write_output
+from shared.progress import working
 from shared.targets.loading import as_target
 
 # Qiskit writes these as if qelib1.inc had them, which the standard's own file does not.
 _BEYOND_QELIB = {each.name for each in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if each.builtin}
 
 
+@working("compiling")
 def fourier_circuit(
     target: Any, backend: Any = None, *, phase_oracle: bool = False
 ) -> QuantumCircuit:

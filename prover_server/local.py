@@ -16,6 +16,7 @@ from shared.display import Record
 from shared.errors import InputError, NoVerdictError
 from shared.noise import Noise
 from shared.outputs import writable, write_output
+from shared.progress import working
 from shared.targets.loading import as_target
 from shared.targets.target import Target
 from shared.wire.bodies import Estimate, SamplesReply
@@ -99,7 +100,8 @@ class LocalProver(Record):
         """Say what sampling would cost, without spending anything."""
         body = _request(as_target(target), shots, phase_oracle)
         admission, _ = self._admit("samples", body, to_run=False)
-        return orders.estimate(self._backend, admission.order)
+        with working("compiling"):
+            return orders.estimate(self._backend, admission.order)
 
     def run_job(
         self, path: str, body: dict[str, Any], *, save: str | Path | None = None, **_: Any
@@ -127,7 +129,8 @@ class LocalProver(Record):
         try:
             if self._paid:
                 return self._paid.run(admission, request_hash)
-            return orders.simulate(cast(LocalBackend, self._backend), admission.order)
+            with working("simulating"):
+                return orders.simulate(cast(LocalBackend, self._backend), admission.order)
         except BackendError as error:
             raise NoVerdictError(str(error)) from error.__cause__
 

@@ -11,6 +11,7 @@ from shared import bits, gf2
 from shared.bits import Bits
 from shared.errors import InputError
 from shared.limits import MAX_TABLE_FORMS
+from shared.progress import with_progress
 from shared.targets.target import Target
 
 MAX_FUNCTION_BITS = 22  # Four million calls take some seconds.
@@ -31,8 +32,6 @@ def from_truth_table(values: Any) -> Target:
 
 def from_function(function: Callable[..., Any], n: int | None) -> Target:
     """Call a function of n bits on every input. A lone argument is an int, or a tuple of bits."""
-    from tqdm import tqdm
-
     parameters = inspect.signature(function).parameters.values()
     arity = sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters)
     n = arity if n is None and arity > 1 else n
@@ -49,7 +48,7 @@ def from_function(function: Callable[..., Any], n: int | None) -> Target:
         values = (function(*row) for row in rows)
     else:
         values = map(function, range(1 << n) if _takes_an_int(function) else rows)
-    return from_truth_table(list(tqdm(values, total=1 << n, delay=2, leave=False, disable=None)))
+    return from_truth_table(list(with_progress(values, total=1 << n)))
 
 
 def _takes_an_int(function: Callable[..., Any]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shared.errors import InputError
+from shared.progress import working
 from verifier_client.data import Counts
 from verifier_client.readers.bit_order import check_bit_order
 from verifier_client.readers.bitstrings import check_width
@@ -74,7 +75,7 @@ def _open_results(
     index, _, register = part.partition(".")
     if not (index.isdecimal() and len(index) < 10):
         index, register = "", part
-    with naming(path), open_document(path) as document:
+    with working("reading counts"), naming(path), open_document(path) as document:
         results = find_results(document, num_bits, bit_order)
         if index and int(index) >= len(results):
             raise InputError(f"it has no circuit #{index}: its last is #{len(results) - 1}")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shared.bits import Bits, Rows
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
+from shared.progress import working
 from verifier_client.data import Examples
 from verifier_client.readers.bit_arrays import Packer, array_cells
 from verifier_client.readers.bit_cells import read_bit_cells
@@ -53,6 +54,7 @@ def _labelled(found: _Found) -> Examples:
     return Examples(n, inputs, labels)
 
 
+@working("reading examples")
 def _from_file(path: Path, n: int | None, minus_one_is: int | None) -> _Found:
     with naming(path):
         if is_numpy_file(path):

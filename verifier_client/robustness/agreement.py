@@ -7,6 +7,7 @@ import numpy as np
 from shared.classifiers.amplitudes import States, input_qubits
 from shared.classifiers.evolution import Evolution, rotate
 from shared.classifiers.rotation import NO_ROTATION, Rotation
+from shared.progress import with_progress
 from shared.sampling import derive_rng
 from verifier_client.readers.classifiers.problem import FeatureProblem, Problem
 from verifier_client.robustness.certificates import (
@@ -19,7 +20,6 @@ from verifier_client.robustness.features.certificates import (
     simulated_certificates,
 )
 from verifier_client.robustness.operators import ROUNDING, class_probabilities, measurements
-from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.question import Question
 
 # The share of the noise's rarest settings that is bounded and not simulated. It is far below what

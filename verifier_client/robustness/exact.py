@@ -5,10 +5,10 @@ import numpy as np
 from shared import bits
 from shared.bits import Ints
 from shared.classifiers.amplitudes import States
+from shared.progress import with_progress
 from verifier_client.robustness.boundary import is_mixed, nearest_ties
 from verifier_client.robustness.certificates import RadiusCertificate, radii_from_probabilities
 from verifier_client.robustness.operators import ROUNDING, Gap, Measurement, class_probabilities
-from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.witnesses import Metric, examine
 
 _METRICS: tuple[Metric, Metric] = ("trace_distance", "infidelity")

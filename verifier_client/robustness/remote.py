@@ -14,11 +14,11 @@ from shared.classifiers.rotation import NO_ROTATION
 from shared.errors import InputError, MalformedReplyError
 from shared.limits import MAX_REQUEST_BYTES
 from shared.outputs import writable, write_output
+from shared.progress import with_progress
 from shared.sampling import derive_seed
 from shared.wire.classification import ClassificationReply
 from verifier_client.readers.classifiers.problem import FeatureProblem, Problem
 from verifier_client.remote.client import parse_reply
-from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.question import Question
 from verifier_client.text import printable
 

@@ -6,12 +6,12 @@ is the hypothesis.
 """
 
 import math
-from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
 
 from shared import bits, gf2
+from shared.progress import working
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
 from verifier_client.search import origins
@@ -38,6 +38,7 @@ _SAMPLES_A_BIT = 32
 _LEAST_SAVING = 15
 
 
+@working("searching")
 def propose(
     samples: Counts, examples: Examples, *, rng: np.random.Generator, effort: float = 1.0
 ) -> Polynomial:
@@ -67,7 +68,7 @@ def _search(
     tables, thresholds = TableSearch(pool, examples, rng), ThresholdSearch(pool, examples, rng)
     table, threshold = tables.model, thresholds.model
     best: Table | Threshold = table
-    for scale in _scales():
+    for scale in (1 << level for level in count()):
         lesser = max(1, scale // _LEADERS_ADVANTAGE)
         tables.run_round(scale if best is table else lesser)
         if table.span.is_consistent and table.span.counts.all():
@@ -84,12 +85,3 @@ def _search(
         if are_enough and origins.look_uniform(pool.rows, pool.n):
             break
     return best
-
-
-def _scales() -> Iterator[int]:
-    """Yield 1, 2, 4 and so on. A terminal shows the rounds once they have taken two seconds."""
-    yield 1
-    from tqdm import tqdm  # Most searches end before they need it.
-
-    scales = (1 << level for level in count(1))
-    yield from tqdm(scales, desc="searching", unit="round", delay=2, leave=False, disable=None)

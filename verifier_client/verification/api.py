@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from shared.errors import InputError, MalformedReplyError
+from shared.progress import working
 from shared.targets.target import Target
 from verifier_client.data import Examples
 from verifier_client.readers.sources import examples_or_target, obtain_samples, usual_shots
@@ -74,7 +75,8 @@ def verify(
     verdict = run_protocol(
         samples, source, needs, shots=shots, seed=seed, effort=effort, bit_order=bit_order
     )
-    return hold_to_samples(verdict, source)
+    with working("weighing the samples"):
+        return hold_to_samples(verdict, source)
 
 
 def run_protocol(
@@ -108,7 +110,8 @@ def run_protocol(
         reason = ". ".join([str(error), *getattr(error, "__notes__", [])])
         return Verdict(requirements=needs, n=source.n, reason=reason)
     if counts.total:
-        verdict = verifier.judge(counts)
+        with working("verifying"):
+            verdict = verifier.judge(counts)
     else:
         reason = "no shot has y = 1, though half of an honest prover's do."
         verdict = Verdict(requirements=needs, n=source.n, reason=reason)

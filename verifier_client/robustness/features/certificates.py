@@ -5,11 +5,11 @@ import numpy as np
 from shared.bits import Floats
 from shared.classifiers.amplitudes import refuse_rows
 from shared.classifiers.evolution import Evolution
+from shared.progress import with_progress
 from shared.qasm.expressions import evaluate_all
 from verifier_client.robustness.certificates import RadiusCertificate
 from verifier_client.robustness.features.margin import CLEAR, Margin
 from verifier_client.robustness.features.radius import feature_radius
-from verifier_client.robustness.progress import with_progress
 from verifier_client.robustness.question import NORMS, Question
 from verifier_client.robustness.witnesses import FeatureWitness
 
