@@ -91,8 +91,10 @@ def _suspects(values: Rows, size: int, num_rows: int) -> Ints:
     suspects = []
     for last in range(size - 1, len(values)):
         totals = sums[:, : math.comb(last, size - 1)] ^ values[last, :, None]
-        ones = np.bitwise_count(totals).sum(axis=0, dtype=np.int32)
-        suspects.append([*subsets[abs(2 * ones - num_rows).argmax()], last])
+        ones = np.bitwise_count(totals).sum(axis=0, dtype=np.min_scalar_type(num_rows))
+        extremes = sorted([ones.argmin(), ones.argmax()])
+        worst = max(extremes, key=lambda index: abs(2 * int(ones[index]) - num_rows))
+        suspects.append([*subsets[worst], last])
     return np.array(suspects, np.int64)
 
 

@@ -24,6 +24,7 @@ from shared.bits import Bits, Rows
 
 _BASIS = {"rz": (0,), "sx": (0,), "x": (0,), "cx": (0, 1), "cz": (0, 1)}
 _QUARTER_TURNS = ["id", "s", "z", "sdg"]
+_PAULIS = {"id", "x", "z"}
 _SHOTS_PER_PASS = 100_000
 
 
@@ -95,6 +96,10 @@ class _Frames:
             turns = angle / (np.pi / 2)
             is_clifford = abs(turns - round(turns)) < 1e-9
             name = _QUARTER_TURNS[round(turns) % 4] if is_clifford else ROTATION
+        if name in _PAULIS:  # It is the same as that error in every shot, and so spares Aer a gate.
+            x[first] ^= name == "x"
+            z[first] ^= name == "z"
+            return
         if name == "sx":
             x[first] ^= z[first]
         elif name in ("s", "sdg"):
