@@ -117,13 +117,13 @@ class PaidRunner(Runner):
                 self._record(job, remote_id)
                 return
             progress.prepared = self._compute(orders.prepare, job, progress.order)
-        allowance = self.store.allowance
+        allowance = self.store.allowance_for(job)
         if allowance.delay(self.store.balance()):
             self._report(job, "waiting its turn, to keep to the provider's rate of submissions")
         with self._sending.take(job.owner):
             if progress.woken.wait(allowance.delay(self.store.balance())):
                 return
-            seconds = self._seconds_to_hold(progress.prepared)
+            seconds = self._seconds_to_hold(progress.prepared, allowance.seconds)
             if not allowance.can_hold(self.store.balance(), seconds):
                 self._await_seconds(job)
                 return
@@ -134,9 +134,8 @@ class PaidRunner(Runner):
     def _await_seconds(self, job: Job) -> None:
         self._report(job, "waiting for earlier jobs, which hold the budget of seconds")
 
-    def _seconds_to_hold(self, prepared: Prepared) -> int:
+    def _seconds_to_hold(self, prepared: Prepared, budget: int | None) -> int:
         """Return the time to set aside for a job. Under a budget of seconds, it is its cap too."""
-        budget = self.store.allowance.seconds
         if prepared.seconds is None:
             if budget is not None:
                 raise BackendError(
@@ -157,7 +156,7 @@ class PaidRunner(Runner):
         return min(seconds, left)
 
     def _submit(self, job: Job, progress: _Progress, prepared: Prepared, seconds: int) -> None:
-        if self.store.allowance.seconds is not None:
+        if self.store.allowance_for(job).seconds is not None:
             prepared = replace(prepared, max_seconds=seconds)
         claim = _Claim(self.store, job.id, seconds)
         try:

@@ -56,6 +56,7 @@ jobs = sa.Table(
     sa.Column("finished_at", sa.Double),
     sa.Column("held_seconds", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("spent_seconds", sa.Double, nullable=False, server_default="0"),
+    sa.Column("seconds_budget", sa.BigInteger),
     sa.Column("quota_bytes", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("fetched", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("qprover_jobs_by_owner", "owner", "created_at"),

@@ -43,6 +43,7 @@ class Job:
         claimed_at: Set before a submission is sent. From then on, money may have been spent.
         held_seconds: The device time set aside by its claim, until its bill is known.
         spent_seconds: What it was then charged.
+        seconds_budget: That of the prover which accepted it. Any other that sends it obeys it too.
         quota_bytes: Its share of its owner's storage. A paid job has none.
         fetched: Its result has been sent to its owner, so it may make way for a new one.
     """
@@ -66,6 +67,7 @@ class Job:
     finished_at: float | None = None
     held_seconds: int = 0
     spent_seconds: float = 0
+    seconds_budget: int | None = None
     quota_bytes: int = 0
     fetched: bool = False
 
@@ -109,7 +111,9 @@ class Store:
             if job.quota_bytes:
                 stored_bytes = ledger.add_storage(connection, job.owner, job.quota_bytes)
                 self.allowance.require_storage(stored_bytes, job.quota_bytes)
-            connection.execute(jobs.insert(), asdict(job))
+            connection.execute(
+                jobs.insert(), asdict(job) | {"seconds_budget": self.allowance.seconds}
+            )
             stored = {"request": json.dumps(order.request), "layout": order.layout}
             connection.execute(requests.insert(), {"job_id": job.id} | stored)
             enqueue(connection)
@@ -127,6 +131,12 @@ class Store:
 
     def unfinished(self) -> list[Job]:
         return self._jobs(jobs.select().where(_UNFINISHED))
+
+    def allowance_for(self, job: Job) -> Allowance:
+        budgets = {self.allowance.seconds, job.seconds_budget}
+        return replace(
+            self.allowance, seconds=min((b for b in budgets if b is not None), default=None)
+        )
 
     def balance(self) -> Balance:
         with self._database.engine.connect() as connection:
@@ -163,7 +173,10 @@ class Store:
         with self._database.transaction() as connection:
             ledger.lock(connection)
             balance = self._balance(connection)
-            if self.allowance.delay(balance) or not self.allowance.can_hold(balance, seconds):
+            if (row := connection.execute(_BY_ID, {"id": job_id}).first()) is None:
+                return False
+            allowance = self.allowance_for(Job(**row._mapping))
+            if allowance.delay(balance) or not allowance.can_hold(balance, seconds):
                 return False
             if not connection.execute(claiming).rowcount:
                 return False

@@ -417,6 +417,16 @@ def test_a_budget_of_seconds_caps_each_job_and_is_never_passed(world):
     assert "has 0 left; nothing was spent" in jobs[3].detail
 
 
+def test_a_prover_that_sends_anothers_jobs_keeps_to_their_budget_of_seconds(world):
+    """As when `qverify jobs --backend` runs beside a command that spends."""
+    world.configure(seconds_budget=15)
+    job_ids = [world.add() for _ in range(2)]
+    world.configure(shot_budget=0)
+    assert not world.store.claim(job_ids[0], at=world.now, seconds=16)
+    assert [world.run(each).state for each in job_ids] == ["done", "failed"]
+    assert [each.cap for each in world.service.sent] == [15]
+
+
 def test_a_job_waits_while_others_hold_the_seconds(world):
     world.configure(seconds_budget=99)
     first = world.killed_at("status")
