@@ -1,5 +1,6 @@
 """The Fourier-sampling circuit on a device's own couplers, so that nothing needs routing."""
 
+from functools import lru_cache
 from itertools import cycle, islice
 from typing import NamedTuple
 
@@ -96,6 +97,8 @@ def _errors(plan: _Plan, calibration: Calibration) -> float:
     return gates + sum(calibration.qubits[qubit] for qubit in plan.network.qubits.values())
 
 
+# An estimate is followed by its job, and a prover is asked for the same oracles again and again.
+@lru_cache(maxsize=8)
 def _search(phase: Phase, calibration: Calibration) -> _Plan:
     forms, rotations = phase.in_own_basis()
     columns = columns_of(forms)

@@ -24,9 +24,9 @@ class Phase:
 
     num_qubits: int
     y: int | None
-    forms: list[int]
-    parities: Ints
-    angles: list[float]
+    forms: tuple[int, ...]
+    parities: tuple[int, ...]
+    angles: tuple[float, ...]
     correction: float
 
     def ending(self, qubit: int) -> list[Operation]:
@@ -40,7 +40,7 @@ class Phase:
         """Return only the forms that the phase depends on, and each of their parities' angles."""
         basis = gf2.Basis([] if self.y is None else [1 << self.y])
         every = gf2.span(bits.from_ints(self.forms, self.num_qubits))
-        parities = [basis.include(string) for string in bits.to_ints(every[self.parities])]
+        parities = [basis.include(string) for string in bits.to_ints(every[list(self.parities)])]
         return basis.strings, dict(zip(parities, self.angles, strict=True))
 
 
@@ -70,7 +70,7 @@ def _phase(target: Target, y: int | None, quarter_turns: Ints, *, correction: fl
     size = len(quarter_turns)
     sums = gf2.walsh(quarter_turns) % (2 * size)
     parities = np.flatnonzero(sums[1:]) + 1
-    angles = -np.pi * sums[parities] / size
+    angles = tuple((-np.pi * sums[parities] / size).tolist())
     labels = [] if y is None else [1 << y]
-    forms = [*target.forms, *labels]
-    return Phase(target.n + len(labels), y, forms, parities, angles.tolist(), correction)
+    forms = (*target.forms, *labels)
+    return Phase(target.n + len(labels), y, forms, tuple(parities.tolist()), angles, correction)

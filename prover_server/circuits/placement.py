@@ -47,6 +47,14 @@ class Calibration:
                 if (error := _error(properties)) < _BROKEN and {one, other} <= self.qubits.keys():
                     self.couplers[one][other] = self.couplers[other][one] = error + _OVERHEAD
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Calibration):
+            return NotImplemented
+        return (self.qubits, self.couplers) == (other.qubits, other.couplers)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.qubits.items()))
+
     def best_first(self) -> list[int]:
         return sorted(self.qubits, key=self.qubits.__getitem__)
 

@@ -8,7 +8,9 @@ from qiskit_ibm_runtime.utils import validate_isa_circuits
 
 from prover_server.backends.fake import load_device
 from prover_server.circuits.annealing import anneal
+from prover_server.circuits.hardware import phases_on_device
 from prover_server.circuits.network import build_network, columns_of
+from prover_server.circuits.phases import shortest_phase
 from prover_server.circuits.placement import Calibration
 from prover_server.circuits.tree import Tree
 from prover_server.tasks.sampling import SamplingTask
@@ -152,3 +154,18 @@ def test_collapsing_uses_neighbours_and_leaves_one_bit(data):
         assert parents.get(changed) == source or parents.get(source) == changed
         ones ^= (ones >> source & 1) << changed
     assert ones == 1 << onto
+
+
+def test_a_remembered_layout_does_not_outlive_its_calibration(rng):
+    target, device = dense_target("and2", 4, rng), type(load_device("fake_guadalupe"))()
+    phase = shortest_phase(target)
+
+    def couplers():
+        circuit = phases_on_device(phase, device)
+        pairs = (each.qubits for each in circuit.data if each.name == "cx")
+        return {tuple(circuit.find_bit(qubit).index for qubit in pair) for pair in pairs}
+
+    broken = min(couplers())
+    for pair in broken, broken[::-1]:
+        device.target["cx"][pair].error = 1
+    assert couplers().isdisjoint({broken, broken[::-1]})

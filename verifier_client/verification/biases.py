@@ -90,8 +90,11 @@ def _suspects(values: Rows, size: int, num_rows: int) -> Ints:
         subsets = np.column_stack([np.vstack([subsets[:count] for _, count in ends]), added])
     suspects = []
     for last in range(size - 1, len(values)):
-        totals = sums[:, : math.comb(last, size - 1)] ^ values[last, :, None]
-        ones = np.bitwise_count(totals).sum(axis=0, dtype=np.min_scalar_type(num_rows))
+        others = sums[:, : math.comb(last, size - 1)]
+        ones = np.empty(others.shape[1], np.min_scalar_type(num_rows))
+        for block in bits.blocks(len(ones), others.itemsize * len(others)):
+            counts = np.bitwise_count(others[:, block] ^ values[last, :, None])
+            counts.sum(axis=0, dtype=ones.dtype, out=ones[block])
         extremes = sorted([ones.argmin(), ones.argmax()])
         worst = max(extremes, key=lambda index: abs(2 * int(ones[index]) - num_rows))
         suspects.append([*subsets[worst], last])
