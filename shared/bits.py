@@ -120,11 +120,11 @@ def random_rows(num_rows: int, num_bits: int, rng: np.random.Generator) -> Rows:
 
 def parities(left: Rows, right: Rows) -> Bits:
     """Return the GF(2) inner products, shape (len(left), len(right))."""
-    products = np.empty((len(left), len(right)), np.uint8)
+    products, words = np.empty((len(left), len(right)), np.uint8), np.ascontiguousarray(right.T)
     for block in blocks(len(left), len(right)):
-        folded = left[block, 0, None] & right[:, 0]
+        folded = left[block, 0, None] & words[0]
         for word in range(1, left.shape[1]):
-            folded ^= left[block, word, None] & right[:, word]
+            folded ^= left[block, word, None] & words[word]
         np.bitwise_count(folded, out=products[block])
     products &= 1
     return products
@@ -132,10 +132,10 @@ def parities(left: Rows, right: Rows) -> Bits:
 
 def distances(left: Rows, right: Rows) -> NDArray[np.uint16]:
     """Return the Hamming distances, shape (len(left), len(right))."""
-    total = np.zeros((len(left), len(right)), np.uint16)
+    total, words = np.zeros((len(left), len(right)), np.uint16), np.ascontiguousarray(right.T)
     for block in blocks(len(left), len(right)):
         for word in range(left.shape[1]):
-            total[block] += np.bitwise_count(left[block, word, None] ^ right[:, word])
+            total[block] += np.bitwise_count(left[block, word, None] ^ words[word])
     return total
 
 

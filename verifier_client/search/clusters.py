@@ -77,18 +77,31 @@ def sharpen(
         if not groups:
             break
         pairs = np.concatenate(groups)
-        left, right = all_left[pairs], all_right[pairs]
-        shift_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-        earlier, beliefs, shifts = beliefs, own.copy(), np.zeros((len(groups), n), np.float32)
-        for block in bits.blocks(n, len(pairs)):  # Each bit is decoded by itself.
-            old, new = earlier[:, block], beliefs[:, block]
-            to_shift = _xor(old[left], old[right])
-            shifts[:, block] = _sum_by(shift_of, to_shift, len(groups))
-            from_shift = shifts[shift_of, block] - to_shift
-            for here, there in (left, right), (right, left):
-                new += _DAMPING * _sum_by(here, _xor(from_shift, new[there]), len(own))
+        sizes = np.array([len(group) for group in groups])
+        beliefs, shifts = _sweep(own, beliefs, all_left[pairs], all_right[pairs], sizes)
         beliefs[0] = own[0]
     return beliefs[1:], shifts
+
+
+def _sweep(
+    own: Matrix, beliefs: Matrix, left: Ints, right: Ints, sizes: Ints
+) -> tuple[Matrix, Matrix]:
+    """Return new votes for the clusters and the shifts. Shift k links the next `sizes[k]` pairs."""
+    # Each bit is decoded by itself, so with a row for each, a few at a time stay in cache.
+    old, new = beliefs.T.copy(), own.T.copy()
+    shifts = np.empty((len(new), len(sizes)), np.float32)
+    sides = []
+    for here, there in (left, right), (right, left):
+        order = np.argsort(here, kind="stable")
+        sides.append((order, there[order], *np.unique(here[order], return_index=True)))
+    for block in bits.blocks(len(new), len(left)):
+        to_shift = _xor(old[block].take(left, axis=1), old[block].take(right, axis=1))
+        shifts[block] = np.add.reduceat(to_shift, sizes.cumsum() - sizes, axis=1)
+        from_shift = shifts[block].repeat(sizes, axis=1) - to_shift
+        for order, senders, receivers, starts in sides:
+            heard = _xor(from_shift.take(order, axis=1), new[block].take(senders, axis=1))
+            new[block, receivers] += _DAMPING * np.add.reduceat(heard, starts, axis=1)
+    return new.T.copy(), shifts.T.copy()
 
 
 def _gather(rows: Rows, seeds: Rows, radius: float, *, most: int) -> list[Ints]:
