@@ -12,13 +12,14 @@ import numpy as np
 from shared import bits
 from shared.bits import Floats, Ints, Rows
 
-TINY = 1e-100  # Its square is still a number.
+TINY = 1e-100  # Its square does not underflow.
 _LEAST_RATE = 1e-9  # Stands for zero, whose logarithm would swamp single precision.
 _FACTOR_BITS = 5  # Matrices of 32 by 32 keep BLAS busy at little waste.
 _MAX_DENSE_BITS = 20
 _MAX_COMPARISONS = 1 << 26
 _MIN_REACH = 512
-_NEGLIGIBLE = 7.0  # Nats below a row's likeliest other source: a thousandth.
+# A source is ignored if it is this many nats (1,000 times) less likely than a row's best other one.
+_NEGLIGIBLE = 7.0
 
 
 class Channel(ABC):

@@ -14,7 +14,7 @@ from verifier_client.rectification.estimate import FAINT_SHOTS, Estimate, Mask, 
 
 _PRUNINGS = 4
 _MAX_STEPS = 100
-_SETTLED = 0.005  # A step's size, as a share of the sampling error.
+_SETTLED = 0.005  # EM stops when a step is this share of the sampling error.
 _MAX_DISCOUNT = 4.0  # Nats.
 
 
@@ -33,7 +33,7 @@ def deconvolve(
     channel = make_channel(rows, flips)
     sources, shots = _aim(channel, np.arange(len(rows)), shots)
     if seeds:
-        # EM would let each stray string keep its shot, and starve the seeds.
+        # Drop stray strings first, or EM would leave each its own shot and give the seeds none.
         kept = ~_needless(channel, counts, sources, shots, shots == counts[sources])
         sources, shots = _aim(channel, sources[kept], shots[kept])
     shots = _settle(channel, counts, shots)
@@ -44,7 +44,8 @@ def deconvolve(
         sources, shots = _aim(channel, sources[kept], shots[kept])
         shots = _settle(channel, counts, shots)
     shots *= counts.sum() / shots.sum()
-    # Fisher's information about a string, less sure than a count since others explain its shots.
+    # A weight's variance comes from Fisher's information. It exceeds a plain count's, since other
+    # strings could explain the same shots.
     information = channel.backward(counts / channel.forward(shots) ** 2, squared=True)
     return Estimate.of(rows[sources], shots, 1 / (information + TINY) - shots)
 
@@ -68,7 +69,7 @@ def _needless(
     channel: Channel, counts: Floats, sources: Ints, shots: Floats, weak: Mask | None = None
 ) -> Mask:
     ideal = bits.unpack(channel.rows[sources], channel.num_bits)
-    # Many faint strings imply many unseen ones (Good and Turing), so one more is no surprise.
+    # Many faint strings imply many unseen ones (Good and Turing), so each costs less to keep.
     discount = _MAX_DISCOUNT * np.sqrt(shots[shots < FAINT_SHOTS].sum() / shots.sum())
     costs = naming.given_others(ideal, shots.clip(max=1)) - discount
     if weak is None:
@@ -76,7 +77,8 @@ def _needless(
     weak[shots.argmax()] = False
     if not weak.any():
         return weak
-    # Two weak strings may each explain the other, so the strong alone must explain what goes.
+    # Two weak strings may each explain the other, so one is dropped only if the strong ones explain
+    # it.
     left = (channel.forward(shots * ~weak) / channel.forward(shots))[sources]
     needless: Mask = weak & (counts[sources] * (left - 1 - np.log(left)) < costs)
     return needless

@@ -16,9 +16,11 @@ from verifier_client.rectification.mixture import Mixture, SufficientStatistics
 
 _MAX_STEPS = 40
 _GRACE_STEPS = 3  # A centre that starts on one noisy sample needs a few steps to find its cluster.
-_SETTLED = 0.3  # Nats a step.
-_FALSE_PEAK_COST = 1.0  # Nats, since the search picks the luckiest of many strings.
-_LEAST_SEEN = 0.8  # Of the clean shots that a fit promises. Real errors bunch, which leaves more.
+_SETTLED = 0.3  # EM stops when a step gains fewer nats than this.
+_FALSE_PEAK_COST = 1.0  # An extra cost in nats, since the best of many strings fits well by luck.
+# The peaks must be seen exactly at least this share as often as the fit predicts. On a real device
+# errors cluster in some shots, so true peaks are seen more often than predicted.
+_LEAST_SEEN = 0.8
 
 
 @dataclass(frozen=True, eq=False)

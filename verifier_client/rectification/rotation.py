@@ -12,10 +12,11 @@ from verifier_client.rectification.estimate import Mask
 from verifier_client.rectification.mixture import Mixture
 
 MIN_PEERS = 3  # The fewest qubits from which to learn what is usual.
-ROTATED_FLIPS = [[0.3], [0.0]]  # Enough to prefer the 0, and leave the 1 its share.
-LIKE_A_COIN = 0.125  # How far from one half.
+# The rates given to a rotated qubit. They make 0 the likelier reading, but leave 1 some weight.
+ROTATED_FLIPS = [[0.3], [0.0]]
+LIKE_A_COIN = 0.125  # A qubit reads like a coin if its share of ones is this close to one half.
 _MIN_EVIDENCE = 2.0  # Nats.
-_LINKED = 0.15  # A correlation.
+_LINKED = 0.15  # The correlation above which two qubits vary together.
 
 
 def rotated_qubits(mixture: Mixture, varying: Mask, samples: Counts) -> Mask:
@@ -36,7 +37,8 @@ def rotated_qubits(mixture: Mixture, varying: Mask, samples: Counts) -> Mask:
     as_both = as_zero + means * np.median((slopes / (means + floor))[ones])
     evidence = ((slopes - as_both) ** 2 - (slopes - as_zero) ** 2) / (2 * variances * floor)
     rotated = varying & (abs(means - 0.5) < LIKE_A_COIN) & (evidence > _MIN_EVIDENCE)
-    # A qubit that goes with another that varies tells peaks apart. Each goes with itself.
+    # A qubit that is correlated with another varying qubit tells peaks apart, so it is not rotated.
+    # The one link allowed is its link to itself.
     links = (read[:, rotated].T * shares) @ read / np.sqrt(np.outer(variances[rotated], variances))
     rotated[rotated] = (abs(links[:, ~settled]) > _LINKED).sum(axis=1) <= 1
     return np.asarray(rotated)

@@ -21,7 +21,8 @@ from verifier_client.verification.support import draw_rows
 _BAD_LUCK, _DEVIATIONS = 0.05, 1.645
 _MOST_ADVISED_EXAMPLES = 10_000_000
 _GROWTH = math.sqrt(2)
-_FEWEST_TELLING_SAMPLES = 64  # A few samples are explained by the strings made from them.
+# Strings that were built from fewer samples than this would fit those samples whatever they were.
+_FEWEST_TELLING_SAMPLES = 64
 _COMPARED_SAMPLES = 1024
 
 
@@ -35,7 +36,7 @@ def advise(
     num_examples: int,
 ) -> str:
     sentences = [_remedy(h, evidence, samples, needs, num_examples)]
-    if needs.epsilon < found.regret_bound < 1 / 2:  # Beyond that, an answer says nothing.
+    if needs.epsilon < found.regret_bound < 1 / 2:  # A bound of 1/2 or more says nothing.
         sentences.append(f"These examples prove `epsilon={text.at_most(found.regret_bound)}`.")
     return " ".join(sentences)
 
