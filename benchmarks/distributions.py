@@ -207,9 +207,10 @@ def code_words(rng, small):
     return n, dict.fromkeys(sorted(words), 1)
 
 
-PEAKED = (ghz, few_peaks)
-DESIGN = (*PEAKED, w_state, dicke, qaoa, hardware_efficient, loaded, qft_leakage, chemistry, junta)
-HELD_OUT = (ising_quench, hopping, grover, period_finding, iqp, code_words)
+FAMILIES = (
+    *(ghz, few_peaks, w_state, dicke, qaoa, hardware_efficient, loaded, qft_leakage, chemistry),
+    *(junta, ising_quench, hopping, grover, period_finding, iqp, code_words),
+)
 
 
 def draw_case(family, noise, seed):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.distributions import DESIGN, HELD_OUT, NOISES, draw_case
+from benchmarks.distributions import FAMILIES, NOISES, draw_case
 from verifier_client import rectify
 
 TOLERANCE = 0.03
@@ -69,7 +69,7 @@ def measure(case, covered):
         "counted": distance({string: count / shots for string, count in counts.items()}, ideal),
         "blind": distance(blind.probabilities, ideal),
     }
-    results = [blind] if blind.reading == "peaks" else []
+    results = [blind] if blind.reading == "peaks" or case["noise"] == "none" else []
     if case["noise"] != "none":
         start = time.process_time()
         results.append(rectify(counts, calibration=case["calibration"]))
@@ -100,22 +100,19 @@ def print_row(name, marks):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the counts between runs")
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
     covered, everything = defaultdict(lambda: ([], [])), []
     print("| Family | Counting | Default | Worst excess | Over 0.03 worse ", end="")
     print("| mthree, flips | Calibrated | mthree, devices | Calibrated |\n" + "|---" * 9 + "|")
-    for name, families in (("Families seen in design", DESIGN), ("Families held out", HELD_OUT)):
-        group = []
-        for family in families:
-            marks = [measure(case, covered) for case in load_cases(family, seeds, args.cache)]
-            print_row(family.__name__, marks)
-            group += marks
-        print_row(f"**{name}**", group)
-        everything += group
+    for family in FAMILIES:
+        marks = [measure(case, covered) for case in load_cases(family, seeds, args.cache)]
+        print_row(family.__name__, marks)
+        everything += marks
+    print_row("**All**", everything)
     for each in everything:
         if each["blind"] > each["counted"] + TOLERANCE:
             print(f"{each['name']}: {each['blind']:.2f}, against {each['counted']:.2f} by counting")

@@ -22,12 +22,26 @@ def excitations(rng):
     return {bits.to_text(4095, 24): 0.6} | dict.fromkeys(tail, 0.4 / len(tail))
 
 
+def quench(start):
+    """Three steps of an Ising chain of ten spins, from a basis state."""
+    from qiskit import QuantumCircuit
+    from qiskit.quantum_info import Statevector
+
+    circuit = QuantumCircuit(10)
+    for _ in range(3):
+        circuit.rx(0.3, range(10))
+        circuit.rzz(0.6, range(9), range(1, 10))
+    return from_weights(Statevector.from_label(start).evolve(circuit).probabilities())
+
+
 @pytest.mark.parametrize(
     ("make", "noise", "shots", "why"),
     [
         (lambda _: ring_qaoa(8), "none", 4000, "steady"),
         (lambda _: ring_qaoa(8), "readout:0.03", 1000, "crowd"),
         (lambda _: dicke(20, 3), "readout:0.005", 400, "seen too seldom"),
+        (lambda _: quench("0" * 10), "readout:0.005", 4000, "partner"),
+        (lambda _: quench("01" * 5), "none", 4000, "partner"),
         (excitations, "none", 500, "light strings"),
         (lambda _: from_weights([math.exp(-x / 6) for x in range(64)]), "none", 4000, "steady"),
         (lambda _: {"0" * 10: 1}, "readout:0.14", 2000, "product state"),

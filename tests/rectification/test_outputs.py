@@ -40,14 +40,45 @@ def test_calibrated_intervals_cover_and_are_not_needlessly_wide(rng):
     assert 0.92 < np.mean(weights) < 0.995
 
 
-def test_fitted_intervals_cover(rng):
-    ideal, hits = {"00000000": 0.6, "00001111": 0.3, "11110011": 0.1}, []
-    for _ in range(25):
-        result = rectify(draw(ideal, "readout:0.05", 500, rng), top=3, observables="Z0")
-        hits += [s.interval[0] <= ideal[s.bits] <= s.interval[1] for s in result.strings]
+@pytest.mark.parametrize(
+    ("ideal", "noise"),
+    [
+        ({"00000000": 0.6, "00001111": 0.3, "11110011": 0.1}, "readout:0.05"),
+        # Background that is noise, rates that must be borrowed, and two bad qubits.
+        ({"0" * 12: 0.8, "1" * 12: 0.2}, "readout:0.02+burst:0.2,0.5"),
+        ({"0" * 10 + end: 0.25 for end in ("00", "01", "10", "11")}, "asymmetric:0.02,0.04"),
+        ({"0011010110": 1}, "per-bit:0.12,0.12" + ",0.02" * 8),
+    ],
+)
+def test_fitted_intervals_cover_and_still_say_something(ideal, noise, rng):
+    truth = sum(share * (-1) ** int(string[-1]) for string, share in ideal.items())
+    weights, values = [], []
+    for _ in range(20):
+        result = rectify(draw(ideal, noise, 1000, rng), observables="Z0")
+        assert result.reading == "peaks"
+        weights += [s.interval[0] <= ideal.get(s.bits, 0) <= s.interval[1] for s in result.strings]
         low, high = result.observables[0].interval
-        hits.append(low <= 0.2 <= high < low + 0.2)
-    assert np.mean(hits) > 0.9
+        values.append(low <= truth <= high < low + 0.6)
+        assert result.strings[0].interval[0] > 0.5 * max(ideal.values())
+    assert np.mean(weights) >= 0.94
+    assert np.mean(values) >= 0.9  # Two misses in 20 are within chance.
+
+
+def test_the_luckiest_of_many_light_strings_are_covered(rng):
+    ideal, hits = {f"{index:09b}": 1 / 256 for index in range(256)}, []
+    calibration = {"flips_0_to_1": [0.01] * 9, "flips_1_to_0": [0.01] * 9}
+    for _ in range(40):
+        result = rectify(draw(ideal, "readout:0.01", 2000, rng), calibration=calibration, top=8)
+        hits += [s.interval[0] <= ideal.get(s.bits, 0) <= s.interval[1] for s in result.strings]
+    assert np.mean(hits) >= 0.95
+
+
+def test_the_output_says_what_the_intervals_are_of():
+    rates = {"flips_0_to_1": [0.01] * 2, "flips_1_to_0": [0.02] * 2}
+    assert "noise and all" in str(rectify({"00": 80, "01": 20}))
+    assert "just before readout" in str(rectify({"00": 80, "01": 20}, calibration=rates))
+    flat = rectify(dict.fromkeys(["00", "01", "10", "11"], 50))
+    assert flat.expectation("ZZ").interval == (-1, 1)
 
 
 def test_qiskit_plots_the_probabilities():

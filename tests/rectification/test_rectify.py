@@ -108,12 +108,22 @@ def test_clean_counts_keep_their_frequencies(counts):
 
 
 @pytest.mark.parametrize("noise", ["readout:0.5", "readout:0.5+asymmetric:0.02,0.1"])
-@pytest.mark.parametrize(("n", "count"), [(1, 500), (4, 2000), (12, 1), (64, 2000), (1024, 100)])
+@pytest.mark.parametrize(("n", "count"), [(1, 500), (4, 2000), (12, 10), (64, 2000), (1024, 100)])
 def test_noise_has_no_peak_but_top_still_guesses(n, count, noise, rng):
     result = rectify(noisy_counts(bits.from_ints([0], n), [1], n, noise, count, rng), top=5)
     assert (result.has_peak, result.noise) == (False, None)
     assert list(weights(result).values()) == [0] * min(5, 2**n)
     assert str(result).startswith("No peak")
+
+
+@pytest.mark.parametrize(
+    ("counts", "caveat"),
+    [({"001": 100}, ""), ({"001": 3}, "too few"), ({"0110": 1}, "too few"), ({"1": 40}, "")],
+)
+def test_one_string_is_listed_and_never_called_broad(counts, caveat):
+    result = rectify(counts)
+    assert weights(result) == pytest.approx(dict.fromkeys(counts, 1))
+    assert caveat in result.caveat if caveat else result.caveat is None
 
 
 @pytest.mark.parametrize("method", ["auto", "paper"])

@@ -15,7 +15,6 @@ from verifier_client.readers import as_counts
 from verifier_client.readers.calibration import as_flip_rates
 from verifier_client.rectification import auto, calibrated
 from verifier_client.rectification.algorithm_s1 import MAX_LIST_SIZE, algorithm_s1, list_size
-from verifier_client.rectification.estimate import weight_intervals
 from verifier_client.rectification.observables import Observable
 from verifier_client.rectification.result import Finding, HeavyString, Rectification, to_texts
 
@@ -107,11 +106,9 @@ def _listed(
     rows = estimate.rows[:count]
     if top and len(rows) < top:
         rows = _with_guesses(np.vstack([rows, found.guesses]), samples, top)
-    shots, confusion = np.zeros((2, len(rows)))
-    known = min(len(rows), len(estimate.rows))
-    shots[:known], confusion[:known] = estimate.shots[:known], estimate.confusion[:known]
+    shots = np.append(estimate.shots, np.zeros(len(rows)))[: len(rows)]
     seen = samples.counts_of(rows)
-    lows, highs = weight_intervals(shots, confusion, seen, samples.total).tolist()
+    lows, highs = estimate.intervals(rows, seen, samples.total).tolist()
     texts, weights = to_texts(rows, samples.num_bits), (shots / samples.total).tolist()
     return tuple(map(HeavyString, texts, weights, seen.tolist(), zip(lows, highs, strict=True)))
 

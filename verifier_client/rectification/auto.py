@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from shared import bits
-from shared.bits import Floats
+from shared.bits import Floats, Rows
 from verifier_client.data import Counts
-from verifier_client.rectification.estimate import FAINT_SHOTS, Estimate
+from verifier_client.rectification.estimate import FAINT_SHOTS, FEW_SHOTS, Estimate
 from verifier_client.rectification.fitting import Fit
 from verifier_client.rectification.mixture import Mixture, thin
+from verifier_client.rectification.pairs import NEARLY_ALL, moves_in_pairs
 from verifier_client.rectification.peaks import densest_string, find_peaks
 from verifier_client.rectification.result import Finding, FittedNoise
 from verifier_client.rectification.rotation import MIN_PEERS
@@ -22,8 +23,6 @@ _MIN_SEARCH_ROWS = 2048
 _WEIGHING_CELLS = 1 << 24
 _MAX_BIAS = 0.1  # Of a fair coin, by readout.
 _TOLERANCE = 0.03  # The share of the shots that a wrong reading may misplace.
-_MARGIN = 0.9  # Times √n bits, below Shannon's limit: there the peaks' noisy copies fill the space.
-_EVEN_PEAKS = 0.9  # The effective number of peaks, as a share of their number.
 _READOUT_RATE = 0.09  # Readout alone is seldom worse.
 _GATE_RATE = 0.11
 
@@ -34,7 +33,10 @@ def explain(samples: Counts, rng: np.random.Generator) -> Finding:
     searched = thin(samples, max(_MIN_SEARCH_ROWS, _SEARCH_BITS // n), rng, max_shots=_SEARCH_SHOTS)
     fit = find_peaks(searched, rng)
     centres = bits.pack(fit.mixture.centres)
-    if _is_pure_noise(fit, searched):
+    flat = _is_pure_noise(fit, searched)
+    if flat and samples.total < FEW_SHOTS:
+        return _counted(samples, centres, "The shots are too few to tell a peak from noise.")
+    if flat:
         # Where strings recur, the commonest are the better guesses.
         guesses = centres if searched.counts.max() > 2 else densest_string(searched, rng)
         return Finding("no peak", Estimate.of(centres[:0], np.zeros(0)), None, guesses)
@@ -46,13 +48,19 @@ def explain(samples: Counts, rng: np.random.Generator) -> Finding:
         estimate = unfold(mixture, qubits, weighed).scaled(samples.total / weighed.total)
         objection = _objection(fit, qubits, estimate, searched)
         if not objection:
+            estimate = replace(estimate, doubts=qubits.doubts)
             return Finding("peaks", estimate, _noise(mixture, qubits), centres)
-    counted = Estimate.of(samples.rows, samples.counts.astype(float))
     caveat = (
         f"The counts are too broad to separate from noise: {objection}. To correct them, give a "
-        "calibration of the readout."
+        "`calibration` of the readout."
     )
-    return Finding("frequencies", counted, FittedNoise.of(np.zeros((2, n)), 0.0), centres, caveat)
+    return _counted(samples, centres, caveat if len(samples.rows) > 1 else None)
+
+
+def _counted(samples: Counts, guesses: Rows, caveat: str | None) -> Finding:
+    counted = Estimate.of(samples.rows, samples.counts.astype(float))
+    noise = FittedNoise.of(np.zeros((2, samples.num_bits)), 0.0)
+    return Finding("frequencies", counted, noise, guesses, caveat)
 
 
 def _is_pure_noise(fit: Fit, samples: Counts) -> bool:
@@ -90,13 +98,18 @@ def _objection(fit: Fit, qubits: Qubits, estimate: Estimate, samples: Counts) ->
     shares, rate = estimate.shots / estimate.shots.sum(), qubits.mean_rates.mean()
     entropy = _entropy(shares) + _entropy(qubits.mean_rates) + _entropy(1 - qubits.mean_rates)
     # Equal peaks come from a symmetry, as in Simon's algorithm; a broad spread has no such edge.
-    even = 1 / (shares @ shares) > _EVEN_PEAKS * len(shares) and steady == n
-    if entropy > n - _MARGIN * math.sqrt(n) and not (even and rate < _READOUT_RATE):
+    even = 1 / (shares @ shares) > NEARLY_ALL * len(shares)
+    # Within √n bits of Shannon's limit, the peaks' noisy copies fill the space.
+    if entropy > n - math.sqrt(n) and not (even and rate < _READOUT_RATE):
         return "the peaks and their noise would crowd each other"
+    if moves_in_pairs(estimate, samples):
+        return "qubits stray with a partner, as entangled ones do"
     # Errors this common come from gates, and those strike some shots much harder than others.
     independent = len(mixture.level_shares) == 1 and mixture.background < _TOLERANCE
     lone = mixture.weights.max() > 2 / 3
-    if lone and independent and rate > _GATE_RATE and recurring > 1 / 2:
+    # All zeros is where a circuit starts, and has no 1 to decay, so it is excused less.
+    limit = _GATE_RATE if mixture.centres[0].any() else _READOUT_RATE
+    if lone and independent and rate > limit and recurring > 1 / 2:
         return "they look more like a product state than like a device's errors"
     return None
 

@@ -15,12 +15,11 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
-from verifier_client.rectification.estimate import merge
+from verifier_client.rectification.estimate import FEW_SHOTS, merge
 
 _TINY = 1e-12
 _LOWEST_LOG = -60.0  # Anything lower adds nothing, and denormal numbers are slow.
 _MAX_POOLING = 1e4
-_FEW_SHOTS = 10
 _OUTLYING = 25
 
 
@@ -150,7 +149,7 @@ class Mixture:
         """
         by_side = self.rates.mean(axis=2, keepdims=True)
         mean = by_side.mean(axis=1, keepdims=True)
-        rates = mean + (by_side - mean) * _FEW_SHOTS / (_FEW_SHOTS + tally.shots.sum(axis=0))
+        rates = mean + (by_side - mean) * FEW_SHOTS / (FEW_SHOTS + tally.shots.sum(axis=0))
         for_one = np.log((1 - rates[:, 1]) / rates[:, 0])[:, :, None]
         for_zero = np.log((1 - rates[:, 0]) / rates[:, 1])[:, :, None]
         votes = for_one * tally.ones - for_zero * (tally.shots[:, :, None] - tally.ones)
@@ -209,7 +208,7 @@ def _pool(flips: Floats, trials: Floats) -> tuple[Floats, float]:
     """
     _, scatter = _scatter(flips, trials)
     middle = np.sort(scatter)[:, [scatter.shape[1] // 2]]
-    alone = (scatter > _OUTLYING * (1 + middle)) & (flips > _FEW_SHOTS)
+    alone = (scatter > _OUTLYING * (1 + middle)) & (flips > FEW_SHOTS)
     pooled = np.where(alone, 0, trials)
     mean, scatter = _scatter(np.where(alone, 0, flips), pooled)
     excess = (scatter - pooled / (pooled + 1)).sum(axis=1, keepdims=True)

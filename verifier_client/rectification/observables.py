@@ -15,7 +15,7 @@ from shared.display import Record
 from shared.errors import InputError
 from verifier_client.data import Counts
 from verifier_client.readers.cells import show
-from verifier_client.rectification.estimate import Z_95, Estimate
+from verifier_client.rectification.estimate import FEW_SHOTS, Z_95, Estimate
 
 _MAX_AMPLIFICATION = 3.0  # Of the sampling error, by undoing the flips exactly.
 
@@ -65,10 +65,22 @@ class Observable:
         centre = float(self.coefficients @ ~self.masks.any(axis=1))
         reach = float(np.abs(self.coefficients) @ self.masks.any(axis=1))
         value = centre + float(estimate.shots @ (values - centre)) / total
+        counted = float(samples.counts @ self._values(samples.rows)) / total
         if flips is None:
             even = (total - estimate.shots.sum()) * (self.coefficients @ self.coefficients)
             spread = (estimate.shots + estimate.confusion) @ (values - value) ** 2 + even
-            mean, margin = value, _margin(spread, reach + abs(value - centre), total)
+            margin = _margin(spread, reach + abs(value - centre), total)
+            ends = np.array([value - margin, value + margin])
+            if estimate.doubts is not None:
+                # A wrong rate moves each term on that qubit by at most twice the error.
+                doubts = bits.unpack(self.masks, self.num_bits) @ estimate.doubts
+                wider = margin + 2 * np.abs(self.coefficients) @ doubts
+                ends = np.array([value - wider, value + wider])
+                if estimate.shots[-1] < FEW_SHOTS:
+                    # Faint strings imply unlisted ones, and any of the flips may be those.
+                    ends = np.append(ends, [counted - margin, counted + margin])
+            # The background may be a floor of the ideal state, or noise that dilutes the value.
+            ends = np.append(ends, centre + (ends - centre) * total / max(estimate.shots.sum(), 1))
         else:
             # Weights that cannot be negative bias a sum over many strings. This has no bias.
             unflipped = self._unflipped_values(samples.rows, flips)
@@ -78,8 +90,8 @@ class Observable:
             margin = _margin(samples.counts @ deviations**2, extreme, total)
             if margin < _MAX_AMPLIFICATION * Z_95 * reach / math.sqrt(total):
                 value = mean
-        low, high = np.clip([mean - margin, mean + margin], centre - reach, centre + reach).tolist()
-        counted = float(samples.counts @ self._values(samples.rows)) / total
+            ends = np.array([mean - margin, mean + margin])
+        low, high = np.clip([ends.min(), ends.max()], centre - reach, centre + reach).tolist()
         return Expectation(str(self), min(max(value, low), high), (low, high), counted)
 
     def _values(self, rows: Rows) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints, Rows
 from verifier_client.data import Counts
+from verifier_client.rectification.estimate import MAX_PEAKS
 from verifier_client.rectification.fitting import Fit, best, settle
 from verifier_client.rectification.mixture import Mixture, thin
 
-MAX_PEAKS = 256
 _START_ROWS = 2048
 _MAX_ROUNDS = 8
 _NEW_PEAKS = 24
@@ -49,7 +49,7 @@ def rough_peaks(samples: Counts, flips: Floats, rng: np.random.Generator) -> Mix
 
 
 def _starts(samples: Counts, rng: np.random.Generator) -> list[Mixture]:
-    """Suit many peaks, peaks on a floor, a small peak in a large background, one noisy peak."""
+    """Suit many peaks, peaks on a floor, and one peak that is noisy or in a large background."""
     n = samples.num_bits
     read = bits.unpack(samples.rows, n)
     nearest = _nearest(samples.rows, samples.counts, n)
@@ -57,12 +57,10 @@ def _starts(samples: Counts, rng: np.random.Generator) -> list[Mixture]:
     many = np.union1d(densest[: MAX_PEAKS // 4], rng.permutation(len(read))[: MAX_PEAKS * 3 // 4])
     # Two copies of a peak differ in about twice the rate.
     rates = np.clip(nearest / (2 * n), _LOW_RATE, _HIGH_RATE)
-    majority = (2 * (samples.counts @ read) > samples.total).astype(np.uint8)
     return [
         Mixture.around(read[many], flip_rate=np.average(rates, weights=samples.counts)),
         Mixture.around(_commonest(samples), flip_rate=_LOW_RATE),
         Mixture.around(read[densest[:1]], flip_rate=min(_HIGH_RATE, 2 * rates[densest[0]])),
-        Mixture.around(majority[None], flip_rate=_HIGH_RATE),
     ]
 
 

@@ -35,6 +35,14 @@ _EXPLANATIONS = {
     "are left in.",
     "no peak": "Read as pure noise. An even superposition would look the same.",
 }
+_INTERVALS = {
+    "peaks": "The intervals hold if that reading is right. Gate errors that look like peaks, and "
+    "faint strings that look like flips, can put the ideal values outside them.",
+    "frequencies": "The intervals are of what the device gives, noise and all, not of the ideal.",
+    "calibrated": "The intervals are of the state just before readout, gate errors and all, and "
+    "take the calibration as exact.",
+    "no peak": "The intervals are wide, since noise may hide any state.",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -146,7 +154,8 @@ class Rectification(Tabular):
 
     @property
     def explanation(self) -> str | None:
-        return None if self.reading is None else _EXPLANATIONS[self.reading]
+        """The reading in words, and what the intervals are of."""
+        return self.reading and f"{_EXPLANATIONS[self.reading]} {_INTERVALS[self.reading]}"
 
     @cached_property
     def probabilities(self) -> dict[str, float]:

@@ -15,7 +15,7 @@ from shared import bits
 from shared.bits import Floats
 from verifier_client.data import Counts
 from verifier_client.rectification.deconvolution import deconvolve
-from verifier_client.rectification.estimate import Estimate, Mask, merge
+from verifier_client.rectification.estimate import NEGLIGIBLE_SHOTS, Estimate, Mask, merge
 from verifier_client.rectification.mixture import Mixture
 from verifier_client.rectification.rotation import (
     LIKE_A_COIN,
@@ -24,11 +24,10 @@ from verifier_client.rectification.rotation import (
     rotated_qubits,
 )
 
-_QUIET, _NOISY = 0.25, 0.75  # The quantiles of the qubits' rates that stand for the device.
+QUARTILE = 0.25  # The quietest and the noisiest qubits do not stand for the device.
 _SPREAD = 1.2  # Times √n and the quiet rate: the worst of many qubits is further out.
 _HIGH_RATE = 0.22  # The AND of three variables makes each of them 1 in 25% of the samples.
 _HIGH_SPREAD = 2.5  # A rate above that is ordinary only if the quiet ones are nearly as bad.
-_NEGLIGIBLE_SHOTS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +38,8 @@ class Qubits:
     flips: Floats
     """By true value and qubit."""
     mean_rates: Floats
+    doubts: Floats
+    """How far each rate may be from the truth."""
 
     @classmethod
     def judge(cls, mixture: Mixture, samples: Counts) -> Self:
@@ -46,21 +47,31 @@ class Qubits:
         wrong, trials = (each.sum(axis=0) for each in mixture.errors(tally))
         rates, total = np.tensordot(mixture.level_shares, mixture.rates, 1), tally.shots.sum()
         shares = trials / total
-        quiet = _by_direction(rates, shares, _QUIET, _quantile(rates, shares, _QUIET))
+        quiet = _by_direction(rates, shares, QUARTILE, _quantile(rates, shares, QUARTILE))
         limits = np.minimum(
             _SPREAD * math.sqrt(n) * quiet, np.maximum(_HIGH_RATE, _HIGH_SPREAD * quiet)
         )
         varying = (wrong - np.sqrt(wrong) - 1 > limits * trials).any(axis=0)
         mean_rates = wrong.sum(axis=0) / total
-        if varying.sum() == 1 and _has_many_distant_peaks(mixture):
-            varying &= mean_rates > 0.5 - LIKE_A_COIN  # A flaw that they all show is the qubit's.
-        varying |= _split_shares(mixture) > _HIGH_RATE / 2
+        if varying.sum() == 1:
+            # A lone outlier is a bad qubit if the peaks all share its flaw. It is taken for one
+            # too if the rest flip more in all, since a mistake then costs less than they gain.
+            shared = _has_many_distant_peaks(mixture)
+            bad = 0.5 - LIKE_A_COIN if shared else min(_HIGH_RATE, mean_rates @ ~varying)
+            varying &= mean_rates > bad
+        splits = _split_shares(mixture)
+        varying |= splits > _HIGH_RATE / 2
+        # Short of a high rate, a qubit that seems to vary may only be a bad one.
+        own = np.where(mean_rates + splits < _HIGH_RATE, mean_rates + splits, 0)
         if varying.any():
             mean_rates[varying] = mean = mean_rates @ ~varying / max(1, n - varying.sum())
-            usual = _by_direction(rates, shares * ~varying, _NOISY, mean)
+            usual = _by_direction(rates, shares * ~varying, 1 - QUARTILE, mean)
             rates = np.where(varying | (trials < 1), usual, rates)
             rates[:, rotated_qubits(mixture, varying, samples)] = ROTATED_FLIPS
-        return cls(varying, rates, mean_rates)
+        # A borrowed rate may be wrong by all of itself, and an unusual one may hide light peaks.
+        unusual = (mean_rates - np.quantile(mean_rates, 1 - QUARTILE)).clip(0)
+        doubts = np.where(varying, np.maximum(own, rates.max(axis=0)), unusual + splits)
+        return cls(varying, rates, mean_rates, doubts)
 
 
 def _split_shares(mixture: Mixture) -> Floats:
@@ -94,7 +105,7 @@ def unfold(mixture: Mixture, qubits: Qubits, samples: Counts) -> Estimate:
     rows, shots = [], []
     for read, owed, *_ in mixture.apportion(samples):
         by_centre = owed.sum(axis=0)
-        owners, places = np.nonzero(by_centre > _NEGLIGIBLE_SHOTS)
+        owners, places = np.nonzero(by_centre > NEGLIGIBLE_SHOTS)
         rows.append(bits.pack(np.where(qubits.varying, read[places] > 0, mixture.centres[owners])))
         shots.append(by_centre[owners, places])
     mended, counts = merge(np.vstack(rows), np.concatenate(shots))
