@@ -10,6 +10,7 @@ import numpy as np
 from shared import bits
 from shared.bits import Rows
 from shared.errors import InputError
+from shared.progress import working
 from verifier_client.data import Counts
 from verifier_client.readers import as_counts
 from verifier_client.readers.calibration import as_flip_rates
@@ -23,6 +24,7 @@ MAX_TOP = MAX_LIST_SIZE // 2
 _USUAL_THETA = 1 / 16
 
 
+@working("rectifying")
 def rectify(
     counts: Any,
     *,

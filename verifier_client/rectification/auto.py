@@ -12,14 +12,13 @@ from verifier_client.rectification.estimate import FAINT_SHOTS, FEW_SHOTS, Estim
 from verifier_client.rectification.fitting import Fit
 from verifier_client.rectification.mixture import Mixture, thin
 from verifier_client.rectification.pairs import NEARLY_ALL, moves_in_pairs
-from verifier_client.rectification.peaks import densest_string, find_peaks
+from verifier_client.rectification.peaks import START_ROWS, densest_string, find_peaks
 from verifier_client.rectification.result import Finding, FittedNoise
 from verifier_client.rectification.rotation import MIN_PEERS
 from verifier_client.rectification.unfolding import Qubits, unfold
 
 _SEARCH_SHOTS = 1 << 15
 _SEARCH_BITS = 1 << 19
-_MIN_SEARCH_ROWS = 2048
 _WEIGHING_CELLS = 1 << 24
 _MAX_BIAS = 0.1  # Of a fair coin, by readout.
 _TOLERANCE = 0.03  # The share of the shots that a wrong reading may misplace.
@@ -30,7 +29,7 @@ _GATE_RATE = 0.11
 def explain(samples: Counts, rng: np.random.Generator) -> Finding:
     """Find the peaks in a bounded part of the samples, and weigh them on a larger part."""
     n = samples.num_bits
-    searched = thin(samples, max(_MIN_SEARCH_ROWS, _SEARCH_BITS // n), rng, max_shots=_SEARCH_SHOTS)
+    searched = thin(samples, max(START_ROWS, _SEARCH_BITS // n), rng, max_shots=_SEARCH_SHOTS)
     fit = find_peaks(searched, rng)
     centres = bits.pack(fit.mixture.centres)
     flat = _is_pure_noise(fit, searched)

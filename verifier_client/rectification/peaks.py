@@ -12,7 +12,7 @@ from verifier_client.rectification.estimate import MAX_PEAKS
 from verifier_client.rectification.fitting import Fit, best, settle
 from verifier_client.rectification.mixture import Mixture, thin
 
-_START_ROWS = 2048
+START_ROWS = 2048
 _MAX_ROUNDS = 8
 _NEW_PEAKS = 24
 _BANDWIDTH = 0.1  # A share of the bits.
@@ -24,7 +24,7 @@ _LEVEL_SHARES = np.array([0.6, 0.2, 0.1, 0.1])
 
 def find_peaks(samples: Counts, rng: np.random.Generator) -> Fit:
     """Fit at most a few thousand distinct samples; the fit may have no centre at all."""
-    few = thin(samples, _START_ROWS, rng)
+    few = thin(samples, START_ROWS, rng)
     fit = best(*(settle(start, few) for start in _starts(few, rng)))
     fit = _develop(fit.mixture, samples, rng)
     for radius in (1, 2):
@@ -42,7 +42,7 @@ def find_peaks(samples: Counts, rng: np.random.Generator) -> Fit:
 
 def rough_peaks(samples: Counts, flips: Floats, rng: np.random.Generator) -> Mixture:
     """Settle one start, at rates that are about right."""
-    few = thin(samples, _START_ROWS, rng)
+    few = thin(samples, START_ROWS, rng)
     rows = rng.permutation(few.rows)[: MAX_PEAKS // 2]
     rate = max(_LOW_RATE, float(flips.mean()))
     return settle(Mixture.around(bits.unpack(rows, few.num_bits), flip_rate=rate), few).mixture
