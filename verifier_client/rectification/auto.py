@@ -20,9 +20,9 @@ from verifier_client.rectification.unfolding import Qubits, unfold
 _SEARCH_SHOTS = 1 << 15
 _SEARCH_BITS = 1 << 19
 _WEIGHING_CELLS = 1 << 24
-_MAX_BIAS = 0.1  # Of a fair coin, by readout.
+_MAX_BIAS = 0.1  # How far readout errors can move a fair coin from one half.
 _TOLERANCE = 0.03  # The share of the shots that a wrong reading may misplace.
-_READOUT_RATE = 0.09  # Readout alone is seldom worse.
+_READOUT_RATE = 0.09  # Readout errors alone are seldom more frequent than this.
 _GATE_RATE = 0.11
 
 
@@ -84,7 +84,8 @@ def _objection(fit: Fit, qubits: Qubits, estimate: Estimate, samples: Counts) ->
         return None
     if fit.hollow:
         return "the fitted peaks are seen too seldom"
-    # Strings that recur unexplained, or just often enough to be peaks, head a tail of unseen ones.
+    # Strings that recur more than the fit explains, and very faint peaks, suggest a tail of light
+    # strings that were never seen.
     peak_shots = mixture.weights * total
     tail = seen[seen - 1.5 > due + 2 * np.sqrt(due)].sum()
     tail += peak_shots[peak_shots < FAINT_SHOTS].sum()
@@ -96,14 +97,15 @@ def _objection(fit: Fit, qubits: Qubits, estimate: Estimate, samples: Counts) ->
         return "too few qubits are steady enough to show the noise"
     shares, rate = estimate.shots / estimate.shots.sum(), qubits.mean_rates.mean()
     entropy = _entropy(shares) + _entropy(qubits.mean_rates) + _entropy(1 - qubits.mean_rates)
-    # Equal peaks come from a symmetry, as in Simon's algorithm; a broad spread has no such edge.
+    # Equal peaks come from a symmetry, as in Simon's algorithm, and not from a broad distribution.
     even = 1 / (shares @ shares) > NEARLY_ALL * len(shares)
     # Within √n bits of Shannon's limit, the peaks' noisy copies fill the space.
     if entropy > n - math.sqrt(n) and not (even and rate < _READOUT_RATE):
         return "the peaks and their noise would crowd each other"
     if moves_in_pairs(estimate, samples):
         return "qubits stray with a partner, as entangled ones do"
-    # Errors this common come from gates, and those strike some shots much harder than others.
+    # Errors this common come from gates, which hit some shots much harder than others. If the flips
+    # are independent instead, they are more likely the state's own.
     independent = len(mixture.level_shares) == 1 and mixture.background < _TOLERANCE
     lone = mixture.weights.max() > 2 / 3
     # All zeros is where a circuit starts, and has no 1 to decay, so it is excused less.

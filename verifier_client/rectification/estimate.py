@@ -14,8 +14,8 @@ Mask = NDArray[np.bool_]
 Z_95 = 1.96  # Standard deviations.
 MAX_PEAKS = 256
 FEW_SHOTS = 10  # Too few to measure a rate or a weight.
-FAINT_SHOTS = 2.5  # A string with fewer was about as likely to be missed.
-NEGLIGIBLE_SHOTS = 1e-3  # EM leaves such crumbs on strings that tend to zero.
+FAINT_SHOTS = 2.5  # A string with fewer shots than this could as well have gone unseen.
+NEGLIGIBLE_SHOTS = 1e-3  # EM leaves this little on strings whose weight tends to zero.
 
 
 @dataclass(frozen=True, eq=False)

@@ -166,7 +166,8 @@ class Mixture:
     def refit(self, tally: SufficientStatistics, *, max_rate: float = 1 - 1e-9) -> Self:
         """The M step for weights and rates; `moved` is the one for centres."""
         wrong, trials = self.errors(tally)
-        # Share out the blame. A bit that is read rightly met both flips or neither.
+        # Split each error between the qubit's flips and the level's. A bit that is read correctly
+        # was flipped by both or by neither.
         own, level, rates = self.flips, self.level_flips[:, :, None], self.rates
         both = (trials - wrong).clip(0) * own * level / (1 - rates)
         by_qubit = wrong * own * (1 - level) / rates + both

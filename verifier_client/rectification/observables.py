@@ -17,7 +17,8 @@ from verifier_client.data import Counts
 from verifier_client.readers.cells import show
 from verifier_client.rectification.estimate import FEW_SHOTS, Z_95, Estimate
 
-_MAX_AMPLIFICATION = 3.0  # Of the sampling error, by undoing the flips exactly.
+# The most that undoing the flips exactly may multiply the sampling error by.
+_MAX_AMPLIFICATION = 3.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,7 +83,8 @@ class Observable:
             # The background may be a floor of the ideal state, or noise that dilutes the value.
             ends = np.append(ends, centre + (ends - centre) * total / max(estimate.shots.sum(), 1))
         else:
-            # Weights that cannot be negative bias a sum over many strings. This has no bias.
+            # Weights that cannot be negative bias a sum over many strings. Undoing the flips
+            # exactly does not.
             unflipped = self._unflipped_values(samples.rows, flips)
             mean = float(samples.counts @ unflipped) / total
             deviations = np.abs(unflipped - mean)
@@ -108,7 +110,7 @@ class Observable:
             term = np.full(len(rows), coefficient)
             for qubit in bits.set_bits(mask):
                 term *= scores[bits.column(rows, qubit), qubit]
-            values += term.clip(-1e100, 1e100)  # Long past meaning, and its square is a number.
+            values += term.clip(-1e100, 1e100)  # So that its square does not overflow.
         return values
 
 

@@ -25,9 +25,11 @@ from verifier_client.rectification.rotation import (
 )
 
 QUARTILE = 0.25  # The quietest and the noisiest qubits do not stand for the device.
-_SPREAD = 1.2  # Times √n and the quiet rate: the worst of many qubits is further out.
+# An ordinary rate is at most this times √n times the quiet rate: more qubits have a worse outlier.
+_SPREAD = 1.2
 _HIGH_RATE = 0.22  # The AND of three variables makes each of them 1 in 25% of the samples.
-_HIGH_SPREAD = 2.5  # A rate above that is ordinary only if the quiet ones are nearly as bad.
+# Above _HIGH_RATE, an ordinary rate is also at most this many times the quiet rate.
+_HIGH_SPREAD = 2.5
 
 
 @dataclass(frozen=True, eq=False)
