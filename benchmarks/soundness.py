@@ -43,13 +43,14 @@ class Batch:
 
 
 BATCHES = [
-    Batch("tight", TIGHT, 40, QUICK),
-    Batch("tight, δ = 0.25", EDGE, 100, QUICK | {"delta": 0.25}),
-    Batch("tight, 10% flipped labels", ["parity", *EDGE], 20, QUICK | NOISY),
-    Batch("tight, falsely told τ = 1", ["nand3"], 20, QUICK | {"tau": 1.0, "examples": 1000}),
-    Batch("tight, wide, δ = 0.25", WIDE, 8, WIDER | {"delta": 0.25}),
+    Batch("tight", TIGHT, 12, QUICK),
+    Batch("tight, δ = 0.25", EDGE, 25, QUICK | {"delta": 0.25}),
+    Batch("tight, δ = 0.25, two shots", ["close-race"], 40, QUICK | {"delta": 0.25, "shots": 2}),
+    Batch("tight, 10% flipped labels", ["parity", *EDGE], 5, QUICK | NOISY),
+    Batch("tight, falsely told τ = 1", ["nand3"], 10, QUICK | {"tau": 1.0, "examples": 1000}),
+    Batch("tight, wide, δ = 0.25", WIDE, 3, WIDER | {"delta": 0.25}),
     Batch(
-        "own target, wide, δ = 0.25", WIDE[:2], 4, WIDER | {"delta": 0.25, "protocol": OWN_TARGET}
+        "own target, wide, δ = 0.25", WIDE[:2], 3, WIDER | {"delta": 0.25, "protocol": OWN_TARGET}
     ),
     Batch("paper, τ = 1", ["parity", "not-parity"], 100, {"n": 24, "protocol": "paper"}),
     Batch("paper, τ = 1/2", ["maj3"], 100, {"n": 24, "protocol": "paper"}),

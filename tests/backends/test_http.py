@@ -36,14 +36,14 @@ def test_a_128_bit_target_passes_the_whole_pipeline(aer, rng):
     target = dense_target("ip4", 128, rng)
     reply = post(aer, target=target.to_json(), shots=1_000, seed=1)
     assert distinct_shots(reply) == possible_shots(target)
-    assert "matrix_product_state" in reply.json()["note"]
+    assert reply.json()["note"].startswith("Aer simulated")
     rows = SamplesReply.model_validate_json(reply.content).rows()
     assert verify([bits.to_text(shot, 129) for shot in bits.to_ints(rows)], target, seed=1)
 
 
 def test_a_costly_target_is_refused_and_makes_no_job(aer, rng):
     before = aer.http.get("/v1/jobs").json()
-    reply = post(aer, target=dense_target("dnf", 1_024, rng).to_json())
+    reply = post(aer, target=dense_target("addr7", 256, rng).to_json(), shots=5_000_000)
     assert "limit on simulation cost" in refusal(reply, 422)
     assert aer.http.get("/v1/jobs").json() == before
 

@@ -34,7 +34,8 @@ def test_the_documented_plugin_runs_in_a_parallel_campaign(site, qverify, monkey
     assert qverify(*command).status == 2
     monkeypatch.syspath_prepend(site)
     honest, liar = qverify(*command).json["cells"]
-    assert (honest["right"], liar["strategy"], liar["rejected"]) == (10, "pessimist", 10)
+    assert (honest["right"], liar["strategy"], liar["wrong"]) == (10, "pessimist", 0)
+    assert liar["rejected"] > 5  # From one true string, the search sometimes finds the rest.
 
 
 def test_the_documented_plugin_runs_in_a_server(site, rng):

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 from itertools import count
 from types import SimpleNamespace
 
@@ -63,7 +64,9 @@ def test_a_stopped_process_leaves_a_checkpoint_and_no_worker(how, qverify, tmp_p
     def done():
         return path.exists() and max(map(sum, json.loads(path.read_text())["tallies"]))
 
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background jobs ignore SIGINT, and so would their children.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             eventually(done)
         finally:

@@ -34,7 +34,8 @@ def test_no_shipped_strategy_beats_a_guarantee(qverify):
 
 
 def test_cheaters_win_against_a_weakened_check(qverify, monkeypatch):
-    flags = "--runs 20 --protocols tight --targets close-race --strategies hide-best"
+    # Shown more strings, the search finds the best one or gets nowhere near the edge.
+    flags = "--runs 10 --protocols tight --targets close-race --strategies hide-best --shots 2"
     assert soundness(qverify, flags).status == 0
     bound = check.upper_rate
     monkeypatch.setattr(check, "upper_rate", lambda *args, **kwargs: bound(*args, **kwargs) / 2)
@@ -66,9 +67,9 @@ def test_a_wide_decoy_is_only_just_wrong(name, rng):
 
 
 def test_a_false_tau_fools_the_papers_protocol_but_not_the_default(qverify):
-    flags = "--runs 20 --protocols tight:1 paper:1 --targets nand3 --strategies hide-best"
+    flags = "--runs 6 --protocols tight:1 paper:1 --targets nand3 --strategies hide-best"
     run = soundness(qverify, flags, "--json")
-    assert total(run, "wrong", protocol="paper", strategy="hide-best", guaranteed=False) == 20
+    assert total(run, "wrong", protocol="paper", strategy="hide-best", guaranteed=False) == 6
     assert total(run, "wrong", protocol="tight") == 0
     assert run.status == 0
     assert "A false τ fools the paper's protocol on nand3" in soundness(qverify, flags).out

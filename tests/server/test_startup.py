@@ -75,7 +75,7 @@ def test_a_broken_or_twice_named_oracle_is_named(refused, tmp_path):
     (tmp_path / "f.json").write_text("{")
     assert "f.json" in refused("serve", "--oracles", tmp_path)
     (tmp_path / "f.json").write_text('{"n": 1, "expression": "x0"}')
-    (tmp_path / "f.qasm").write_text("")
+    (tmp_path / "f.qasm").write_text("OPENQASM 2.0; qreg q[2]; CX q[0], q[1];")
     assert "two files" in refused("serve", "--oracles", tmp_path)
 
 

@@ -269,7 +269,7 @@ def test_the_paper_s_protocol_is_held_to_its_samples(rng):
 @pytest.mark.parametrize(
     ("change", "finding", "words"),
     [
-        (lambda read: read[:, ::-1], "reversed", "--bit-order q0-first"),
+        (lambda read: read[:, ::-1], "reversed", "bit_order='q0-first'"),
         (
             lambda read: np.roll(read, 1, axis=1),
             "shifted",
