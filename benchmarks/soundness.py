@@ -43,12 +43,12 @@ class Batch:
 
 
 BATCHES = [
-    Batch("tight", TIGHT, 12, QUICK),
+    Batch("tight", TIGHT, 30, QUICK),
     Batch("tight, δ = 0.25", EDGE, 25, QUICK | {"delta": 0.25}),
     Batch("tight, δ = 0.25, two shots", ["close-race"], 40, QUICK | {"delta": 0.25, "shots": 2}),
     Batch("tight, 10% flipped labels", ["parity", *EDGE], 5, QUICK | NOISY),
     Batch("tight, falsely told τ = 1", ["nand3"], 10, QUICK | {"tau": 1.0, "examples": 1000}),
-    Batch("tight, wide, δ = 0.25", WIDE, 3, WIDER | {"delta": 0.25}),
+    Batch("tight, wide, δ = 0.25", WIDE, 6, WIDER | {"delta": 0.25}),
     Batch(
         "own target, wide, δ = 0.25", WIDE[:2], 3, WIDER | {"delta": 0.25, "protocol": OWN_TARGET}
     ),
