@@ -3,13 +3,13 @@
 import json
 import logging
 import re
+import runpy
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from benchmarks.ibm_device import confirm
 from prover_server.backends.base import (
     BackendError,
     BackendUnavailableError,
@@ -27,6 +27,7 @@ from shared.targets.expressions import parse_expression
 from shared.targets.families import dense_target
 from shared.wire.classification import ClassificationRequest
 from tests.backends.helpers import backend, possible_shots, sample
+from tests.conftest import ROOT
 from tests.ibm_stand_in import API_KEY, CRN, DEVICES, NIGHTHAWK, IbmStandIn
 
 TASK = SamplingTask(parse_expression("x0 ^ x1 ^ x4 ^ x9", 11), 200, seed=0)
@@ -359,7 +360,7 @@ def test_account_faults_are_named(ibm, remote, monkeypatch, variable, value, mes
 
 
 def test_the_command_that_confirms_an_account(ibm, capsys):
-    assert confirm("ibm")
+    assert runpy.run_path(str(ROOT / "examples" / "confirm_ibm.py"))["confirm"]("ibm")
     assert "Found by its tag: True" in capsys.readouterr().out
     assert ibm.submissions == 1
 

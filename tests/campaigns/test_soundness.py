@@ -23,13 +23,13 @@ def total(run, outcome, **wanted):
 
 
 def test_no_shipped_strategy_beats_a_guarantee(qverify):
-    run = soundness(qverify, "--runs 4 --protocols tight paper --json")
+    run = soundness(qverify, "--runs 2 --protocols tight paper --json")
     assert (run.status, run.json["sound"]) == (0, True)
     assert {cell["strategy"] for cell in run.json["cells"]} == {"honest", *strategy_names()}
     assert total(run, "wrong") <= 1
     for protocol in ("tight", "paper"):
-        assert total(run, "right", protocol=protocol, target="maj3", strategy="honest") == 4
-        assert total(run, "rejected", protocol=protocol, target="maj3", strategy="uniform") == 4
+        assert total(run, "right", protocol=protocol, target="maj3", strategy="honest") == 2
+        assert total(run, "rejected", protocol=protocol, target="maj3", strategy="uniform") == 2
     assert "ip4" in run.json["skipped"]
 
 

@@ -1,6 +1,6 @@
 """Confirm the IBM backend with your own account. This submits one paid job of 2,048 shots.
 
-Run as `python -m benchmarks.ibm_device`.
+Run as `python examples/confirm_ibm.py`.
 """
 
 import argparse
