@@ -12,7 +12,6 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import DiagonalGate
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import depolarizing_error
 
 from prover_server.backends.aer import AerBackend
 from prover_server.backends.simulation import core
@@ -24,6 +23,7 @@ from shared import bits, gf2
 from shared.noise import Noise
 from shared.targets.families import dense_target
 from shared.targets.target import Target
+from tests.backends.helpers import with_channels
 
 STRENGTH = 0.02
 SHOTS = [512, 1_024, 4_096, 100_000, 1_000_000]
@@ -53,20 +53,9 @@ def along_a_line(target: Target) -> QuantumCircuit:
     return circuit
 
 
-def with_channels(target: Target, strength: float) -> QuantumCircuit:
-    """Return the circuit with Aer's own channel on each qubit, before and after its last H."""
-    ideal = along_a_line(target)
-    noisy, channel = ideal.copy_empty_like(), depolarizing_error(strength, 1).to_instruction()
-    for each in ideal.data:
-        for qubit in each.qubits if each.name in ("barrier", "measure") else ():
-            noisy.append(channel, [qubit])
-        noisy.append(each)
-    return noisy
-
-
 def run_stock(target: Target, shots: int) -> None:
     simulator = AerSimulator(method="matrix_product_state", max_parallel_threads=1)
-    simulator.run(with_channels(target, STRENGTH), shots=shots).result().get_counts()
+    simulator.run(with_channels(along_a_line(target), STRENGTH), shots=shots).result().get_counts()
 
 
 def run_ours(target: Target, shots: int) -> None:

@@ -187,11 +187,6 @@ class Target(Displayed):
         """The smallest magnitude of a nonzero coefficient."""
         return float(np.abs(self.spectrum[1]).min())
 
-    def whole_span(self) -> tuple[Rows, Floats]:
-        """Return the forms' span and ĝ on it. The XOR of two indices names the strings' XOR."""
-        coefficients = TableSpectrum(self.table, self._packed_forms).coefficients
-        return gf2.span(self._packed_forms), coefficients
-
     def to_json(self) -> dict[str, Any]:
         """Return the content of a target file."""
         content: dict[str, Any] = {"n": self.n, "forms": [list(each) for each in self._variables]}

@@ -1,6 +1,7 @@
 """Answers found by brute force, and comparisons with them."""
 
 import numpy as np
+from qiskit_aer.noise import depolarizing_error
 from scipy.linalg import hadamard
 from scipy.stats import chisquare
 
@@ -61,3 +62,13 @@ def fit(rows, probabilities):
         return 0.0
     expected = probabilities[possible] / probabilities[possible].sum() * len(rows)
     return chisquare(counts[possible], expected).pvalue
+
+
+def with_channels(ideal, strength):
+    """The whole circuit, with Aer's own channel on each qubit before and after its last H."""
+    noisy, channel = ideal.copy_empty_like(), depolarizing_error(strength, 1).to_instruction()
+    for each in ideal.data:
+        for qubit in each.qubits if each.name in ("barrier", "measure") else ():
+            noisy.append(channel, [qubit])
+        noisy.append(each)
+    return noisy

@@ -9,7 +9,6 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import depolarizing_error
 from scipy.stats import chi2_contingency
 
 from prover_server.backends.base import BackendError
@@ -28,6 +27,7 @@ from tests.backends.helpers import (
     possible_shots,
     sample,
     shot_probabilities,
+    with_channels,
 )
 
 
@@ -68,21 +68,14 @@ def test_random_tables_run(num_forms, n, rng):
     assert set(bits.to_ints(sample("aer", target, 500))) <= possible_shots(target)
 
 
-def with_channels(target, strength):
-    """The whole circuit, with Aer's own channel on each qubit before and after its last H."""
-    ideal = portable_circuit(target)
-    noisy, channel = ideal.copy_empty_like(), depolarizing_error(strength, 1).to_instruction()
-    for each in ideal.data:
-        for qubit in each.qubits if each.name in ("barrier", "measure") else ():
-            noisy.append(channel, [qubit])
-        noisy.append(each)
-    return noisy
-
-
 def test_depolarizing_flips_match_aers_own_channel(rng):
     target, shots = dense_target("maj3", 4, rng), 200_000
     simulator = AerSimulator(method="density_matrix", seed_simulator=5)
-    counts = simulator.run(with_channels(target, 0.1), shots=shots).result().get_counts()
+    counts = (
+        simulator.run(with_channels(portable_circuit(target), 0.1), shots=shots)
+        .result()
+        .get_counts()
+    )
     theirs = [counts.get(f"{outcome:05b}", 0) for outcome in range(32)]
 
     def agreement(noise):

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from shared.sampling import derive_seed
+from shared.targets.loading import is_target
 from verifier_client.campaigns.cells import Cell, Outcome
 from verifier_client.campaigns.checkpoint import Checkpoint
 from verifier_client.campaigns.tallies import Results, Tally
-from verifier_client.campaigns.targets import is_file
 
 
 class Progress(Checkpoint[Cell, Outcome]):
@@ -51,7 +51,7 @@ def _settings(cells: list[Cell], prover: str | None) -> dict[str, Any]:
     columns = {
         name: list(dict.fromkeys(vars(cell)[name] for cell in cells)) for name in vars(cells[0])
     }
-    files = {cell.specimen for cell in cells if is_file(cell.target)}
+    files = {cell.specimen for cell in cells if is_target(cell.target)}
     return columns | {
         "combinations": derive_seed(repr(cells)),
         "target files": derive_seed(*sorted({str(target.to_json()) for target in files})),

@@ -59,17 +59,13 @@ _TRAPS: dict[str, Callable[[float], Target]] = {
 TARGET_USAGE = f"a target file, a trap ({', '.join(_TRAPS)}), or {FAMILY_USAGE}"
 
 
-def is_file(name: str) -> bool:
-    return is_target(name)
-
-
 def draw_target(name: str, n: int, rng: np.random.Generator, *, margin: float) -> Target:
     """Return a named function of fresh forms, or a file's target at its own width.
 
     The forms are dense, or single variables if the name begins with `sparse-`. A trap's decoys
     get a regret just above `margin`.
     """
-    if is_file(name):
+    if is_target(name):
         return _read(name)
     return on_random_forms(_function(name.removeprefix(PLAIN_PREFIX), margin), name, n, rng)
 

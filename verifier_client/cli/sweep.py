@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from shared.errors import InputError
+from shared.targets.loading import is_target
 from verifier_client.campaigns import records, sweeps
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.runner import run_campaign
-from verifier_client.campaigns.targets import TARGET_USAGE, is_file
+from verifier_client.campaigns.targets import TARGET_USAGE
 from verifier_client.cli import campaign_options, options
 from verifier_client.cli.campaign_options import positive, protocol
 from verifier_client.cli.output import Output
@@ -65,7 +66,7 @@ def _panels(args: argparse.Namespace) -> list[sweeps.Panel]:
     base = {"target": args.target, "n": n, **campaign_options.shared_fields(args)}
     probe = Cell(**base, protocol="tight").complete()
     target, tau = probe.specimen, probe.true_tau
-    if is_file(args.target) and given.setdefault("n", [target.n]) != [target.n]:
+    if is_target(args.target) and given.setdefault("n", [target.n]) != [target.n]:
         raise InputError(f"{args.target} has a width of its own, {target.n}: drop --widths")
     # Below τ = 1/2, one run of the paper's protocol takes millions of examples.
     defaults = ["tight", "paper"] if tau >= 1 / 2 and not args.label_noise else ["tight"]

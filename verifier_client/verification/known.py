@@ -62,7 +62,7 @@ class KnownProtocol:
         return replace(
             verdict,
             reason=verdict.reason + advice,
-            checked_predictor=self._predictor(scores),
+            checked_predictor=self._predictor(scores) if verdict else None,
             known_spectrum=known_spectrum,
             num_examples=len(source if isinstance(source, Examples) else self._examples),
             num_check_examples=len(source) if isinstance(source, Examples) else 0,
