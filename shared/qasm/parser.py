@@ -4,12 +4,12 @@ Qiskit's importers allocate registers, unroll broadcasts and synthesise modifier
 can object. This reader knows what each statement will cost before it carries it out.
 """
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from shared.errors import InputError
 from shared.limits import MAX_NESTING
+from shared.qasm import syntax
 from shared.qasm.angles import parse_angles
 from shared.qasm.conditions import Condition, all_of, negated, parse_test
 from shared.qasm.expressions import Expression, variable
@@ -19,25 +19,6 @@ MAX_CHARACTERS = 4_000_000
 MAX_GATES = 200_000
 MAX_INPUTS = 4_096
 
-_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.DOTALL)
-_STATEMENT = re.compile(r"\s*+([^;{}]*+)([;{}]?)")
-_SIZE = r"(?: ?\[ ?(?P<size>[0-9]{1,18}) ?\])"
-_NAME = r"(?P<name>[^\W\d]\w*+)"
-_VERSION = re.compile(r"OPENQASM ([23])(?:\.[0-9])?")
-_INCLUDE = re.compile(r"""include ?["'](?:qelib1|stdgates)\.inc["']""")
-_OLD_REGISTER = re.compile(rf"(?P<kind>[qc])reg {_NAME}{_SIZE}")
-_NEW_REGISTER = re.compile(rf"(?P<kind>qu|)bit\b{_SIZE}? ?{_NAME}(?P<rest> ?=.*)?")
-_OLD_MEASURE = re.compile(r"measure\b(?P<qubits>[^-]*+)->(?P<clbits>.*)")
-_NEW_MEASURE = re.compile(r"(?P<clbits>[^=]*+)= ?measure\b(?P<qubits>.*)")
-_MODIFIER = re.compile(r" ?(?:(inv)|(neg)?ctrl ?(?:\( ?([1-9][0-9]{0,3}) ?\))?) ?")
-_CALL = re.compile(rf" ?{_NAME} ?(?:\((?P<angles>.*)\))?(?P<operands>[^()]*+)")
-_DELAY = re.compile(r"delay ?[\[(][^\])]*+[\])](?P<operands>.*)")
-_OPERAND = re.compile(rf" ?(?:\$(?P<physical>[0-9]{{1,18}})|{_NAME}{_SIZE}?) ?")
-_INPUT = re.compile(
-    r"input (?P<array>array ?\[ ?)?(?:float|angle)\b(?: ?\[ ?[0-9]+ ?\])?"
-    rf"(?(array) ?, ?(?P<size>[0-9]{{1,18}}) ?\]) ?{_NAME}"
-)
-_WORD = re.compile(r"\w*")
 _REFUSALS = {
     "OPENQASM": "the version must be 2 or 3, and come first",
     "include": "only qelib1.inc and stdgates.inc can be included",
@@ -98,29 +79,29 @@ class _Reader:
 
     def read(self) -> None:
         for index, (statement, end) in enumerate(self._statements):
-            if index == 0 and (version := _VERSION.fullmatch(statement)):
+            if index == 0 and (version := syntax.VERSION.fullmatch(statement)):
                 self._version = int(version[1])
             else:
                 self._read_statement(statement, end)
 
     def _read_statement(self, statement: str, end: str) -> None:
-        keyword = _match(_WORD, statement)
+        keyword = syntax.prefix(syntax.WORD, statement)
         if keyword == "gate" and end == "{":
             self._define(statement.removeprefix("gate"))
-        elif keyword in _REFUSALS and not _INCLUDE.fullmatch(statement):
+        elif keyword in _REFUSALS and not syntax.INCLUDE.fullmatch(statement):
             raise InputError(f"{statement[:40]!r}: {_REFUSALS[keyword]}")
         elif end != ";":
             raise InputError(f"expected ';' after {statement[:40]!r}")
         elif keyword == "opaque":  # It has no meaning here, even under a standard name.
-            self._gates.pop(_parse_header(statement.removeprefix("opaque"))[0], None)
+            self._gates.pop(syntax.parse_header(statement.removeprefix("opaque"))[0], None)
         elif statement and keyword != "include":
             self._execute(keyword, statement)
 
     def _split(self, text: str) -> Iterator[tuple[str, str]]:
         """Yield each statement, with single spaces, and the character that ends it."""
-        text = _COMMENT.sub(_blank, text)
+        text = syntax.COMMENT.sub(syntax.blank, text)
         counted = 0
-        for found in _STATEMENT.finditer(text):
+        for found in syntax.STATEMENT.finditer(text):
             if found[1] or found[2]:
                 self.line += text.count("\n", counted, found.start(1))
                 counted = found.start(1)
@@ -133,7 +114,9 @@ class _Reader:
             raise InputError(f"the circuit expands past the limit of {MAX_GATES:,} gates")
 
     def _execute(self, keyword: str, statement: str) -> None:
-        if found := _OLD_REGISTER.fullmatch(statement) or _NEW_REGISTER.fullmatch(statement):
+        if found := syntax.OLD_REGISTER.fullmatch(statement) or syntax.NEW_REGISTER.fullmatch(
+            statement
+        ):
             self._declare(found["name"], int(found["size"] or 1), quantum="q" in found["kind"])
             if assignment := found.groupdict().get("rest"):
                 self._measure(found["name"] + assignment)
@@ -141,8 +124,8 @@ class _Reader:
             self._measure(statement)
         elif keyword in ("barrier", "reset"):
             self._mark(keyword, statement.removeprefix(keyword))
-        elif "delay" not in self._gates and (found := _DELAY.fullmatch(statement)):
-            for operand in _items(found["operands"]):  # Idling changes no ideal state.
+        elif "delay" not in self._gates and (found := syntax.DELAY.fullmatch(statement)):
+            for operand in syntax.items(found["operands"]):  # Idling changes no ideal state.
                 self._qubits(operand)
         else:
             self._apply(statement)
@@ -172,19 +155,19 @@ class _Reader:
         self.program.num_qubits = max(self.program.num_qubits, num_qubits)
 
     def _qubits(self, operand: str) -> range:
-        found = _OPERAND.fullmatch(operand)
+        found = syntax.OPERAND.fullmatch(operand)
         if found and found["physical"] and not self.program.quantum_registers:
             self._widen(int(found["physical"]) + 1)
             self.program.has_physical_qubits = True
             return range(int(found["physical"]), int(found["physical"]) + 1)
-        return _select(operand, self.program.quantum_registers, "qubit")
+        return syntax.select(operand, self.program.quantum_registers, "qubit")
 
     def _measure(self, statement: str) -> None:
-        found = _OLD_MEASURE.fullmatch(statement) or _NEW_MEASURE.fullmatch(statement)
+        found = syntax.OLD_MEASURE.fullmatch(statement) or syntax.NEW_MEASURE.fullmatch(statement)
         if not found:
             raise InputError(f"{statement[:40]!r} is not a measurement into classical bits")
         qubits = self._qubits(found["qubits"])
-        clbits = _select(found["clbits"], self.program.classical_registers, "classical bit")
+        clbits = syntax.select(found["clbits"], self.program.classical_registers, "classical bit")
         if len(qubits) != len(clbits):
             raise InputError(f"cannot measure {len(qubits)} qubits into {len(clbits)} bits")
         self._spend(len(qubits))
@@ -192,7 +175,7 @@ class _Reader:
             self.program.instructions.append(Instruction("measure", (qubit,), clbits=(clbit,)))
 
     def _mark(self, keyword: str, operands: str) -> None:
-        groups = [self._qubits(each) for each in _items(operands)] or [
+        groups = [self._qubits(each) for each in syntax.items(operands)] or [
             range(self.program.num_qubits)
         ]
         self._spend(sum(map(len, groups)) / (8 if keyword == "barrier" else 1))
@@ -208,22 +191,22 @@ class _Reader:
             raise InputError("a gate is applied to registers of different sizes")
         self._spend(call.cost * max(sizes))
         for index in range(max(sizes)):
-            wires = _distinct([group[index % len(group)] for group in groups])
+            wires = syntax.distinct([group[index % len(group)] for group in groups])
             self.program.instructions += expand(call, wires, self._inputs)
 
     def _parse_call(self, statement: str, parameters: dict[str, int]) -> tuple[Call, list[str]]:
         """Return a call on qubits 0, 1, ..., and the operands that stand for them."""
         *modifiers, rest = statement.split("@")
-        found = _CALL.fullmatch(rest)
+        found = syntax.CALL.fullmatch(rest)
         if not found:
             raise InputError(f"cannot read {statement[:40]!r}")
         if found["name"] not in self._gates:
             raise InputError(f"unknown gate {found['name'][:40]!r}")
-        closed, inverted = _parse_modifiers(modifiers, self._max_qubits)
+        closed, inverted = syntax.parse_modifiers(modifiers, self._max_qubits)
         gate = self._gates[found["name"]]
         gate = controlled(gate, len(closed)) if closed else gate
         angles = parse_angles(found["angles"] or "", parameters, version=self._version)
-        operands = _items(found["operands"])
+        operands = syntax.items(found["operands"])
         if (len(angles.trees), len(operands)) != (gate.num_angles, gate.num_qubits):
             raise InputError(
                 f"{gate.name[:40]} takes {gate.num_angles} angles and {gate.num_qubits} qubits, "
@@ -233,7 +216,7 @@ class _Reader:
         return Call(gate, angles, tuple(range(len(operands))), open_controls, inverted), operands
 
     def _define(self, header: str) -> None:
-        name, parameters, wires = _parse_header(header)
+        name, parameters, wires = syntax.parse_header(header)
         body = list(self._read_body(parameters, wires))
         cost = min(sum(call.cost for call in body), MAX_GATES)
         depth = 1 + max((call.gate.depth for call in body), default=0)
@@ -251,13 +234,15 @@ class _Reader:
                 return
             if end != ";":
                 raise InputError(f"expected a gate and ';', not {statement[:40] + end!r}")
-            if _match(_WORD, statement) == "barrier":
-                _places(statement.removeprefix("barrier"))
+            if syntax.prefix(syntax.WORD, statement) == "barrier":
+                syntax.places(statement.removeprefix("barrier"))
             elif statement:
                 call, operands = self._parse_call(statement, parameters)
                 if unknown := [operand for operand in operands if operand not in wires]:
                     raise InputError(f"{unknown[0][:40]!r} is not a qubit of this gate")
-                yield replace(call, qubits=_distinct([wires[operand] for operand in operands]))
+                yield replace(
+                    call, qubits=syntax.distinct([wires[operand] for operand in operands])
+                )
         raise InputError("a gate definition is never closed")
 
 
@@ -269,7 +254,7 @@ class _DynamicReader(_Reader):
     _otherwise: list[Condition] | None = None
 
     def _read_statement(self, statement: str, end: str) -> None:
-        keyword, otherwise = _match(_WORD, statement), self._otherwise
+        keyword, otherwise = syntax.prefix(syntax.WORD, statement), self._otherwise
         self._otherwise = None
         if keyword == "input" and end == ";":
             self._declare_input(statement)
@@ -277,7 +262,7 @@ class _DynamicReader(_Reader):
             self._read_if(statement, end, [()])
         elif keyword == "else" and otherwise is not None:
             rest = statement.removeprefix("else").strip()
-            if _match(_WORD, rest) == "if":
+            if syntax.prefix(syntax.WORD, rest) == "if":
                 self._read_if(rest, end, otherwise)
             else:
                 self._read_branch(rest, end, otherwise)
@@ -285,7 +270,7 @@ class _DynamicReader(_Reader):
             super()._read_statement(statement, end)
 
     def _declare_input(self, statement: str) -> None:
-        found = _INPUT.fullmatch(statement)
+        found = syntax.INPUT.fullmatch(statement)
         if not found:
             raise InputError(
                 f"{statement[:40]!r}: an input is a float, an angle or an array of them"
@@ -301,11 +286,11 @@ class _DynamicReader(_Reader):
             self.program.inputs.append(each)
 
     def _read_if(self, statement: str, end: str, reached: list[Condition]) -> None:
-        test, rest = _split_parentheses(statement.removeprefix("if").strip())
-        if _match(_WORD, rest) == "if":
+        test, rest = syntax.split_parentheses(statement.removeprefix("if").strip())
+        if syntax.prefix(syntax.WORD, rest) == "if":
             raise InputError("put braces around an `if` that is inside another")
         registers = self.program.classical_registers
-        cases = parse_test(test, lambda name: _select(name, registers, "classical bit"))
+        cases = parse_test(test, lambda name: syntax.select(name, registers, "classical bit"))
         self._read_branch(rest, end, all_of(reached, cases))
         self._otherwise = all_of(reached, negated(cases))
 
@@ -337,77 +322,3 @@ class _DynamicReader(_Reader):
                 return
             self._read_statement(statement, end)
         raise InputError("a block is never closed")
-
-
-def _split_parentheses(text: str) -> tuple[str, str]:
-    """Return what the opening parenthesis encloses, and what follows."""
-    depth = 0
-    for at, character in enumerate(text):
-        depth += (character == "(") - (character == ")")
-        if not depth:
-            if at:
-                return text[1:at], text[at + 1 :].strip()
-            break
-    raise InputError(f"expected a test in parentheses, not {text[:40]!r}")
-
-
-def _blank(comment: re.Match[str]) -> str:
-    """Keep a comment's line breaks. One that is never closed stays, to be refused."""
-    return "/*" if comment["unclosed"] is not None else " " + "\n" * comment[0].count("\n")
-
-
-def _match(pattern: re.Pattern[str], text: str) -> str:
-    found = pattern.match(text)
-    return found[0] if found else ""
-
-
-def _items(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",")] if text.strip() else []
-
-
-def _parse_header(header: str) -> tuple[str, dict[str, int], dict[str, int]]:
-    """Return a gate's name, and the places of its parameters and of its qubits."""
-    found = _CALL.fullmatch(header)
-    if not found:
-        raise InputError(f"cannot read the gate definition {header[:40]!r}")
-    return found["name"], _places(found["angles"] or ""), _places(found["operands"])
-
-
-def _places(text: str) -> dict[str, int]:
-    names = _items(text)
-    if len(set(names)) < len(names) or not all(map(str.isidentifier, names)):
-        raise InputError(f"{text.strip()[:40]!r} is not a list of distinct names")
-    return {name: place for place, name in enumerate(names)}
-
-
-def _distinct(qubits: Sequence[int]) -> tuple[int, ...]:
-    if len(set(qubits)) < len(qubits):
-        raise InputError("a gate uses one qubit twice")
-    return tuple(qubits)
-
-
-def _select(operand: str, registers: dict[str, range], noun: str) -> range:
-    found = _OPERAND.fullmatch(operand)
-    register = registers.get(found["name"], range(0)) if found else range(0)
-    if found and found["size"]:
-        register = register[int(found["size"]) :][:1]
-    if not register:
-        raise InputError(f"{operand.strip()[:40]!r} is not a declared {noun} or register")
-    return register
-
-
-def _parse_modifiers(modifiers: list[str], max_qubits: int) -> tuple[list[bool], bool]:
-    """Return whether each control acts on 1, and whether the gate is inverted."""
-    closed: list[bool] = []
-    inverted = False
-    for modifier in modifiers:
-        found = _MODIFIER.fullmatch(modifier)
-        if not found:
-            raise InputError(f"the modifier {modifier.strip()[:40]!r} is not supported")
-        inverted ^= bool(found[1])
-        closed += [] if found[1] else [not found[2]] * int(found[3] or 1)
-        if len(closed) >= max_qubits:
-            raise InputError(
-                f"{len(closed):,} controls are past the limit of {max_qubits:,} qubits"
-            )
-    return closed, inverted

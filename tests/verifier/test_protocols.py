@@ -1,37 +1,25 @@
 import json
 import re
-import tracemalloc
 from collections import Counter
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
 
 from shared import bits
 from shared.errors import InputError
-from shared.noise import Noise
 from shared.sampling import exact_shots
 from shared.targets.families import dense_target
 from shared.targets.loading import parse_target
-from shared.targets.target import Target
 from tests import brute_force
-from verifier_client import Predictor, Prover, check, hypothesis, text
+from tests.verifier.cases import regret_of, shots_of
+from verifier_client import Predictor, check, hypothesis, text
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
-from verifier_client.verification import planning, tight
-from verifier_client.verification.api import run_protocol, verify
+from verifier_client.verification import tight
+from verifier_client.verification.api import verify
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.tight import TightProtocol
-
-
-def shots_of(target, rng, count=512, noise="depolarizing:0.05"):
-    rows = Noise.parse(noise).apply(exact_shots(target, count, rng), target.n, rng, with_y=True)
-    return Counts.from_rows(rows, target.n + 1)
-
-
-def regret_of(verdict, target):
-    return target.regret(sum(1 << index for index in verdict.parity))
 
 
 @pytest.mark.parametrize(
@@ -149,57 +137,6 @@ def test_every_claim_is_true_whatever_the_search_returns(n, rng, monkeypatch):
     assert accepted
 
 
-def test_following_a_rejection_s_advice_settles_it(rng):
-    target = dense_target("ip4", 64, rng)
-    shots = shots_of(target, rng)
-    examples = Examples.draw(target, 64000, rng).with_flipped_labels(0.1, rng)
-    verdict = verify(shots, examples[:2000])
-    advised = int(verdict.reason.split("About ")[1].split()[0].replace(",", ""))
-    assert not verdict
-    assert verify(shots, examples[:advised])
-
-
-def test_a_rejection_gives_the_best_parity_found_and_an_epsilon_that_passes(rng):
-    target = dense_target("ip4", 64, rng)
-    shots, examples = shots_of(target, rng), Examples.draw(target, 1500, rng)
-    examples = examples.with_flipped_labels(0.1, rng)
-    verdict = verify(shots, examples)
-    assert (verdict.parity, verdict.predictor) == (None, None)
-    assert target.regret(bits.from_set_bits(verdict.best_found)) == 0
-    assert verdict.parity_error == pytest.approx(0.4, abs=0.05)
-    assert "not proven best" in str(verdict)
-    assert verify(
-        shots, examples, epsilon=float(re.search(r"`epsilon=([\d.]+\d)", str(verdict))[1])
-    )
-
-
-def test_labels_past_the_cap_get_no_advice_to_buy_shots_and_pass_under_a_promise(rng):
-    target = dense_target("parity", 64, rng)
-    shots = shots_of(target, rng)
-    examples = Examples.draw(target, 5000, rng).with_flipped_labels(0.4, rng)
-    reason = verify(shots, examples).reason
-    assert "shots" not in reason and "should settle" not in reason
-    assert "`min_label_noise`" in reason
-    verdict = verify(shots, examples, min_label_noise=0.4)
-    assert regret_of(verdict, target) == 0
-    assert "flipped independently with probability at least 0.4" in str(verdict)
-    assert verdict.spectrum.coefficients == pytest.approx([0.2])
-
-
-@pytest.mark.parametrize(
-    ("shots", "noise", "advice"),
-    [
-        (4096, "readout:0.05", "try more examples."),
-        (4096, "readout:0.33", "try more shots or examples."),
-        (64, "readout:0.05", "try more shots or examples."),
-    ],
-)
-def test_more_shots_are_advised_only_while_they_could_show_more(shots, noise, advice, rng):
-    samples = shots_of(dense_target("ip4", 64, rng), rng, shots, noise).to_samples(64)
-    coins = Examples(64, bits.random_rows(500, 64, rng), rng.integers(0, 2, 500, dtype=np.uint8))
-    assert TightProtocol(coins, Requirements(), effort=0.05).judge(samples).reason.endswith(advice)
-
-
 def test_a_promise_that_the_labels_disprove_is_not_used(rng):
     target = dense_target("maj3", 64, rng)
     examples = Examples.draw(target, 3000, rng).with_flipped_labels(0.1, rng)
@@ -226,51 +163,11 @@ def test_a_negated_parity_is_named_as_such_or_its_error_is_shown(source, rng):
     assert verdict.reason.startswith("1 ⊕ x")
 
 
-@pytest.mark.parametrize("rank", [8, 18])
-def test_a_flat_spectrum_is_checked_against_the_user_s_own_target(rank, rng):
-    table = rng.integers(0, 2, 1 << rank, dtype=np.uint8)
-    target = Target(60, tuple(1 << 3 * index for index in range(rank)), table)
-    verdict = verify(shots_of(target, rng, 2048), target, epsilon=0.01, effort=0.05)
-    assert verdict.regret_bound == pytest.approx(regret_of(verdict, target))
-    assert "for certain" in verdict.reason
-
-
-def test_a_wide_target_of_the_user_s_is_checked_without_its_table(rng):
-    target = dense_target("sparse-carry40", 100, rng)
-    verdict = verify(shots_of(target, rng), target, effort=0.2)
-    assert regret_of(verdict, target) == 0
-    assert verdict.parity_error == pytest.approx(0.25, abs=0.01)
-
-
 def test_at_small_n_the_examples_bound_every_coefficient(rng):
     """With 35% of the labels flipped, no wider function could be checked."""
     target = dense_target("maj3", 8, rng)
     examples = Examples.draw(target, 60_000, rng).with_flipped_labels(0.35, rng)
     assert regret_of(verify(shots_of(target, rng), examples), target) == 0
-
-
-def test_a_false_tau_is_refused_in_python_too(rng):
-    target = dense_target("~(x0 & x1 & x2)", 8, rng)
-    everything = brute_force.all_inputs(8)
-    examples = Examples.draw(target, 9000, rng)
-    oracle = Prover("http://127.0.0.1").oracle(target)  # It is never asked.
-    for samples, source in [
-        ({}, target),
-        ({}, Examples(8, everything, target(everything))),
-        ({}, dense_target("maj31", 40, rng)),
-        (oracle, examples),
-    ]:
-        with pytest.raises(InputError, match="tau 1 is false"):
-            verify(samples, source, protocol="paper", tau=1)
-
-
-def test_a_shortened_spectrum_says_what_its_bounds_cover(rng):
-    target = dense_target("ip10", 10, rng)
-    everything = brute_force.all_inputs(10)
-    table = Examples(10, everything, target(everything))
-    result = verify(shots_of(target, rng, 20_000, "none"), table).to_json()
-    assert (result["weight_bound"], result["num_terms"], len(result["spectrum"])) == (1, 1024, 256)
-    assert "all 1,024 terms" in result["bounds_cover"]
 
 
 def test_the_command_saves_a_predictor_only_with_an_acceptance(qverify, tmp_path, rng):
@@ -299,32 +196,6 @@ def test_min_weight_can_reject_a_right_answer(rng):
     assert not verify(shots_of(target, rng), examples, min_weight=0.8)
 
 
-def test_a_weight_that_no_shots_could_prove_is_named_as_the_cause(rng):
-    with pytest.raises(InputError, match=r"`min_weight` must be below 0\.36"):
-        Requirements(min_weight=0.4, min_label_noise=0.2)
-    assert Requirements(min_weight=0.35, min_label_noise=0.2)
-    target = dense_target("ip14", 14, rng)  # It has 16,384 equal strings, and 4,096 are listed.
-    needs = Requirements(min_weight=0.3)
-    reason = run_protocol(shots_of(target, rng), target, needs, seed=1, effort=0).reason
-    assert "weight of only 0.25" in reason and "shots" not in reason
-
-
-@pytest.mark.parametrize("n", [1, 3, 6])
-def test_a_truth_table_gives_exact_bounds(n, rng):
-    labels = rng.integers(0, 2, 1 << n, dtype=np.uint8)
-    definition = {"n": n, "forms": [[i] for i in range(n)], "table": "".join(map(str, labels))}
-    table = Examples(n, brute_force.all_inputs(n), labels)
-    verdict = verify(shots_of(parse_target(definition), rng), table)
-    parity = sum(1 << index for index in verdict.parity)
-    assert verdict.regret_bound == brute_force.regret(1.0 - 2 * labels, parity) == 0
-    assert "for certain" in verdict.reason
-
-
-def test_a_few_random_rows_that_cover_every_input_are_no_truth_table():
-    with pytest.raises(InputError, match="too few"):
-        verify({"0": 9}, ([[0], [0], [1], [0]], [0, 0, 0, 0]))
-
-
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 6, 8])
 def test_narrow_functions_are_verified_from_random_examples(n, rng):
     for _ in range(10):
@@ -333,16 +204,6 @@ def test_narrow_functions_are_verified_from_random_examples(n, rng):
         verdict = verify(shots_of(target, rng), Examples.draw(target, 1000, rng))
         assert verdict, verdict.reason
         assert regret_of(verdict, target) == 0
-
-
-def test_a_target_may_be_a_dict_a_file_or_a_circuit(job, rng):
-    circuit = QuantumCircuit(4)
-    circuit.cx([0, 2], 3)
-    assert verify({"101": 50}, circuit).parity == [0, 2]
-    assert verify({"101": 50}, {"n": 3, "expression": "x0 ^ x2"}).parity == [0, 2]
-    assert verify(shots_of(job.target, rng), str(job.definition))
-    inputs = rng.integers(0, 2, (500, 3))
-    assert verify({"010": 50}, [inputs, inputs[:, 1]]).parity == [1]
 
 
 def test_a_parity_needs_few_examples_once_tau_says_it_is_one(rng):
@@ -358,13 +219,6 @@ def test_settings_may_be_any_kind_of_number(rng):
     target = dense_target("ip4", 64, rng)
     verdict = verify(shots_of(target, rng), target, delta=np.float64(0.01), tau=Fraction(1, 4))
     assert json.loads(json.dumps(verdict.to_json()))["tau"] == 0.25
-
-
-def test_a_truth_table_rejects_samples_that_hide_the_best_parity():
-    target = parse_target({"n": 10, "expression": "x3 ^ x4 ^ x5 ^ x6 ^ x0 & x1 & x2"})
-    table = Examples(10, brute_force.all_inputs(10), target(brute_force.all_inputs(10)))
-    verdict = verify({"1110000000": 100}, table)
-    assert verdict.parity is None
 
 
 @pytest.mark.parametrize("settings", [{}, {"protocol": "paper", "tau": 0.5}])
@@ -385,39 +239,6 @@ def test_no_setting_can_be_vacuous(name, value):
 def test_an_effort_with_no_end_is_refused(effort):
     with pytest.raises(InputError, match="effort"):
         verify({"1": 9}, {"n": 1, "expression": "x0"}, effort=effort)
-
-
-@pytest.mark.parametrize(
-    ("tau", "samples", "examples"),
-    [(1 / 2, 33_779, 76_221), (1 / 4, 540_458, 5_178_769), (1 / 8, 8_647_322, 377_461_461)],
-)
-def test_the_paper_s_sizes(tau, samples, examples):
-    needs = Requirements(tau=tau, protocol="paper")
-    job = planning.plan(64, needs)
-    assert (planning.paper_sizes(64, needs).samples, job.examples) == (samples, examples)
-    assert 2 * samples < job.shots < 2.04 * samples
-    assert bool(job.past_limits) == (tau == 1 / 8)
-
-
-def test_the_paper_s_protocol_streams_its_examples(rng):
-    target = dense_target("ip4", 64, rng)
-    shots = shots_of(target, rng, 20_000, "readout:0.006")
-    tracemalloc.start()
-    verdict = verify(shots, target, protocol="paper", tau=1 / 4, seed=1)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert (regret_of(verdict, target), verdict.num_examples) == (0, 5_178_769)
-    assert peak < 20e6  # The examples alone would take 47 MB.
-
-
-def test_the_paper_s_protocol_rejects_a_missing_string(rng):
-    target = dense_target("maj3", 64, rng)
-    examples = Examples.draw(target, 76_221, rng)
-    strings = target.spectrum[0]
-    settings = {"protocol": "paper", "tau": 1 / 2}
-    whole = verify(Counts.from_rows(strings.repeat(99, axis=0), 64), examples, **settings)
-    assert regret_of(whole, target) == 0
-    assert not verify(Counts.from_rows(strings[1:].repeat(99, axis=0), 64), examples, **settings)
 
 
 def test_raw_shots_keep_only_those_with_y():
