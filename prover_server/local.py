@@ -1,9 +1,7 @@
 """A prover in the caller's own process, for notebooks and scripts."""
 
 import json
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,6 +15,7 @@ from shared.errors import InputError, NoVerdictError
 from shared.noise import Noise
 from shared.outputs import writable, write_output
 from shared.progress import working
+from shared.sampling import Sampler
 from shared.targets.loading import as_target
 from shared.targets.target import Target
 from shared.wire.bodies import Estimate, SamplesReply
@@ -75,9 +74,9 @@ class LocalProver(Record):
         seed: int | None = None,
         save: str | Path | None = None,
         phase_oracle: bool = False,
-    ) -> Callable[..., SamplesReply]:
+    ) -> Sampler[SamplesReply]:
         """Name the samples that `verify` or `learn` will ask for, once they know how many."""
-        return partial(self.sample, target, seed=seed, save=save, phase_oracle=phase_oracle)
+        return Sampler(self.sample, as_target(target), seed, save, phase_oracle)
 
     def sample(
         self,

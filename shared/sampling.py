@@ -1,12 +1,44 @@
-"""Fourier sampling from a known spectrum, with no circuit."""
+"""Fourier samples: drawn from a known spectrum with no circuit, or yet to be asked of a prover."""
 
 import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from shared import bits
 from shared.bits import Floats, Rows
 from shared.targets.target import Target
+
+_Reply = TypeVar("_Reply")
+
+
+@dataclass(frozen=True)
+class Sampler(Generic[_Reply]):
+    """What a prover's `oracle` returns: a request for samples that lacks only the number of shots.
+
+    Attributes:
+        sample: The prover's own `sample`, which gets the other attributes as its arguments.
+        function: The user's target, or the name of an oracle that the prover holds.
+    """
+
+    sample: Callable[..., _Reply] = field(repr=False)
+    function: Target | str
+    seed: int | None
+    save: str | Path | None
+    phase_oracle: bool
+
+    def __call__(self, *, shots: int, n: int | None = None) -> _Reply:
+        return self.sample(
+            self.function,
+            shots=shots,
+            n=n,
+            seed=self.seed,
+            save=self.save,
+            phase_oracle=self.phase_oracle,
+        )
 
 
 def derive_seed(*parts: int | str) -> int:

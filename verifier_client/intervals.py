@@ -1,6 +1,7 @@
-"""Exact one-sided binomial bounds (Clopper-Pearson). Each fails with probability at most `risk`.
+"""Confidence bounds. Each fails with probability at most `risk`.
 
-SciPy has these, but importing it takes longer than a whole small verification.
+Those on rates are exact and one-sided (Clopper-Pearson). SciPy has them, but importing it takes
+longer than a whole small verification.
 """
 
 import math
@@ -14,6 +15,14 @@ def lower_rate(successes: int, trials: int, *, risk: float) -> float:
 
 def upper_rate(successes: int, trials: int, *, risk: float) -> float:
     return _rate(_upper_log_odds(successes, trials, risk)) if successes < trials else 1.0
+
+
+def chance_level(num_means: int, trials: int, *, variance: float, risk: float) -> float:
+    """Return how high the largest of some sample means can be by chance, if all are truly zero.
+
+    This is the sub-Gaussian tail bound, with a union bound over the means.
+    """
+    return math.sqrt(2 * variance * math.log(num_means / risk) / trials)
 
 
 def _rate(log_odds: float) -> float:

@@ -3,8 +3,7 @@
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-from shared.text import parity_name as parity_name
-from shared.text import printable as printable
+from shared.text import printable
 
 _PROVENANCE = {
     "job_id": "job {}",

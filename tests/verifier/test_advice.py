@@ -7,7 +7,8 @@ from shared import bits
 from shared.errors import InputError
 from shared.targets.families import dense_target
 from tests.verifier.cases import regret_of, shots_of
-from verifier_client.data import Examples
+from verifier_client.data import Counts, Examples
+from verifier_client.learning.api import learn
 from verifier_client.verification.api import run_protocol, verify
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.tight import TightProtocol
@@ -35,6 +36,25 @@ def test_a_rejection_gives_the_best_parity_found_and_an_epsilon_that_passes(rng)
     assert verify(
         shots, examples, epsilon=float(re.search(r"`epsilon=([\d.]+\d)", str(verdict))[1])
     )
+
+
+@pytest.mark.parametrize("family", ["ip4", "parity"])
+@pytest.mark.parametrize("source", ["examples", "target", "paper"])
+def test_pure_noise_names_no_parity_that_a_coin_would_match(family, source, rng):
+    target = dense_target(family, 64, rng)
+    noise = Counts.from_rows(bits.random_rows(256, 64, rng), 64)
+    examples = Examples.draw(target, 1000, rng) if source == "examples" else target
+    settings = {"protocol": "paper", "tau": 1} if source == "paper" else {}
+    verdict = run_protocol(noise, examples, Requirements(**settings), effort=0.1, seed=1)
+    assert not verdict
+    assert (verdict.best_found, verdict.parity_error) == (None, None)
+    assert "best parity found" not in str(verdict)
+
+
+def test_learning_from_pure_noise_names_no_parity(rng):
+    noise = Counts.from_rows(bits.random_rows(256, 16, rng), 16)
+    examples = Examples.draw(dense_target("ip4", 16, rng), 200, rng).with_flipped_labels(0.5, rng)
+    assert "No parity was found" in str(learn(noise, examples))
 
 
 def test_labels_past_the_cap_get_no_advice_to_buy_shots_and_pass_under_a_promise(rng):

@@ -1,31 +1,50 @@
+import json
 import tracemalloc
 
 import pytest
 
+from prover_server import LocalProver
 from shared.errors import InputError
 from shared.targets.families import dense_target
 from tests import brute_force
 from tests.verifier.cases import regret_of, shots_of
-from verifier_client import Prover
+from verifier_client import Prover, as_target
 from verifier_client.data import Counts, Examples
 from verifier_client.verification import planning
 from verifier_client.verification.api import verify
 from verifier_client.verification.requirements import Requirements
 
+NAND = {"n": 8, "expression": "~(x0 & x1 & x2)"}  # Its smallest coefficient is 1/4.
 
-def test_a_false_tau_is_refused_in_python_too(rng):
-    target = dense_target("~(x0 & x1 & x2)", 8, rng)
-    everything = brute_force.all_inputs(8)
-    examples = Examples.draw(target, 9000, rng)
-    oracle = Prover("http://127.0.0.1").oracle(target)  # It is never asked.
-    for samples, source in [
-        ({}, target),
-        ({}, Examples(8, everything, target(everything))),
-        ({}, dense_target("maj31", 40, rng)),
-        (oracle, examples),
-    ]:
+
+def test_a_tau_that_the_examples_source_disproves_is_refused(rng):
+    target, everything = as_target(NAND), brute_force.all_inputs(8)
+    for source in (
+        target,
+        Examples(8, everything, target(everything)),
+        dense_target("maj31", 40, rng),
+    ):
         with pytest.raises(InputError, match="tau 1 is false"):
-            verify(samples, source, protocol="paper", tau=1)
+            verify({}, source, protocol="paper", tau=1)
+
+
+def test_a_tau_that_the_prover_s_function_disproves_is_refused_in_every_form(tmp_path, rng):
+    target, path = as_target(NAND), tmp_path / "nand.json"
+    path.write_text(json.dumps(NAND))
+    examples = Examples.draw(target, 9000, rng)
+    forms = [target, NAND, path, target(brute_force.all_inputs(8))]
+    remote, local = Prover("http://127.0.0.1"), LocalProver("exact")  # Neither is ever asked.
+    for oracle in *map(remote.oracle, forms), *map(local.oracle, [*forms, str(path)]):
+        with pytest.raises(InputError, match="tau 1 is false"):
+            verify(oracle, examples, protocol="paper", tau=1)
+
+
+def test_a_target_given_beside_two_files_disproves_tau(qverify, job, tmp_path):
+    (tmp_path / "shots.json").write_text(json.dumps({"0" * 64: 5}))
+    files = "--samples", tmp_path / "shots.json", "--examples", job.examples
+    run = qverify("verify", *files, "--target", job.definition, "--protocol", "paper", "--tau", 1)
+    assert run.status == 2
+    assert "tau 1 is false" in run.err
 
 
 @pytest.mark.parametrize(

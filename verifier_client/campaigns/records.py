@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from shared.outputs import write_output
+from shared.text import printable
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.tallies import CONFIDENCE, Results, Tally, interval
-from verifier_client.text import printable
 
 _VERSION = 1
 

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from shared.text import printable
 from verifier_client.campaigns.cells import HONEST, Cell
 from verifier_client.campaigns.tallies import CONFIDENCE, Results, Tally, above_delta, interval
-from verifier_client.text import printable, table
+from verifier_client.text import table
 
 COUNTS = ["runs", "rejected", "right", "wrong", f"wrong rate ({CONFIDENCE:.0%} interval)"]
 

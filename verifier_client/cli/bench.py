@@ -13,6 +13,7 @@ from shared.outputs import writable
 from shared.sampling import derive_seed
 from shared.state import state_folder
 from shared.targets.families import FAMILY_USAGE, PLAIN_PREFIX, family_function, is_family
+from shared.text import printable
 from verifier_client.campaigns import records
 from verifier_client.campaigns.bench.progress import Trials
 from verifier_client.campaigns.bench.results import Benchmark
@@ -24,7 +25,6 @@ from verifier_client.campaigns.runner import run_stages
 from verifier_client.cli import campaign_options, options, provers
 from verifier_client.cli.campaign_options import positive
 from verifier_client.cli.output import EXIT_DONE, EXIT_NO_VERDICT, Output
-from verifier_client.text import printable
 from verifier_client.verification.requirements import Requirements
 
 _FUNCTIONS = ["parity", "maj3", "ip4"]

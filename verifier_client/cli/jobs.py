@@ -3,9 +3,10 @@
 import argparse
 
 from shared.errors import InputError
+from shared.text import printable
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
-from verifier_client.text import printable, table
+from verifier_client.text import table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

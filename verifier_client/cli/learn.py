@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Output:
     options.require_distinct(args.out, args.samples, args.examples, args.target, args.save)
-    with options.open_sources(args) as (samples, examples):
+    with options.open_sources(args) as (samples, examples, _):
         learned = learn(
             samples,
             examples,

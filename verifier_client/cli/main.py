@@ -17,8 +17,8 @@ from typing import Any, NoReturn, TextIO
 from shared.errors import InputError, MalformedReplyError, QverifyError
 from shared.flags import use_flags, with_flags
 from shared.outputs import NO_ROOM
+from shared.text import printable
 from verifier_client.cli.output import EXIT_BAD_INPUT, EXIT_NO_VERDICT, EXIT_REJECTED, Output
-from verifier_client.text import printable
 
 _VERBS = {
     "demo": "watch an honest prover be accepted and a lying one rejected",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shared.errors import InputError
 from shared.outputs import writable
@@ -141,9 +141,15 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add_prover_arguments(parser)
 
 
+class Sources(NamedTuple):
+    samples: Any
+    """Counts from a file, or a request that is yet to be sent to a prover."""
+    examples: Examples | Target
+    target: Target | None
+
+
 @contextmanager
-def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Target]]:
-    """Yield the samples, or the oracle to ask for them, and the examples, or their target."""
+def open_sources(args: argparse.Namespace) -> Iterator[Sources]:
     _require_consistent(args)
     target = load_target(args.target) if args.target else None
     examples = (
@@ -154,12 +160,13 @@ def open_sources(args: argparse.Namespace) -> Iterator[tuple[Any, Examples | Tar
     if target and target.n != examples.n:
         raise InputError(f"the target has {target.n} variables, but the examples have {examples.n}")
     if args.samples:
-        yield read_counts(args.samples, num_bits=args.bits, bit_order=args.bit_order), examples
+        counts = read_counts(args.samples, num_bits=args.bits, bit_order=args.bit_order)
+        yield Sources(counts, examples, target)
         return
     prover = open_prover(args)
     with prover.series():
         settings = {"seed": args.prover_seed, "save": args.save, "phase_oracle": args.phase_oracle}
-        yield prover.oracle(target or args.oracle, **settings), examples
+        yield Sources(prover.oracle(target or args.oracle, **settings), examples, target)
 
 
 def _require_consistent(args: argparse.Namespace) -> None:

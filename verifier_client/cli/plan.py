@@ -8,11 +8,12 @@ from shared.errors import InputError
 from shared.sampling import equivalent_shots
 from shared.targets.loading import load_target
 from shared.targets.target import SMALL_TABLE_FORMS, Target
+from shared.text import printable
 from verifier_client.cli import options, plan_robustness, provers
 from verifier_client.cli.output import Output
 from verifier_client.data import Examples
 from verifier_client.readers import read_examples
-from verifier_client.text import printable, table
+from verifier_client.text import table
 from verifier_client.verification import planning
 from verifier_client.verification.planning import Plan
 from verifier_client.verification.requirements import Requirements

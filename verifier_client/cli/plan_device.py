@@ -6,10 +6,10 @@ from typing import Any
 
 from shared.sampling import equivalent_shots
 from shared.targets.target import Target
+from shared.text import printable
 from shared.wire.bodies import Estimate
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
-from verifier_client.text import printable
 from verifier_client.verification.device_shots import LEAST_CLEAN_SHARE, likely_shots
 from verifier_client.verification.requirements import Requirements
 

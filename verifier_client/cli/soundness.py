@@ -6,6 +6,7 @@ from functools import partial
 
 from shared.errors import InputError
 from shared.strategies import strategy_names
+from shared.text import printable
 from verifier_client.campaigns import records, summary
 from verifier_client.campaigns.cells import HONEST, REMOTE, Cell
 from verifier_client.campaigns.progress import Progress
@@ -14,7 +15,6 @@ from verifier_client.campaigns.targets import TARGET_USAGE
 from verifier_client.cli import campaign_options, options, provers
 from verifier_client.cli.campaign_options import positive, protocol
 from verifier_client.cli.output import EXIT_DONE, EXIT_REJECTED, Output
-from verifier_client.text import printable
 
 _SHOT_BUDGET = 50_000
 _TARGETS = ["not-parity", "maj3", "ip4", "nand3", "near-tie", "close-race"]

@@ -6,6 +6,7 @@ from functools import partial
 
 from shared.errors import InputError
 from shared.targets.loading import is_target
+from shared.text import printable
 from verifier_client.campaigns import records, sweeps
 from verifier_client.campaigns.cells import Cell
 from verifier_client.campaigns.runner import run_campaign
@@ -13,7 +14,6 @@ from verifier_client.campaigns.targets import TARGET_USAGE
 from verifier_client.cli import campaign_options, options
 from verifier_client.cli.campaign_options import positive, protocol
 from verifier_client.cli.output import Output
-from verifier_client.text import printable
 
 _WIDTH = 64
 _RANGES: dict[str, Sequence[float]] = {

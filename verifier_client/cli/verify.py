@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from shared.errors import InputError
-from shared.targets.loading import load_target
 from verifier_client.cli import options
 from verifier_client.cli.output import EXIT_DONE, EXIT_REJECTED, Output
 from verifier_client.text import at_most, confidence
@@ -40,11 +39,9 @@ def run(args: argparse.Namespace) -> Output:
     options.require_distinct(args.out, args.report, *inputs)
     if args.out and args.protocol == "paper":
         raise InputError("--out needs the default protocol: the paper's certifies no predictor")
-    with options.open_sources(args) as (samples, examples):
-        if args.protocol == "paper" and args.target and args.examples and args.samples:
-            # Otherwise `verify` sees the target itself.
-            needs = Requirements(protocol=args.protocol, tau=args.tau)
-            require_true_promise(needs, load_target(args.target))
+    with options.open_sources(args) as (samples, examples, target):
+        if args.protocol == "paper" and target:  # With two files, `verify` never sees the target.
+            require_true_promise(Requirements(protocol=args.protocol, tau=args.tau), target)
         verdict = verify(
             samples,
             examples,

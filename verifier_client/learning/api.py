@@ -11,7 +11,7 @@ from shared.errors import InputError
 from shared.targets.target import Target
 from verifier_client import check
 from verifier_client.data import Counts, Examples
-from verifier_client.intervals import upper_rate
+from verifier_client.intervals import chance_level, upper_rate
 from verifier_client.learning.result import Learned
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
@@ -67,8 +67,9 @@ def learn(
         predictor = Predictor(scores, error, 0.0)
     else:
         estimates = _estimate(scores, counts, known, needs, rng)
-        chance_level = math.sqrt(2 * 4 * error / len(known) * math.log(2 * len(estimates) + 2))
-        resolution = max(epsilon / 2, chance_level)
+        # A stray term in the listing does little harm, so it is allowed half of the time.
+        luck = chance_level(len(estimates) + 1, len(known), variance=4 * error, risk=1 / 2)
+        resolution = max(epsilon / 2, luck)
         predictor = Predictor(scores, upper_rate(errors, len(tested), risk=delta), delta)
     best = int(estimates.coefficients.argmax())
     return Learned(

@@ -5,7 +5,7 @@ from typing import Any
 
 from shared import bits
 from shared.display import SHOWN_ROWS, Card, Columns, Tabular
-from shared.text import variable_lines
+from shared.text import parity_name, variable_lines
 from verifier_client import text
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
@@ -50,6 +50,13 @@ class Learned(Tabular):
     def __repr__(self) -> str:
         return f"Learned(n={self.spectrum.n}, terms={len(self.spectrum)}, {self.predictor!r})"
 
+    def _parity_lines(self) -> list[str]:
+        if 1 - 2 * self.parity_error < self.resolution:
+            return ["No parity was found that predicts the labels clearly better than a coin."]
+        name, error = parity_name(self.parity), self.parity_error
+        found = f"Best parity found: {name}. It errs on about {error:.1%} of inputs."
+        return [found, *variable_lines(self.parity)]
+
     def _predictor_line(self) -> str:
         if not self.num_held_out:
             return (
@@ -77,16 +84,14 @@ class Learned(Tabular):
             )
         return [
             "Not verified: this trusts the prover. For a certified parity, use `verify`.",
-            f"Best parity found: {text.parity_name(self.parity)}. "
-            f"It errs on about {self.parity_error:.1%} of inputs.",
-            *variable_lines(self.parity),
+            *self._parity_lines(),
             self._predictor_line(),
             found,
         ]
 
     def __str__(self) -> str:
         terms = self.spectrum.terms()[:SHOWN_ROWS]
-        rows = [[f"{c:+.4f}", text.parity_name(bits.set_bits(s))] for s, c in terms]
+        rows = [[f"{c:+.4f}", parity_name(bits.set_bits(s))] for s, c in terms]
         listing = [table([["coefficient", "parity"], *rows])] if rows else []
         return "\n".join([*self._findings(), *listing])
 

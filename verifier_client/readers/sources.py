@@ -1,10 +1,9 @@
 """Where samples and examples come from: what the user holds, or what is yet to be drawn."""
 
-from functools import partial
 from typing import Any
 
 from shared.errors import InputError
-from shared.sampling import equivalent_shots
+from shared.sampling import Sampler, equivalent_shots
 from shared.targets.loading import as_target, is_target
 from shared.targets.target import Target
 from verifier_client.data import Counts, Examples
@@ -17,8 +16,8 @@ def examples_or_target(source: Any) -> Examples | Target:
 
 
 def usual_shots(source: Any, for_example: int) -> int:
-    """Return the shots to ask of `Prover.oracle`, given those that the quantum example needs."""
-    phase_oracle = isinstance(source, partial) and source.keywords.get("phase_oracle", False)
+    """Return the shots to ask for, given those that the quantum example would need."""
+    phase_oracle = isinstance(source, Sampler) and source.phase_oracle
     return equivalent_shots(for_example, phase_oracle=phase_oracle)
 
 

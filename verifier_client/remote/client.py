@@ -6,9 +6,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,14 +20,15 @@ from shared.errors import InputError, MalformedReplyError, NoVerdictError
 from shared.flags import with_flags
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
 from shared.outputs import writable, write_output
+from shared.sampling import Sampler
 from shared.targets.loading import as_target
 from shared.targets.target import Target
+from shared.text import printable
 from shared.wire import bodies
 from shared.wire.faults import describe_faults
 from verifier_client.remote.keys import Keys, Ticket
 from verifier_client.remote.transport import Endpoint
 from verifier_client.remote.waiting import JobEndedError, JobWithdrawnError, Waiter
-from verifier_client.text import printable
 
 # An oracle's name, or anything that `as_target` takes.
 Function = Any
@@ -117,13 +117,13 @@ class Prover(Record):
         seed: int | None = None,
         save: str | Path | None = None,
         phase_oracle: bool = False,
-    ) -> Callable[..., bodies.SamplesReply]:
+    ) -> Sampler[bodies.SamplesReply]:
         """Name the samples that `verify` or `learn` will ask for, once they know how many.
 
         `seed` is sent to the prover, so it must have nothing to do with the examples. With
         `phase_oracle` every shot is a sample, so half as many are asked for.
         """
-        return partial(self.sample, function, seed=seed, save=save, phase_oracle=phase_oracle)
+        return Sampler(self.sample, _name_or_target(function), seed, save, phase_oracle)
 
     def sample(
         self,

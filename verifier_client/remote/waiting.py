@@ -8,9 +8,9 @@ import httpx
 from pydantic import ValidationError
 
 from shared.errors import InputError, MalformedReplyError, NoVerdictError
+from shared.text import printable
 from shared.wire.bodies import JobStatus, Problem
 from verifier_client.remote.transport import PASSING_ERRORS, Answer, Endpoint, exchange
-from verifier_client.text import printable
 
 _FIRST_WAIT_SECONDS, _WAIT_SECONDS = 1, 5  # The first is short, so that a slow job is soon named.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0

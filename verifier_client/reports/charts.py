@@ -20,7 +20,7 @@ from matplotlib.rcsetup import cycler
 
 from shared.errors import InputError
 from shared.outputs import open_output
-from verifier_client.text import printable
+from shared.text import printable
 
 # The colours of templates/page.css. The series stay distinct for colour-blind readers.
 INK, MUTED, RULE = "#1b2430", "#5b6675", "#dde2e8"

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from shared.display.html import sentence
 from shared.flags import with_flags
 from shared.outputs import write_output
-from verifier_client.text import printable
+from shared.text import printable
 
 
 def write_page(path: str | Path, template: str, **values: Any) -> None:

@@ -7,13 +7,12 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats
-from shared.text import variable_lines
+from shared.text import parity_name, printable, variable_lines
 from verifier_client import text
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
 from verifier_client.reports import verdict_charts as charts
 from verifier_client.reports.pages import write_page
-from verifier_client.text import printable
 from verifier_client.verification.audit import Audit
 from verifier_client.verification.sample_model import Ideal
 from verifier_client.verification.verdict import Verdict
@@ -54,6 +53,7 @@ def write_verdict_report(path: str | Path, verdict: Verdict) -> None:
         verdict=verdict,
         needs=verdict.requirements,
         wording=text,
+        parity_name=parity_name,
         variable_lines=variable_lines,
         answer=bits.to_text(bits.from_set_bits(verdict.parity or []), verdict.n),
         headline=_HEADLINES.get(support.finding if support else "", "No answer could be certified"),

@@ -16,11 +16,11 @@ from shared.limits import MAX_REQUEST_BYTES
 from shared.outputs import writable, write_output
 from shared.progress import with_progress
 from shared.sampling import derive_seed
+from shared.text import printable
 from shared.wire.classification import ClassificationReply
 from verifier_client.readers.classifiers.problem import FeatureProblem, Problem
 from verifier_client.remote.client import parse_reply
 from verifier_client.robustness.question import Question
-from verifier_client.text import printable
 
 _BYTES_PER_COUNT = 32  # Room for a prover that indents its JSON.
 

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from shared.errors import InputError, MalformedReplyError
 from shared.progress import working
+from shared.sampling import Sampler
 from shared.targets.target import Target
 from verifier_client.data import Examples
 from verifier_client.readers.sources import examples_or_target, obtain_samples, usual_shots
@@ -71,7 +71,8 @@ def verify(
     source = examples_or_target(examples)
     if protocol == "paper":
         require_true_promise(needs, source)
-        require_true_promise(needs, _function_of(samples))
+        if isinstance(samples, Sampler):
+            require_true_promise(needs, samples.function)
     verdict = run_protocol(
         samples, source, needs, shots=shots, seed=seed, effort=effort, bit_order=bit_order
     )
@@ -116,8 +117,3 @@ def run_protocol(
         reason = "no shot has y = 1, though half of an honest prover's do."
         verdict = Verdict(requirements=needs, n=source.n, reason=reason)
     return replace(verdict, samples=counts, provenance=provenance)
-
-
-def _function_of(samples: Any) -> Any:
-    """Return the name or target that `Prover.oracle` was given, if it made these samples."""
-    return samples.args[0] if isinstance(samples, partial) and samples.args else None

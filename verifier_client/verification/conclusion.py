@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from shared import bits
 from shared.bits import Floats
+from shared.text import parity_name
 from verifier_client import text
 from verifier_client.check import Certificate
 from verifier_client.hypothesis import Hypothesis
@@ -42,7 +43,7 @@ def conclude(
     if not needs.are_met_by(found):
         reason = f"{strings} a proven weight of {weight}, below {needs.min_weight:g}."
         return replace(verdict, reason=reason)
-    name = text.parity_name(bits.set_bits(found.parity), negated=found.negated)
+    name = parity_name(bits.set_bits(found.parity), negated=found.negated)
     rank = f"within {regret} of the best" if found.regret_bound else "a best"
     surety = "for certain" if is_exact else f"with {text.confidence(needs.delta)} confidence"
     errs = f"It errs on {'' if is_exact else 'about '}{error:.1%} of inputs"

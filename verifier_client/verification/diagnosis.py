@@ -45,7 +45,7 @@ def hold_to_samples(verdict: Verdict, source: Examples | Target) -> Verdict:
         support = replace(support, explanation=support.explanation.replace(Q0_FIRST, ""))
     refused = replace(verdict, parity=None, reason=support.explanation, support=support)
     if support.is_misreading:  # Whatever was measured, it was of the wrong function.
-        refused = replace(refused, best_found=None, parity_error=None)
+        refused = refused.without_best_found()
     if verdict or support.is_misreading:
         return replace(refused, regret_bound=None, weight_bound=None, coefficient_error=None)
     return refused

@@ -57,6 +57,7 @@ class KnownProtocol:
         h, known_spectrum = self._hypothesis(np.concatenate(candidates))
         found = check.known_bound(h, needs.terms)
         verdict = conclude(h, found, h.spectrum.coefficients, needs, is_exact=not h.risk)
+        verdict = verdict.without_fluke(h.listed_error)
         advice = "" if verdict else f" {_advice(h, found, known_spectrum, needs)}"
         is_table = isinstance(source, Examples)
         return replace(

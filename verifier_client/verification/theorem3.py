@@ -8,13 +8,15 @@ from shared import bits, gf2
 from shared.bits import Floats, Rows
 from shared.errors import InputError
 from shared.targets.target import Target
+from shared.text import parity_name
 from verifier_client import text
 from verifier_client.data import Counts, Examples
+from verifier_client.intervals import chance_level
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.rectification.algorithm_s1 import algorithm_s1
 from verifier_client.verification import hypotheses, planning, uniformity
 from verifier_client.verification.requirements import Requirements
-from verifier_client.verification.verdict import Verdict
+from verifier_client.verification.verdict import FLUKE_RISK, Verdict
 
 # By Parseval, a spectrum of more than 256² terms has a coefficient smaller than this.
 _LONG_SPECTRUM_TAU = 1 / 256
@@ -25,8 +27,8 @@ def tau_at_most(target: Target) -> float:
     return target.tau if target.has_short_spectrum else _LONG_SPECTRUM_TAU
 
 
-def require_true_promise(needs: Requirements, function: object) -> None:
-    """Refuse a τ that the user's own target or truth table disproves."""
+def require_true_promise(needs: Requirements, function: Examples | Target | str) -> None:
+    """Refuse a τ that a target or a truth table disproves. An oracle's name can disprove none."""
     if isinstance(function, Examples) and function.is_truth_table:
         sizes = abs(gf2.walsh(hypotheses.table_of(function)[1])) / len(function)
         true_tau = float(sizes[sizes > 0].min())
@@ -86,11 +88,14 @@ class PaperProtocol:
             assumption="The guarantee assumes that the examples' inputs are independent and "
             f"uniform, and that no Fourier coefficient's magnitude lies in (0, {tau:g}).",
         )
+        if not len(strings):
+            return rejection
         if weight < threshold:
-            return self._with_best(rejection, strings, estimates) if len(strings) else rejection
+            luck = chance_level(len(strings), sizes.weight_examples, variance=1, risk=FLUKE_RISK)
+            return self._with_best(rejection, strings, estimates).without_fluke(luck)
         final = self._estimate(strings, sizes.weight_examples, sizes.selection_examples)
         found = self._with_best(rejection, strings, final)
-        name = text.parity_name(found.best_found or [], negated=found.negated)
+        name = parity_name(found.best_found or [], negated=found.negated)
         return replace(
             found,
             reason=f"{name} is within {self._needs.epsilon:g} of the best parity, with "

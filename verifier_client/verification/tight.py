@@ -6,7 +6,7 @@ from shared.errors import InputError
 from verifier_client import check
 from verifier_client.data import Counts, Examples
 from verifier_client.hypothesis import Hypothesis
-from verifier_client.intervals import upper_rate
+from verifier_client.intervals import chance_level, upper_rate
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
 from verifier_client.search import propose
@@ -14,7 +14,7 @@ from verifier_client.verification import forecasts, hypotheses, planning, unifor
 from verifier_client.verification.advice import advise, what_is_short
 from verifier_client.verification.conclusion import conclude
 from verifier_client.verification.requirements import Requirements
-from verifier_client.verification.verdict import Verdict
+from verifier_client.verification.verdict import FLUKE_RISK, Verdict
 
 _FALSE_CONTRADICTION = 1e-3  # How often a true promise about label noise may be doubted.
 
@@ -62,7 +62,12 @@ class TightProtocol:
         if not verdict:
             advice = advise(h, evidence, found, samples, needs, num_examples=total)
             verdict = replace(verdict, reason=f"{verdict.reason} {advice}")
-        return _under_promise(verdict, evidence) if needs.min_label_noise else verdict
+        if needs.min_label_noise:
+            verdict = _under_promise(verdict, evidence)
+        # An estimate averages (g − h)·χ_s, which is ±2 where h errs and 0 elsewhere.
+        variance = 4 * evidence.disagreements / len(fresh)
+        luck = chance_level(len(h.spectrum), len(fresh), variance=variance, risk=FLUKE_RISK)
+        return verdict.without_fluke(luck + h.listed_error)
 
     def _search(self, samples: Counts) -> tuple[Polynomial, Hypothesis | None, int]:
         """Search on a first share of the examples, and on more only if that could improve h."""

@@ -13,9 +13,9 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Floats, Rows
 from shared.errors import InputError
+from shared.text import parity_name
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial, correlations
-from verifier_client.text import parity_name
 from verifier_client.verification.biases import Bias, divergence, worst_biases
 
 _FALSE_ALARM = 1e-7

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from shared.display import Card, Columns, Tabular
-from shared.text import variable_lines
+from shared.text import parity_name, printable, variable_lines
 from verifier_client.data import Counts
 from verifier_client.hypothesis import Hypothesis
 from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
-from verifier_client.text import describe_provenance, parity_name, printable
+from verifier_client.text import describe_provenance
 from verifier_client.verification.audit import Audit, audit
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.support import Support
 
-_MOST_LISTED_STRINGS = 256
+FLUKE_RISK = 1e-3
+"""How often a rejection may name a parity that is no better than a coin."""
+
+_MOST_LISTED_STRINGS = 256  # Keeps the JSON readable. `Verdict.spectrum` has them all.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,7 +31,8 @@ class Verdict(Tabular):
         reason: What was certified, or why not and what to try, in plain words.
         parity: The sorted indices of the answer's variables; None on a rejection.
         negated: The answer is the parity's negation. Only `allow_negation` allows it.
-        best_found: The best parity that was found. On a rejection it is not proven best.
+        best_found: The best parity that was found. On a rejection it is not proven best, and is
+            None unless it clearly predicts the labels better than a coin does.
         parity_error: About how often that parity, or its negation if `negated`, errs.
         regret_bound: How much more often the answer can err than the best parity.
         weight_bound: The least Fourier weight that lies on the strings of `spectrum`.
@@ -98,6 +102,15 @@ class Verdict(Tabular):
     def shows_noise(self) -> bool:
         """Whether the audit's rates mean anything. Flips leave a uniform spectrum as it was."""
         return self.support is None or self.support.finding != "looks-uniform"
+
+    def without_best_found(self) -> Verdict:
+        return replace(self, best_found=None, parity_error=None, negated=False)
+
+    def without_fluke(self, chance_level: float) -> Verdict:
+        """Drop a rejection's best parity if its coefficient is no higher than chance explains."""
+        if self.accepted or self.parity_error is None or 1 - 2 * self.parity_error > chance_level:
+            return self
+        return self.without_best_found()
 
     def __repr__(self) -> str:
         if self.parity is None:

@@ -3,11 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from shared.text import printable
 from verifier_client.campaigns.bench.scores import Score, passes_needed
 from verifier_client.campaigns.bench.trials import Terms
 from verifier_client.campaigns.summary import rate
 from verifier_client.campaigns.tallies import CONFIDENCE
-from verifier_client.text import printable, table
+from verifier_client.text import table
 
 _VERSION = 1
 CAVEAT = (
