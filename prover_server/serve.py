@@ -1,19 +1,22 @@
 """`qprover serve`: checks the settings, and puts the parts together."""
 
-import multiprocessing
 import os
 import socket
 from collections.abc import Callable
 from functools import partial
+from operator import methodcaller
 
 from prover_server import logs
 from prover_server.backends.base import Backend, RemoteBackend
 from prover_server.backends.registry import make_backend
 from prover_server.oracles import load_oracles
 from prover_server.settings import Settings
-from prover_server.workers import Pool
 from shared.errors import InputError
 from shared.noise import Noise
+from shared.workers import Pool
+
+# Processes that parse large requests. A token gets one at a time, so another is always free.
+_READERS = 2
 
 
 def _announce(url: str) -> None:
@@ -34,48 +37,43 @@ def serve_forever(
         secrets += backend.secrets
     configure_logs = partial(logs.configure, settings.log_level, secrets)
     configure_logs()
-    pool = partial(
-        Pool, backend=backend, setup=configure_logs, max_megabytes=settings.worker_megabytes
-    )
+
+    def pool(size: int) -> Pool:
+        return Pool(size, backend, setup=configure_logs, max_megabytes=settings.worker_megabytes)
+
     oracles = load_oracles(settings.oracles) if settings.oracles else {}
     listener = _listen(settings)
-    simulators = pool(settings.workers)
-    try:
+    with pool(settings.workers) as simulators, pool(_READERS) as readers:
         with simulators.worker() as worker:
-            worker.start(warm=True)
+            worker.start(methodcaller("warm_up"))
         if isinstance(backend, RemoteBackend):
             # Threads here follow remote jobs, and Qiskit crashes if the one that imported it ends.
             backend.warm_up()
         # Imported only now, so that the worker warms up meanwhile on another core.
         from prover_server.api.answers import Answers
         from prover_server.api.app import make_app
-        from prover_server.api.intake import READERS
         from prover_server.api.server import Server
         from prover_server.jobs.engine import Engine
 
         engine = Engine(settings, backend, simulators)
         answers = Answers(engine)
-        app = make_app(engine, answers, oracles, pool(READERS))
+        app = make_app(engine, answers, oracles, readers)
         server = Server(app, engine, answers, on_ready)
         engine.start()
         server.run([listener])
-    except BaseException:
-        for process in multiprocessing.active_children():
-            process.kill()  # Python's exit would wait for them, since they ignore SIGTERM.
-        raise
-    logs.log("stopped")
-    # Unfinished workflows must stay pending, as after a crash, so their threads are not unwound.
-    os._exit(0)
+        logs.log("stopped")
+        # Exit without unwinding. Unfinished jobs must stay pending for the next server, and would
+        # fail if they saw their workers killed.
+        os._exit(0)
 
 
-def backend_of(settings: Settings, *, private: bool = False) -> Backend:
+def backend_of(settings: Settings) -> Backend:
     return make_backend(
         settings.backend,
         noise=Noise.parse(settings.noise),
         behaviour=settings.behaviour,
         max_execution_seconds=settings.max_device_seconds,
         read_timeout=settings.remote_timeout,
-        private=private,
     )
 
 

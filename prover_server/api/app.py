@@ -16,7 +16,7 @@ from prover_server.api.intake import Intake
 from prover_server.jobs.database import DATABASE_ERRORS, describe_fault
 from prover_server.jobs.engine import Engine
 from prover_server.oracles import Offer
-from prover_server.workers import Pool
+from shared.workers import Pool
 
 
 def make_app(

@@ -15,20 +15,20 @@ from starlette.requests import ClientDisconnect
 from prover_server.api import reading
 from prover_server.api.reading import Body
 from prover_server.backends.base import Backend, BackendError
+from prover_server.isolation import call_in
 from prover_server.jobs import orders
 from prover_server.jobs.engine import Engine
 from prover_server.jobs.orders import Kind
 from prover_server.jobs.store import Job
 from prover_server.oracles import Offer
-from prover_server.workers import Pool
 from shared.errors import InputError
 from shared.limits import MAX_REQUEST_BYTES
 from shared.wire.bodies import Estimate
+from shared.workers import Pool
 
 T = TypeVar("T")
 A = TypeVar("A")
 
-READERS = 2
 _BODY_SECONDS = 30
 _READING_SECONDS = 60
 _TURN_SECONDS = 5
@@ -41,7 +41,7 @@ class Intake:
         self._engine = engine
         self._oracles = oracles
         self._readers = readers
-        self._reading = anyio.CapacityLimiter(READERS)
+        self._reading = anyio.CapacityLimiter(readers.size)
         self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def accept(
@@ -85,7 +85,7 @@ class Intake:
     async def _in_reader(self, function: Callable[[Backend, A], T], argument: A, owner: str) -> T:
         def call() -> T:
             with self._readers.worker() as worker:
-                return worker.call(function, argument, timeout=_READING_SECONDS)
+                return call_in(worker, function, argument, timeout=_READING_SECONDS)
 
         async with self._turn(owner, "reader"):
             return await anyio.to_thread.run_sync(call, limiter=self._reading)

@@ -23,8 +23,8 @@ from prover_server.jobs.runner import Runner
 from prover_server.jobs.store import Job, Store
 from prover_server.logs import log, log_exception
 from prover_server.settings import Settings
-from prover_server.workers import Pool
 from shared.noise import Noise
+from shared.workers import Pool
 
 # Fixed, since DBOS would otherwise hash the source, and strand the pending jobs at each upgrade.
 _WORKFLOW_VERSION = "1"

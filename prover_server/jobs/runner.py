@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from prover_server import metrics
+from prover_server.isolation import call_in
 from prover_server.jobs import orders
 from prover_server.jobs.database import DATABASE_ERRORS, describe_fault
 from prover_server.jobs.orders import Order
@@ -17,9 +18,9 @@ from prover_server.jobs.signals import Signals
 from prover_server.jobs.store import Job, Store
 from prover_server.logs import log, log_exception
 from prover_server.settings import Settings
-from prover_server.workers import AbandonedError, Pool
 from shared.errors import QverifyError
 from shared.wire.bodies import JobState
+from shared.workers import AbandonedError, Pool
 
 T = TypeVar("T")
 
@@ -83,7 +84,9 @@ class Runner:
         with self._pool.worker(job.owner) as worker:
             if not self.store.update(job.id, state="running"):
                 raise AbandonedError
-            return worker.call(function, order, timeout=self.settings.job_timeout, wanted=wanted)
+            return call_in(
+                worker, function, order, timeout=self.settings.job_timeout, wanted=wanted
+            )
 
     def _insist(self, job_id: str, write: Callable[[], object]) -> None:
         """Wait for the database to take a write of something that only this process knows."""

@@ -1,44 +1,59 @@
 """Plays the runs that a campaign or a benchmark still lacks, and keeps its checkpoint."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from shared.errors import InputError
+from shared.workers import Pool
 from verifier_client.campaigns.cells import REMOTE, Cell, Outcome, play
 from verifier_client.campaigns.checkpoint import Checkpoint
-from verifier_client.campaigns.pool import Plays, open_pool, require_workers
 from verifier_client.campaigns.progress import Progress
 from verifier_client.campaigns.tallies import Results
 
 if TYPE_CHECKING:
     from verifier_client.remote.client import Prover
 
-_MAX_RUNS = 100_000_000
-_SAVE_SECONDS = 2
+# Far beyond any real use, so that a mistyped number is refused at once.
+_MAX_RUNS, _MAX_WORKERS = 100_000_000, 256
+_SAVE_SECONDS = 2  # The most work that a kill can lose.
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 Connect = Callable[[str], "Prover"]
+# Each run's name, and the picklable function that carries it out.
+Plays = Iterable[tuple[Any, Callable[[], Any]]]
 # A batch of runs, and the most runs that remain, counting that batch.
 Stage = tuple[Plays, int]
 
 
+def require_workers(workers: int) -> None:
+    if not 1 <= workers <= _MAX_WORKERS:
+        raise InputError(f"`workers` must be from 1 to {_MAX_WORKERS}, not {workers}")
+
+
 def run_stages(progress: Checkpoint[Any, Any], stages: Iterable[Stage], *, workers: int) -> None:
-    """A stage is asked for only once the one before is recorded, so it may depend on that."""
+    """Carry out the stages in turn. With one worker, the runs happen in this process.
+
+    The next stage is taken only once the last is recorded, so it may depend on those outcomes.
+    """
     bar = tqdm(unit="run", leave=False, delay=1, mininterval=1, disable=None)
-    with _saving(progress), bar, open_pool(workers) as play_all:
+    with _saving(progress), bar, _one_thread_each(), Pool(workers) as pool:
         saved_at = time.monotonic()
         for plays, num_left in stages:
             bar.total = bar.n + num_left
-            for run, outcome in play_all(plays):
-                progress.record(run, outcome)
-                bar.update()
-                if time.monotonic() - saved_at > _SAVE_SECONDS:
-                    progress.save()
-                    saved_at = time.monotonic()
+            here = nullcontext((run, call()) for run, call in plays)
+            with pool.in_order(plays) if workers > 1 else here as outcomes:
+                for run, outcome in outcomes:
+                    progress.record(run, outcome)
+                    bar.update()
+                    if time.monotonic() - saved_at > _SAVE_SECONDS:
+                        progress.save()
+                        saved_at = time.monotonic()
 
 
 def run_campaign(
@@ -71,6 +86,18 @@ def _require_feasible(done: dict[Cell, int], runs: int) -> None:
         raise InputError(f"`runs` must be from 1 to {_MAX_RUNS // len(done):,} for these cells")
     if runs < max(done.values()):
         raise InputError(f"the checkpoint has {max(done.values()):,} runs a cell: raise `runs`")
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """BLAS reads its thread count on import, so workers must inherit it from the environment."""
+    original = os.environ.copy()
+    os.environ.update(dict.fromkeys(_THREAD_SETTINGS, "1"))
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(original)
 
 
 @contextmanager

@@ -20,8 +20,7 @@ from verifier_client.campaigns.bench.results import Benchmark
 from verifier_client.campaigns.bench.schedule import Schedule
 from verifier_client.campaigns.bench.scores import Score
 from verifier_client.campaigns.bench.trials import Terms
-from verifier_client.campaigns.pool import require_workers
-from verifier_client.campaigns.runner import run_stages
+from verifier_client.campaigns.runner import require_workers, run_stages
 from verifier_client.cli import campaign_options, options, provers
 from verifier_client.cli.campaign_options import positive
 from verifier_client.cli.output import EXIT_DONE, EXIT_NO_VERDICT, Output

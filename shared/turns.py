@@ -1,4 +1,4 @@
-"""Shares something scarce fairly between tokens."""
+"""A semaphore that is fair between owners, such as the tokens that share a server's workers."""
 
 import threading
 from collections import Counter, deque
