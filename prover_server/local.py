@@ -45,9 +45,7 @@ class LocalProver(Record):
         seconds_budget: int | None = None,
         state: str | Path | None = None,
     ) -> None:
-        self._backend = make_backend(
-            backend, noise=Noise.parse(noise), behaviour=behaviour, private=True
-        )
+        self._backend = make_backend(backend, noise=Noise.parse(noise), behaviour=behaviour)
         self._paid = None
         if isinstance(self._backend, RemoteBackend):
             from prover_server.local_paid import PaidJobs
@@ -66,6 +64,13 @@ class LocalProver(Record):
     def state(self) -> Path | None:
         """The folder that has each paid reply, as a file for `--samples` or `--counts`."""
         return self._paid.folder if self._paid else None
+
+    @property
+    def last_error(self) -> Exception | None:
+        """The provider's latest exception. No message quotes it: it could hold credentials."""
+        from prover_server.backends.provider import LAST_ERRORS
+
+        return LAST_ERRORS.get(self._backend.name)
 
     def oracle(
         self,

@@ -68,7 +68,7 @@ def _serve(parent: _Parent, wishes: dict[str, Any]) -> None:
 
     token = secrets.token_urlsafe()
     settings = personal_settings(**wishes, port=0, log_level="warning", token=token)
-    backend = backend_of(settings, private=True)
+    backend = backend_of(settings)
     device = ""
     if isinstance(backend, RemoteBackend):
         from prover_server.backends.provider import PaidBackend

@@ -55,16 +55,20 @@ class Answers:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), min(left, _POLL_SECONDS))
 
-    async def result(self, job_id: str, owner: str, prefer: str | None) -> Response:
+    async def result(
+        self, job_id: str, owner: str, prefer: str | None, *, partial: bool = False
+    ) -> Response:
+        """With `partial`, a failed or cancelled job answers with the shots that it did get."""
         job = await self.find(job_id, owner, wait=wait_seconds(prefer))
         if job.unfinished:
             headers = {"Location": f"/v1/jobs/{job.id}/result"}
             return Response(self.status(job).model_dump_json(), 202, headers, _JSON)
-        if job.state in _ENDINGS:
+        has_some_shots = job.state in ("failed", "cancelled") and bool(job.reply_size)
+        if job.state in _ENDINGS and not (partial and has_some_shots):
             status, ending = _ENDINGS[job.state]
-            return problem(
-                status, f"job {job.id} {ending}" + (f": {job.detail}" if job.detail else "")
-            )
+            why = f": {job.detail}" if job.detail else ""
+            hint = ", and `qverify jobs ID --save FILE` fetches them" if has_some_shots else ""
+            return problem(status, f"job {job.id} {ending}{why}{hint}")
         pieces = self._engine.reply(job)
         if (job.reply_size or 0) <= PIECE_BYTES:
             return Response(await run_in_threadpool(b"".join, pieces), media_type=_JSON)

@@ -34,6 +34,7 @@ _OUTCOMES = {202: {"model": JobStatus}, **documented(404, 409, 410, 424)}
 _REFUSALS = documented(404, 408, 412, 413, 429, 507)
 
 Prefer = Annotated[str | None, Header(description="wait=SECONDS, at most 60")]
+Partial = Annotated[bool, Query(description="Also take the incomplete shots of a failed paid job")]
 
 
 def work_routes(intake: Intake, answers: Answers, oracles: Mapping[str, Offer]) -> APIRouter:
@@ -93,8 +94,10 @@ def job_routes(engine: Engine, answers: Answers) -> APIRouter:
         response_model=SamplesReply | ClassificationReply,
         responses=_OUTCOMES,
     )
-    async def wait_for_result(request: Request, job_id: str, prefer: Prefer = None) -> Response:
-        return await answers.result(job_id, request.user, prefer)
+    async def wait_for_result(
+        request: Request, job_id: str, prefer: Prefer = None, partial: Partial = False
+    ) -> Response:
+        return await answers.result(job_id, request.user, prefer, partial=partial)
 
     @router.post("/v1/jobs/{job_id}/cancel")
     async def cancel_job(request: Request, job_id: str) -> JobStatus:

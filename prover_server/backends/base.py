@@ -52,6 +52,23 @@ class Result:
     provenance: Provenance
 
 
+class IncompleteResultError(BackendError):
+    """A paid job gave only some of its shots. `result` has those, and they must be kept."""
+
+    def __init__(self, result: Result, task: Task) -> None:
+        returned = sum(map(len, result.outcomes))
+        super().__init__(f"only {returned:,} of its {sum(task.shot_counts):,} shots came back")
+        self.result = result
+
+
+def require_complete(result: Result, task: Task) -> Result:
+    if list(map(len, result.outcomes)) == task.shot_counts:
+        return result
+    if not any(map(len, result.outcomes)):
+        raise BackendError("the device's counts are missing, or cannot be read")
+    raise IncompleteResultError(result, task)
+
+
 def simulated(task: Task, outcomes: list[Rows], noise: Noise, *, backend: str, note: str) -> Result:
     """Apply the operator's noise, and say so."""
     provenance = Provenance(backend=backend, noise=str(noise), simulated=True, note=note)
@@ -127,8 +144,11 @@ class LocalBackend(Backend):
 
 @dataclass(frozen=True)
 class RemoteStatus:
+    """`may_have_shots` is for a failed job, some of whose circuits may have run."""
+
     state: Literal["waiting", "done", "failed"]
     detail: str
+    may_have_shots: bool = False
 
 
 @dataclass(frozen=True)
@@ -194,7 +214,8 @@ class RemoteBackend(Backend):
     def status(self, remote_id: str) -> RemoteStatus: ...
 
     @abstractmethod
-    def collect(self, remote_id: str, task: Task) -> Result: ...
+    def collect(self, remote_id: str, task: Task) -> Result:
+        """Fetch the shots. Raise `IncompleteResultError` if there are only some."""
 
     def usage_seconds(self, remote_id: str) -> float | None:
         """Return the device time that an ended job was billed, or None while that is unknown."""

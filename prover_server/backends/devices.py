@@ -66,7 +66,7 @@ def import_device(name: str) -> Device:
         with redirect_stdout(sys.stderr):  # Programs read a prover's address from its stdout.
             backend = _as_backend(attrgetter(attribute)(importlib.import_module(module)))
     except Exception as error:
-        raise InputError(f"cannot load the backend {name}: {describe(error)}") from error
+        raise InputError(f"cannot load the backend {name}: {_why_not(error, name)}") from None
     return Device(name, backend)
 
 
@@ -89,8 +89,21 @@ def ibm_name(device: Device) -> str:
     )
 
 
-def describe(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+def describe_safely(error: Exception) -> str:
+    """Give a provider's exception by its type and HTTP status. Its text could hold credentials."""
+    status = getattr(getattr(error, "response", error), "status_code", None)
+    return type(error).__name__ + (f", HTTP {status}" if isinstance(status, int) else "")
+
+
+def _why_not(error: Exception, name: str) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if type(error) in (ModuleNotFoundError, ImportError, AttributeError, NameError, SyntaxError):
+        return f"{type(error).__name__}: {error}"  # Python's own words, which quote only names.
+    return (
+        f"it raised {describe_safely(error)}. The message could hold credentials, so load "
+        f"{name.replace(':', '.')} in Python to read it"
+    )
 
 
 def _as_backend(value: Any) -> BackendV2:

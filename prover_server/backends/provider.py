@@ -1,6 +1,7 @@
 """Any `BackendV2`, through its own `run`: free if it is a known simulator, and otherwise paid."""
 
 import pickle
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,8 +22,9 @@ from prover_server.backends.base import (
     UncertainSubmissionError,
     compile_task,
     estimate_from,
+    require_complete,
 )
-from prover_server.backends.devices import Device, describe
+from prover_server.backends.devices import Device, describe_safely
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.limits import admit_to_device
 from prover_server.tasks.base import Task
@@ -33,12 +35,14 @@ from shared.noise import Noise
 from shared.sampling import derive_rng, derive_seed
 from shared.wire.bodies import Estimate, Provenance
 
-_MAX_DETAIL = 300
+_MAX_DETAIL = 300  # Characters of a local simulator's error message: a few lines.
 # A simulator returns each shot as Python objects, which take about a kilobyte.
 _MAX_SIMULATED_SHOTS = 1_000_000
 
 # The jobs sent, by backend and id. They outlive a backend, which a notebook's cell makes anew.
 _HANDLES: dict[tuple[str, str], Any] = {}
+# Each backend's latest exception. It stays in memory, since its text could hold credentials.
+LAST_ERRORS: dict[str, Exception] = {}
 
 
 class _ProviderBackend(Backend):
@@ -91,7 +95,8 @@ class SimulatorBackend(_ProviderBackend, LocalBackend):
         try:
             result = device.run(packing.pubs(circuits), **options).result()
         except Exception as error:
-            raise BackendError(f"{self.name} failed: {describe(error)[:_MAX_DETAIL]}") from error
+            cause = f"{type(error).__name__}: {error}"[:_MAX_DETAIL]
+            raise BackendError(f"{self.name} failed: {cause}") from error
         if not result.success:
             raise BackendError(f"{self.name} failed: {str(result.status)[:_MAX_DETAIL]}")
         provenance = Provenance(
@@ -100,20 +105,13 @@ class SimulatorBackend(_ProviderBackend, LocalBackend):
             simulated=True,
             note=f"{type(device).__name__} ran the compiled circuit, with any noise of its own",
         )
-        return Result(task.add_noise(_outcomes(result, task, packing), self._noise), provenance)
+        outcomes = _outcomes(result, task, packing)
+        require_complete(Result(outcomes, provenance), task)
+        return Result(task.add_noise(outcomes, self._noise), provenance)
 
 
 class PaidBackend(_ProviderBackend, RemoteBackend):
-    """Qiskit gives a job no tag, and no way to find it again but a provider's `retrieve_job`.
-
-    Args:
-        quotes_errors: Pass on the provider's messages. They can hold its credentials, so this is
-            only for a prover whose one user is its operator.
-    """
-
-    def __init__(self, device: Device, *, quotes_errors: bool) -> None:
-        super().__init__(device)
-        self._quotes_errors = quotes_errors
+    """Qiskit cannot tag a job, so the only way to find one again is a provider's `retrieve_job`."""
 
     @property
     def can_retrieve(self) -> bool:
@@ -168,14 +166,15 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
             )
         with self._failing_as(BackendUnavailableError, "asking after the job"):
             status = self._job(remote_id).status()
-        name = str(getattr(status, "name", status)).lower()
-        detail = f"{self.name} reports the job as {name[:_MAX_DETAIL]}"
-        if name == "done":
-            return RemoteStatus("done", detail)
-        return RemoteStatus("failed" if name in ("error", "cancelled") else "waiting", detail)
+        # Only the first word: a provider may return a whole message in place of a `JobStatus`.
+        name = re.split(r"[^a-z_]", str(getattr(status, "name", status)).lower())[0]
+        detail = f"{self.name} reports the job as {name}"
+        if name in ("error", "cancelled"):
+            return RemoteStatus("failed", detail, may_have_shots=True)
+        return RemoteStatus("done" if name == "done" else "waiting", detail)
 
     def collect(self, remote_id: str, task: Task) -> Result:
-        if self.status(remote_id).state != "done":  # `result` would wait for as long as it takes.
+        if self.status(remote_id).state == "waiting":  # `result` would block until the job ends.
             raise BackendUnavailableError(f"{self.name} has no result yet")
         with self._failing_as(BackendUnavailableError, "fetching the result"):
             result = self._job(remote_id).result()
@@ -184,7 +183,8 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
         provenance = Provenance(
             backend=self._device.backend.name, noise="device", remote_job_id=remote_id
         )
-        return Result(_outcomes(result, task, self._packing(task)), provenance)
+        outcomes = _outcomes(result, task, self._packing(task))
+        return require_complete(Result(outcomes, provenance), task)
 
     def cancel(self, remote_id: str) -> None:
         if self.status(remote_id).state == "waiting":
@@ -201,24 +201,22 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
         try:
             yield
         except Exception as error:
-            cause = describe(error)[:_MAX_DETAIL] if self._quotes_errors else type(error).__name__
-            raise kind(f"{self.name} failed while {action} ({cause})") from None
+            LAST_ERRORS[self.name] = error
+            raise kind(f"{self.name} failed while {action} ({describe_safely(error)})") from None
 
 
 def _outcomes(result: Any, task: Task, packing: Packing) -> list[Rows]:
-    """Not every provider keeps single shots. Shuffled, any part of the counts is a fair sample."""
-    rng = derive_rng(task.seed, "order")
-    try:
-        pubs = [
-            _rows(result.get_counts(i), task.measured_bits) for i in range(sum(packing.repeats))
-        ]
-    except Exception as error:
-        raise BackendError(f"the device's counts cannot be read ({type(error).__name__})") from None
-    if fewer := [len(rows) for rows in pubs if len(rows) < packing.shots_per_pub]:
-        raise BackendError(
-            f"the device returned {fewer[0]:,} of the {packing.shots_per_pub:,} shots of a circuit"
-        )
-    return packing.outcomes([rng.permutation(rows) for rows in pubs])
+    """Turn counts into shots, shuffled so that any slice of them is a fair sample.
+
+    A circuit whose counts are missing or unreadable gives no shots, and the others keep theirs.
+    """
+    rng, pubs = derive_rng(task.seed, "order"), []
+    for index in range(sum(packing.repeats)):
+        try:
+            pubs.append(rng.permutation(_rows(result.get_counts(index), task.measured_bits)))
+        except Exception:
+            pubs.append(bits.from_ints([], task.measured_bits[-1] + 1))
+    return packing.outcomes(pubs)
 
 
 def _rows(counts: dict[str, int], measured: list[int]) -> Rows:

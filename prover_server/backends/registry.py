@@ -22,7 +22,6 @@ def make_backend(
     behaviour: str | None = None,
     max_execution_seconds: int = 300,
     read_timeout: float = 30.0,
-    private: bool = False,
 ) -> Backend:
     """Make a backend. Only the code of an operator's own device may use the network here.
 
@@ -31,7 +30,6 @@ def make_backend(
         behaviour: A dishonest strategy's name; `honest` and None mean none.
         max_execution_seconds: IBM stops a job that has used its device for this long.
         read_timeout: The seconds for which IBM may be silent before a call is given up.
-        private: The prover's one user is its operator, who may see a provider's own errors.
     """
     backend: Backend
     ibm = partial(
@@ -41,7 +39,7 @@ def make_backend(
     if device and device.runner == devices.IBM_DEVICE:
         backend = ibm(devices.ibm_name(device))
     elif device:
-        backend = _own_backend(device, noise, private)
+        backend = _own_backend(device, noise)
     elif re.fullmatch(r"ibm(_[a-z0-9_]+)?", name):
         backend = ibm(name)
     else:
@@ -70,11 +68,11 @@ def _local_backend(name: str, noise: Noise) -> LocalBackend:
     raise InputError(f"unknown backend {name!r}: use {BACKEND_USAGE}")
 
 
-def _own_backend(device: devices.Device, noise: Noise, private: bool) -> Backend:
+def _own_backend(device: devices.Device, noise: Noise) -> Backend:
     from prover_server.backends.provider import PaidBackend, SimulatorBackend
 
     if device.runner == devices.SNAPSHOT:
         return FakeBackend(device, noise)
     if device.runner in devices.SIMULATORS:
         return SimulatorBackend(device, noise)
-    return PaidBackend(device, quotes_errors=private)
+    return PaidBackend(device)

@@ -12,7 +12,8 @@ from prover_server.jobs.orders import Admission, Order, digest
 from prover_server.jobs.paid import PaidRunner
 from prover_server.jobs.store import Job, OwnersStore
 from prover_server.settings import Settings
-from prover_server.workers import Pool
+from shared.outputs import write_output
+from shared.workers import Pool
 
 T = TypeVar("T")
 
@@ -37,10 +38,15 @@ def run_inline(
         if job is None:
             database.require_room(admission.reply_bytes)
             job = store.add(new, admission.order, lambda _: None)
-        _InlineRunner(settings, store, Pool(0, backend, lambda: None), backend).run(job.id)
+        _InlineRunner(settings, store, Pool(0), backend).run(job.id)
         job = store.get(job.id) or job
         if job.state != "done":
-            raise BackendError(f"job {job.id} gave no result: {job.detail or job.state}")
+            why = f"job {job.id} gave no result: {job.detail or job.state}"
+            if job.reply_size:
+                path = settings.state / f"{job.id}-incomplete.json"
+                write_output(path, b"".join(store.reply(job)))
+                why += f", in {path}"
+            raise BackendError(why)
         return b"".join(store.reply(job))
     finally:
         with suppress(*DATABASE_ERRORS):

@@ -18,6 +18,7 @@ from prover_server import metrics
 from prover_server.backends.base import (
     BackendError,
     BackendUnavailableError,
+    IncompleteResultError,
     JobMissingError,
     Prepared,
     RateLimitedError,
@@ -31,10 +32,10 @@ from prover_server.jobs.runner import Runner
 from prover_server.jobs.store import Job, Store
 from prover_server.logs import log
 from prover_server.settings import Settings
-from prover_server.turns import Turns
-from prover_server.workers import AbandonedError, Pool
 from shared.errors import InputError, QverifyError
+from shared.turns import Turns
 from shared.wire.bodies import JobState
+from shared.workers import AbandonedError, Pool
 
 _FIRST_PAUSE = 0.1
 # The pause after a submission is turned away, if neither the service nor a known pace gives one.
@@ -44,6 +45,8 @@ _RATE_LIMIT_PAUSE = 12
 _MISSES_TO_LOSE, _MISSES_TO_ABANDON = 30, 3
 # A job is charged even if its cap stops it, so the cap leaves the estimate ample room to be wrong.
 _CAP_FACTOR, _CAP_SPARE_SECONDS = 3, 20
+# Most providers' `result` raises for a failed job, which cannot be told from a passing outage.
+_TRIES_TO_SALVAGE = 3
 
 
 def tag_of(job_id: str) -> str:
@@ -59,6 +62,7 @@ class _Progress:
     prepared: Prepared | None = None
     doubt: str = ""
     misses: list[float] = field(default_factory=list)
+    salvage_tries: int = 0
 
 
 class PaidRunner(Runner):
@@ -208,7 +212,7 @@ class PaidRunner(Runner):
 
     def _watch(self, job: Job, remote_id: str, progress: _Progress) -> None:
         try:
-            self._follow(job, remote_id, progress.order)
+            self._follow(job, remote_id, progress)
             progress.misses.clear()
         except JobMissingError as error:
             progress.misses.append(time.time())
@@ -218,33 +222,51 @@ class PaidRunner(Runner):
                 raise
             self._give_up(job, f"remote job {remote_id}: {error}")
 
-    def _follow(self, job: Job, remote_id: str, order: Order) -> None:
-        """A failed call ends the round, not the job: only the service's own answers end it."""
+    def _follow(self, job: Job, remote_id: str, progress: _Progress) -> None:
+        """Poll once. A call that fails is tried again: only the provider's answer ends a job."""
         status = before = self._backend.status(remote_id)
         overdue = status.state == "waiting" and self._is_overdue(job)
         if overdue:
-            with suppress(QverifyError):  # A status that we do not know may hide a result.
-                self._collect(remote_id, order)
+            with suppress(QverifyError):  # A status that we do not recognise may hide a result.
+                self._collect(job, remote_id, progress.order)
                 return
         if status.state == "waiting" and (overdue or job.cancel_requested):
             self._backend.cancel(remote_id)
             status = self._backend.status(remote_id)
+        news = f"remote job {remote_id}: {status.detail}"
         if status.state == "done":
             try:
-                self._collect(remote_id, order)
+                self._collect(job, remote_id, progress.order)
             except BackendError as error:
                 self._give_up(job, f"remote job {remote_id}: {error}")
-        elif overdue:
-            self._give_up(job, f"remote job {remote_id} passed the deadline ({before.detail})")
-        elif status.state == "failed":
-            self._give_up(job, f"remote job {remote_id}: {status.detail}")
-        else:
-            self._report(job, f"remote job {remote_id}: {status.detail}")
+        elif status.state == "waiting" and not overdue:
+            self._report(job, news)
+        elif not (status.may_have_shots and self._salvage(job, remote_id, progress)):
+            late = f"remote job {remote_id} passed the deadline ({before.detail})"
+            self._give_up(job, late if overdue else news)
 
-    def _collect(self, remote_id: str, order: Order) -> None:
+    def _salvage(self, job: Job, remote_id: str, progress: _Progress) -> bool:
+        """Collect what a failed job ran before it stopped. Return whether it had any shots."""
+        progress.salvage_tries += 1
+        try:
+            self._collect(job, remote_id, progress.order)
+        except BackendError:
+            return False
+        except BackendUnavailableError:
+            if progress.salvage_tries < _TRIES_TO_SALVAGE:
+                raise
+            return False
+        return True
+
+    def _collect(self, job: Job, remote_id: str, order: Order) -> None:
         task = order.task()
-        reply = order.reply(task, self._backend.collect(remote_id, task))
-        self._end(order.job_id, "done", reply=reply)
+        try:
+            result = self._backend.collect(remote_id, task)
+        except IncompleteResultError as error:
+            why = f"remote job {remote_id}: {error}. They are kept with job {job.id}"
+            self._give_up(job, why, reply=order.reply(task, error.result))
+        else:
+            self._end(job.id, "done", reply=order.reply(task, result))
 
     def _settle(self, job_id: str) -> bool:
         """Charge an ended job what it used or, if no bill comes, all that it might have used."""
@@ -268,8 +290,10 @@ class PaidRunner(Runner):
     def _fail_unsent(self, job: Job, why: str) -> None:
         self._end(job.id, "failed", detail=f"{why}; nothing was spent", only_unclaimed=True)
 
-    def _give_up(self, job: Job, why: str) -> None:
-        self._end(job.id, "cancelled" if job.cancel_requested else "failed", detail=why)
+    def _give_up(self, job: Job, why: str, *, reply: bytes = b"") -> None:
+        self._end(
+            job.id, "cancelled" if job.cancel_requested else "failed", detail=why, reply=reply
+        )
 
     def _end(self, job_id: str, state: JobState, **options: Any) -> None:
         self._insist(job_id, partial(self.finish, job_id, state, **options))

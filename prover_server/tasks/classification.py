@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,13 +9,11 @@ import numpy as np
 
 from prover_server.circuits.costs import DeviceCost
 from prover_server.tasks.base import Layout
+from prover_server.tasks.classifier import ClassifierTask, draw_outcomes, require_at_most
 from shared.bits import Ints, Rows
 from shared.classifiers.amplitudes import States, input_qubits, normalised, require_fit
 from shared.classifiers.costs import basic_gates, max_amplitude_inputs
-from shared.classifiers.model import Classifier
 from shared.classifiers.rotation import Rotation
-from shared.errors import InputError
-from shared.noise import Noise
 from shared.sampling import derive_rng
 from shared.wire.classification import ClassificationRequest
 
@@ -26,18 +23,15 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class ClassificationTask:
+class ClassificationTask(ClassifierTask):
     """Every shot draws its own noise, so shots are independent; equal draws share a circuit.
 
     Circuit c runs input `owners[c]` for `shot_counts[c]` shots, and adds π to the mean angle on
     the qubits set in `flips[c]`.
     """
 
-    classifier: Classifier
     states: States
     rotation: Rotation
-    shots: int
-    seed: int
     owners: Ints
     flips: Ints
     shot_counts: list[int]
@@ -53,7 +47,7 @@ class ClassificationTask:
         if layout is not None:
             owners, flips = np.array(layout["owners"]), np.array(layout["flips"])
             return cls(
-                classifier, states, rotation, shots, seed, owners, flips, layout["shot_counts"]
+                classifier, shots, seed, states, rotation, owners, flips, layout["shot_counts"]
             )
         limit = max_amplitude_inputs(classifier, num_input_qubits=n, rotation=rotation, shots=shots)
         require_at_most(len(states), limit)
@@ -61,15 +55,7 @@ class ClassificationTask:
         drawn = rotation.draw_settings(num_inputs=len(states), num_qubits=n, shots=shots, rng=rng)
         owners, flips = np.nonzero(drawn)
         counts = drawn[owners, flips].tolist()
-        return cls(classifier, states, rotation, shots, seed, owners, flips, counts)
-
-    @property
-    def num_qubits(self) -> int:
-        return self.classifier.num_qubits
-
-    @property
-    def measured_bits(self) -> list[int]:
-        return sorted(self.classifier.readout)
+        return cls(classifier, shots, seed, states, rotation, owners, flips, counts)
 
     @property
     def layout(self) -> Layout:
@@ -102,45 +88,7 @@ class ClassificationTask:
         evolution = Evolution(self.classifier, num_input_qubits=input_qubits(self.states))
         return draw_outcomes(evolution.evolve(noisy), evolution.outcomes, self.shot_counts, rng)
 
-    def add_noise(self, outcomes: list[Rows], noise: Noise) -> list[Rows]:
-        return flip_outcomes(self.classifier, outcomes, noise, self.seed)
-
     def reply(self, outcomes: list[Rows]) -> dict[str, Any]:
-        counts = count_classes(self.classifier, outcomes, self.owners)
+        counts = self.count_classes(outcomes, self.owners)
         angle_range = [self.rotation.low, self.rotation.high]
         return {"shots": self.shots, "angle_range": angle_range, "counts": counts}
-
-
-def require_at_most(num_inputs: int, limit: int) -> None:
-    if num_inputs > limit:
-        raise InputError(
-            f"{num_inputs:,} inputs are past the limit of {limit:,} for this model, noise "
-            "and number of shots: send them in several requests"
-        )
-
-
-def draw_outcomes(
-    states: States, outcomes: Ints, shot_counts: Sequence[int], rng: np.random.Generator
-) -> list[Rows]:
-    """Measure each row of `states`, whose basis state i is measured as `outcomes[i]`."""
-    values = outcomes.astype(np.uint64)
-    return [
-        rng.choice(values, (shots, 1), p=row / row.sum())
-        for row, shots in zip(np.abs(states) ** 2, shot_counts, strict=True)
-    ]
-
-
-def flip_outcomes(
-    classifier: Classifier, outcomes: list[Rows], noise: Noise, seed: int
-) -> list[Rows]:
-    rng, width = derive_rng(seed, "noise"), classifier.num_class_bits
-    noisy = noise.apply(np.concatenate(outcomes), width, rng, with_y=False)
-    return np.split(noisy, np.cumsum([len(rows) for rows in outcomes[:-1]], dtype=np.int64))
-
-
-def count_classes(classifier: Classifier, outcomes: list[Rows], owners: Ints) -> Any:
-    """Return each input's counts, where circuit c ran input `owners[c]`."""
-    counts = np.zeros((owners.max() + 1, classifier.num_classes), np.int64)
-    classes = classifier.classes.of(np.concatenate(outcomes)[:, 0].astype(np.int64))
-    np.add.at(counts, (np.repeat(owners, [len(rows) for rows in outcomes]), classes), 1)
-    return counts.tolist()

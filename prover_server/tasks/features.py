@@ -9,17 +9,10 @@ import numpy as np
 
 from prover_server.circuits.costs import DeviceCost
 from prover_server.tasks.base import Layout
-from prover_server.tasks.classification import (
-    count_classes,
-    draw_outcomes,
-    flip_outcomes,
-    require_at_most,
-)
+from prover_server.tasks.classifier import ClassifierTask, draw_outcomes, require_at_most
 from shared.bits import Floats, Rows
 from shared.classifiers.costs import basic_gates, max_feature_inputs
 from shared.classifiers.evolution import Evolution, require_room
-from shared.classifiers.model import Classifier
-from shared.noise import Noise
 from shared.sampling import derive_rng
 from shared.wire.classification import ClassificationRequest
 
@@ -29,24 +22,21 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class FeatureTask:
+class FeatureTask(ClassifierTask):
     """With noise, each shot is a circuit of its own: shots that shared a draw would be dependent.
 
     Each input has `draws` circuits in a row, so reading the shots needs none of the noise.
     """
 
-    classifier: Classifier
     features: Floats
     sigma: float
-    shots: int
-    seed: int
 
     @classmethod
     def from_request(
         cls, request: ClassificationRequest, seed: int, layout: Layout | None = None
     ) -> Self:
         classifier, sigma = request.classifier().without_idle_qubits(), request.sigma or 0.0
-        task = cls(classifier, request.points(), sigma, request.shots, seed)
+        task = cls(classifier, request.shots, seed, request.points(), sigma)
         if layout is None:
             limit = max_feature_inputs(classifier, sigma=sigma, shots=task.shots)
             require_at_most(len(task.features), limit)
@@ -55,14 +45,6 @@ class FeatureTask:
     @property
     def draws(self) -> int:
         return self.shots if self.sigma else 1
-
-    @property
-    def num_qubits(self) -> int:
-        return self.classifier.num_qubits
-
-    @property
-    def measured_bits(self) -> list[int]:
-        return sorted(self.classifier.readout)
 
     @property
     def shot_counts(self) -> list[int]:
@@ -102,9 +84,6 @@ class FeatureTask:
             outcomes += draw_outcomes(states, evolution.outcomes, shot_counts[block], rng)
         return outcomes
 
-    def add_noise(self, outcomes: list[Rows], noise: Noise) -> list[Rows]:
-        return flip_outcomes(self.classifier, outcomes, noise, self.seed)
-
     def reply(self, outcomes: list[Rows]) -> dict[str, Any]:
         owners = np.arange(len(outcomes)) // self.draws
         return {
@@ -112,5 +91,5 @@ class FeatureTask:
             "shots": self.shots,
             "angle_range": [0.0, 0.0],
             "sigma": self.sigma,
-            "counts": count_classes(self.classifier, outcomes, owners),
+            "counts": self.count_classes(outcomes, owners),
         }

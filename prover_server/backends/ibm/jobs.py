@@ -23,6 +23,7 @@ from prover_server.backends.base import (
     RemoteStatus,
     Result,
     UncertainSubmissionError,
+    require_complete,
 )
 from prover_server.backends.ibm.choice import on_best_device
 from prover_server.backends.ibm.packing import Packing
@@ -126,7 +127,9 @@ class Jobs:
             )
             # The result says how its shots were packed, whichever version sent the job.
             packing = Packing(task.shot_counts, result[0].join_data().num_shots)
-        return Result(read_outcomes(result, packing), provenance)
+            if sum(packing.repeats) != len(result):  # Its first circuit was cut short.
+                packing = Packing.cheapest(task.shot_counts)
+        return require_complete(Result(read_outcomes(result, packing), provenance), task)
 
     def usage_seconds(self, remote_id: str) -> float | None:
         with suppress(QverifyError), self._job("asking for the bill", remote_id) as (_, job):

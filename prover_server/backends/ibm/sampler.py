@@ -62,6 +62,6 @@ def start_job(
 
 def read_outcomes(result: Any, packing: Packing) -> list[Rows]:
     arrays = [pub.join_data() for pub in result]
-    if [array.num_shots for array in arrays] != [packing.shots_per_pub] * sum(packing.repeats):
-        raise BackendError("the device's result does not hold the shots that were asked for")
+    if len(arrays) != sum(packing.repeats):
+        raise BackendError("the device's result does not hold the circuits that were sent")
     return packing.outcomes([bits.from_big_endian(array.array) for array in arrays])
