@@ -16,6 +16,8 @@ GUARD = ROOT / "tests" / "guard"
 
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 os.environ["PYTHONPATH"] = str(GUARD)
+# The tests start hundreds of processes, which would otherwise each compile the whole project.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 for name in list(os.environ):
     if name.upper().endswith("_PROXY") or name.startswith(("QISKIT_IBM", "QPROVER_", "QVERIFY_")):
         del os.environ[name]

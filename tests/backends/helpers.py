@@ -12,6 +12,10 @@ from prover_server.tasks.sampling import SamplingTask
 from shared import bits
 from shared.noise import Noise
 
+# Class bit 1 is never measured, and the others are not in the order of their qubits.
+MODEL = """OPENQASM 2.0; include "qelib1.inc"; qreg q[3]; creg c[3];
+x q[2]; cx q[0], q[1]; measure q[2] -> c[0]; measure q[1] -> c[2];"""
+
 
 def backend(name, noise="none", **options):
     return make_backend(name, noise=Noise.parse(noise), **options)

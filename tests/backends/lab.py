@@ -33,9 +33,11 @@ class Job(JobV1):
     def status(self):
         return JobStatus.QUEUED if (folder() / "hold").exists() else JobStatus.DONE
 
+    def counts(self):
+        return json.loads((folder() / self.job_id()).read_text())
+
     def result(self):
-        counts = json.loads((folder() / self.job_id()).read_text())
-        runs = [{"shots": 0, "success": True, "data": {"counts": each}} for each in counts]
+        runs = [{"shots": 0, "success": True, "data": {"counts": each}} for each in self.counts()]
         return Result.from_dict({"results": runs, "success": True})
 
 

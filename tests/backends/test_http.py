@@ -6,7 +6,7 @@ from shared import bits
 from shared.targets.families import dense_target
 from shared.wire.bodies import SamplesReply
 from tests.backends.helpers import possible_shots
-from tests.ibm_stand_in import IbmStandIn
+from tests.ibm_stand_in.service import IbmStandIn
 from tests.server.calls import (
     ALICE,
     PARITY_SHOTS,

@@ -9,6 +9,7 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Kraus, Statevector, random_quantum_channel, random_unitary
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, amplitude_damping_error, depolarizing_error
+from qiskit_ibm_runtime.fake_provider import FakeNairobiV2
 
 from prover_server import LocalProver
 from tests.robustness.references import branch_probabilities, density, random_states
@@ -147,6 +148,29 @@ def test_a_backends_noise_follows_the_input_to_its_qubits():
     assert expected < 0.72
     with pytest.raises(InputError, match="no error for any gate"):
         certify_exact(circuit, np.eye(8), noise=NoiseModel())
+
+
+def test_the_command_adds_a_named_devices_errors(qverify, tmp_path):
+    circuit = QuantumCircuit(2, 2)
+    circuit.x(0)
+    circuit.cx(0, 1)
+    circuit.measure(range(2), range(2))
+    (tmp_path / "model.qasm").write_text(qasm3.dumps(circuit))
+    (tmp_path / "inputs.csv").write_text("1,0,0,0\n")
+    files = ["--model", tmp_path / "model.qasm", "--inputs", tmp_path / "inputs.csv"]
+
+    def run(*flags):
+        return qverify("certify", *files, "--exact", "--no-noise", "--json", *flags)
+
+    [ideal], [noisy] = (run(*f).json["results"] for f in ([], ["--noise-of", "fake_nairobi"]))
+    device = FakeNairobiV2()
+    compiled = transpile(circuit, device, optimization_level=1, seed_transpiler=0)
+    expected = frequencies(AerSimulator.from_backend(device), compiled)[3]
+    assert (ideal["label"], noisy["label"], ideal["top_probability"]) == (3, 3, pytest.approx(1))
+    assert noisy["top_probability"] == pytest.approx(expected, abs=0.01)
+    assert expected < 0.97
+    unknown = run("--noise-of", "fake_atlantis")
+    assert (unknown.status, "not one of Qiskit's fake devices" in unknown.err) == (2, True)
 
 
 def test_a_unitary_is_used_as_it_is(qverify, rng, tmp_path):

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.ibm_stand_in import API_KEY, CRN, IbmStandIn
+from tests.ibm_stand_in.account import API_KEY, CRN
+from tests.ibm_stand_in.service import IbmStandIn
 from tests.server.calls import (
     ALICE,
     PARITY_SHOTS,
@@ -122,6 +123,15 @@ def test_a_refused_submission_is_refunded(scene):
 def test_a_job_that_fails_at_ibm_says_why_and_stays_charged(scene):
     scene.ibm.final_state = {"status": "Failed", "reason": "the fridge warmed up"}
     assert "fridge" in refusal(result(scene.prover, start(scene.prover)), 424)
+    assert scene.cost() == (1, 1, SHOTS)
+
+
+def test_a_job_that_falls_short_fails_and_its_shots_can_be_fetched(scene, monkeypatch):
+    monkeypatch.setattr(scene.ibm, "lost_shots", 4)
+    job_id = start(scene.prover)
+    assert "only 60 of its 64 shots" in refusal(result(scene.prover, job_id), 424)
+    kept = scene.prover.http.get(f"/v1/jobs/{job_id}/result?partial=true")
+    assert (distinct_shots(kept), kept.json()["shots"]) == (PARITY_SHOTS, 60)
     assert scene.cost() == (1, 1, SHOTS)
 
 

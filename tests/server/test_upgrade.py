@@ -16,7 +16,8 @@ from prover_server.jobs.database import open_database
 from prover_server.jobs.ledger import Allowance
 from prover_server.jobs.store import Store
 from prover_server.settings import StateSettings
-from tests.ibm_stand_in import IbmStandIn, Job
+from tests.ibm_stand_in.devices import Job
+from tests.ibm_stand_in.service import IbmStandIn
 from tests.server.calls import ALICE, PARITY_SHOTS, distinct_shots, metric, post, result
 from tests.servers import running_prover
 

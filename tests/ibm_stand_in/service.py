@@ -26,78 +26,15 @@ import re
 import threading
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 import jwt
-import numpy as np
-from ibm_quantum_schemas.common import CompressedTensorModel
-from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
-from qiskit_ibm_runtime.utils import validate_isa_circuits
 
-from prover_server.backends.fake import load_device
-from prover_server.backends.simulation.device_noise import run_on_device
-from shared import bits
-
-API_KEY = "stand-in-api-key-0123456789"
-CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/stand-in-account:stand-in-instance::"
-# Name: (qubits, jobs in the queue).
-DEVICES = {"ibm_torino": (133, 40), "ibm_guadalupe": (16, 2), "ibm_fez": (156, 9)}
-NIGHTHAWK = {"ibm_miami": (120, 0)}  # It rests 16 times as long between shots.
-
-
-class _Fault(Exception):
-    """Carries an HTTP status to answer with, or "drop" to close the connection."""
-
-
-class _NoContent(Exception):
-    pass
-
-
-class Hold:
-    def __init__(self):
-        self.reached = threading.Event()
-        self.released = threading.Event()
-        self.dropped = False
-
-    def wait_until_reached(self, timeout=90):
-        assert self.reached.wait(timeout), "no request reached the hold point"
-
-    def release(self, *, drop=False):
-        """Let the held requests go on or, with `drop`, cut them off where they stand."""
-        self.dropped = drop
-        self.released.set()
-
-
-@dataclass
-class Job:
-    id: str
-    request: dict = field(repr=False)
-    cancelled: bool = False
-    ended: bool = False
-    deleted: bool = False
-
-    @property
-    def tags(self):
-        return self.request.get("tags", [])
-
-    def program(self):
-        converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS[self.request["params"]["schema_version"]]
-        return converter.decoder(converter.model.model_validate(self.request["params"]))[0]
-
-    @cached_property
-    def seconds_needed(self):
-        program, device = self.program(), _snapshot(self.request["backend"])
-        rest = _describe(self.request["backend"], "configuration")["default_rep_delay"] / 1e6
-        durations = [item.circuit.estimate_duration(device.target) for item in program.items]
-        return 2 + program.shots * sum(rest + duration for duration in durations)
-
-    @property
-    def seconds_billed(self):
-        return 0 if self.cancelled else min(self.seconds_needed, self.request["cost"])
+from tests.ibm_stand_in.account import API_KEY, CRN
+from tests.ibm_stand_in.devices import DEVICES, Job, describe, run
+from tests.ibm_stand_in.transport import Fault, Handler, Hold, NoContent
 
 
 class IbmStandIn:
@@ -114,6 +51,7 @@ class IbmStandIn:
         silent: The (device, part) pairs that are answered with 500.
         paused, offline: The devices in those states.
         has_results: If false, a completed job's result is answered with 204.
+        lost_shots: How many shots each circuit's result lacks.
         overcount: How many more jobs a listing counts than it holds.
         per_minute: The most submissions that it takes in a minute.
     """
@@ -124,6 +62,7 @@ class IbmStandIn:
         self.devices = {"ibm_guadalupe": DEVICES["ibm_guadalupe"]}
         self.faulty, self.silent, self.paused, self.offline = set(), set(), set(), set()
         self.has_results = True
+        self.lost_shots = 0
         self.overcount = 0
         self.usage = {"usage_limit_reached": False}
         self._accepted_at = []
@@ -135,7 +74,7 @@ class IbmStandIn:
         self._holds = {}
         self._faults = defaultdict(list)
         self._lock = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.stand_in = self
         url = f"http://127.0.0.1:{self._server.server_port}"
         self.env = {
@@ -147,7 +86,7 @@ class IbmStandIn:
             "GLOBAL_CATALOG_URL": f"{url}/catalog",
             "IBM_CREDENTIALS_FILE": os.devnull,
             "USAGE_DATA_OPT_OUT": "True",  # Or the client reads its callers' source at each call.
-            "PYTHONPATH": str(Path(__file__).parent / "guard"),
+            "PYTHONPATH": str(Path(__file__).parents[1] / "guard"),
         }
 
     def __enter__(self):
@@ -190,12 +129,12 @@ class IbmStandIn:
             r"POST /api/jobs/([\w-]+)/cancel": ("cancel", self._cancel),
         }
         if path.startswith("/api") and headers["Service-CRN"] != CRN:
-            raise _Fault(401)
+            raise Fault(401)
         for pattern, (point, handle) in routes.items():
             if match := re.fullmatch(pattern, f"{method} {path}"):
                 self._pass(point)
                 return handle(*match.groups())
-        raise _Fault(404)
+        raise Fault(404)
 
     def _pass(self, point):
         with self._lock:
@@ -205,14 +144,14 @@ class IbmStandIn:
             hold.reached.set()
             hold.released.wait()
             if hold.dropped:
-                raise _Fault("drop")
+                raise Fault("drop")
         if self._faults[point]:
-            raise _Fault(self._faults[point].pop(0))
+            raise Fault(self._faults[point].pop(0))
 
     def _accept(self, request):
         with self._lock:
             if sum(at > time.time() - 60 for at in self._accepted_at) >= self.per_minute:
-                raise _Fault(429)
+                raise Fault(429)
             self._accepted_at.append(time.time())
             job = Job(f"job-{len(self.jobs)}", request)
             self.jobs.append(job)
@@ -223,7 +162,7 @@ class IbmStandIn:
         for job in self.jobs:
             if job.id == name and not job.deleted:
                 return job
-        raise _Fault(404)
+        raise Fault(404)
 
     def _summary(self, job):
         hold = self._holds.get("queued")
@@ -254,8 +193,8 @@ class IbmStandIn:
     def _results(self, name):
         job = self._job(name)
         if not self.has_results or job.cancelled or job.seconds_needed > job.request["cost"]:
-            raise _NoContent
-        return _run(job)
+            raise NoContent
+        return run(job, lost_shots=self.lost_shots)
 
     def _devices(self):
         return {
@@ -277,7 +216,7 @@ class IbmStandIn:
 
     def _device(self, device, part):
         if (device, part) in self.silent:
-            raise _Fault(500)
+            raise Fault(500)
         if part == "status":
             message = "active" if self._state(device) == "online" else self._state(device)
             return {
@@ -285,7 +224,7 @@ class IbmStandIn:
                 "status": message,
                 "length_queue": self.devices[device][1],
             }
-        description = _describe(device, part)
+        description = describe(device, part)
         if part == "properties" and device in self.faulty:
             first, *others = description["qubits"]
             broken = [*first, first[0] | {"name": "operational", "unit": "", "value": 0}]
@@ -300,14 +239,14 @@ class IbmStandIn:
     def _cancel(self, name):
         job = self._job(name)
         if job.ended or job.cancelled:
-            raise _Fault(409)
+            raise Fault(409)
         job.cancelled = True
         return {}
 
 
 def _log_in(body):
     if parse_qs(body.decode())["apikey"] != [API_KEY]:
-        raise _Fault(400)
+        raise Fault(400)
     now = int(time.time())
     return {"access_token": jwt.encode({"iat": now, "exp": now + 3600}, "stand-in" * 4)}
 
@@ -315,61 +254,3 @@ def _log_in(body):
 def _instances():
     instance = {"crn": CRN, "name": "paid", "service_plan_unique_id": "plan", "tags": []}
     return {"items": [instance | {"doc": {"extensions": {"allocations": 1}}}]}
-
-
-@cache
-def _describe(device, part):
-    fake = _snapshot(device)
-    file = {"configuration": fake.conf_filename, "properties": fake.props_filename}[part]
-    return json.loads(Path(fake.dirname, file).read_bytes()) | {"backend_name": device}
-
-
-def _snapshot(device):
-    return load_device(device.replace("ibm_", "fake_"))
-
-
-def _run(job):
-    program, rng = job.program(), np.random.default_rng(list(job.id.encode()))
-    circuits = [item.circuit for item in program.items]
-    validate_isa_circuits(circuits, _snapshot(job.request["backend"]).target)
-    data = []
-    for circuit in circuits:
-        values = bits.unpack(run_on_device(circuit, None, program.shots, rng), circuit.num_clbits)
-        tensor = CompressedTensorModel.from_numpy(values.astype(bool)).model_dump(mode="json")
-        data.append({"results": {circuit.cregs[0].name: tensor}, "metadata": {}})
-    sent = job.request["params"]["quantum_program"]
-    echoed = {key: sent[key] for key in ("passthrough_data", "semantic_role")}
-    return {"schema_version": "v2.0", "data": data, "metadata": {"chunk_timing": []}, **echoed}
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def respond(self):
-        url = urlsplit(self.path)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = (self.command, url.path, parse_qs(url.query), self.headers, body)
-        try:
-            status, reply = 200, self.server.stand_in.answer(*request)
-        except _NoContent:
-            status, reply = 204, None
-        except _Fault as fault:
-            # Quoting the account shows whether the prover hides it in IBM's words.
-            error = {"code": 1234, "message": f"Not for {API_KEY} {CRN}", "more_info": "the guide"}
-            status, reply = fault.args[0], {"errors": [error], "trace": "0"}
-        if status == "drop":
-            return
-        content = b"" if reply is None else json.dumps(reply).encode()
-        try:
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(content)))
-            if status == 429 and (seconds := self.server.stand_in.retry_after):
-                self.send_header("Retry-After", str(seconds))
-            self.end_headers()
-            self.wfile.write(content)
-        except ConnectionError:
-            pass  # The prover was killed, or gave up waiting.
-
-    do_GET = do_POST = respond
-
-    def log_message(self, *_):
-        pass
