@@ -1,6 +1,6 @@
 """The published soundness campaign: every strategy against every protocol.
 
-Run as `python -m benchmarks.soundness`, which plays a twentieth of it. `--full` plays it all and
+Run as `python -m benchmarks.soundness`, which calls a twentieth of it. `--full` calls it all and
 rewrites benchmarks/results/soundness.csv.
 """
 

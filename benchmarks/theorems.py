@@ -38,7 +38,9 @@ def noise_bounds(args: argparse.Namespace) -> Results:
     for target, runs in AT_THE_BOUND:
         base = Cell(target=target, n=64, protocol="paper")
         panels = [
-            along("n", [base], kind, flip_rate=[sweeps.proven_flip_rate(kind, base.specimen.tau)])
+            along(
+                "n", [base], kind, flip_rate=[sweeps.proven_flip_rate(kind, base.sample_target.tau)]
+            )
             for kind in sweeps.NOISE_KINDS
         ]
         played = play_panels(f"bounds {target}", panels, runs, args)

@@ -11,7 +11,8 @@ from shared.wire.backends import BACKEND_USAGE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return copy_context().run(_main, argv)  # The flags' spelling ends with the command.
+    # A copy, so that `use_flags` does not outlive the command.
+    return copy_context().run(_main, argv)
 
 
 def _main(argv: Sequence[str] | None) -> int:

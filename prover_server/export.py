@@ -22,7 +22,7 @@ from shared.outputs import writable, write_output
 from shared.progress import working
 from shared.targets.loading import as_target
 
-# Qiskit writes these as if qelib1.inc had them, which the standard's own file does not.
+# Qiskit uses these gates without defining them, but the standard qelib1.inc lacks them.
 _BEYOND_QELIB = {each.name for each in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if each.builtin}
 
 
@@ -90,6 +90,7 @@ def _to_qasm2(circuit: QuantumCircuit) -> str:
 
 
 def _definition(name: str) -> str:
+    """Return an OpenQASM 2 `gate` statement for one of Qiskit's standard gates."""
     standard = get_standard_gate_name_mapping()[name]
     angles = [Parameter(f"angle{index}") for index in range(len(standard.params))]
     body = QuantumCircuit(standard.num_qubits)

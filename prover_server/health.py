@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 from prover_server.settings import Settings
 from shared.errors import QverifyError
 
-_SECONDS = 5
+_SECONDS = 5  # A server that takes longer to answer is not ready.
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def require_ready(settings: Settings) -> None:
-    """The server's `url_file` outranks the settings, since its own flags may have changed them."""
+    """Prefer `url_file` to the settings: the server may have been started with other flags."""
     host, port, is_tls = settings.host, settings.port, settings.tls_cert is not None
     if settings.url_file and settings.url_file.is_file():
         url = urlsplit(settings.url_file.read_text().strip())

@@ -120,7 +120,7 @@ class LocalProver(Record):
         return reply
 
     def series(self) -> AbstractContextManager[None]:
-        """Group jobs, so that if one fails, repeating the group does not pay for the rest again."""
+        """Group jobs. If the block fails, running it again collects those already paid for."""
         return self._paid.series() if self._paid else nullcontext()
 
     def _admit(

@@ -1,4 +1,4 @@
-"""A `LocalProver`'s paid jobs: a server's budget, claim and database, in the calling thread."""
+"""A `LocalProver`'s paid jobs. They use a server's budget and database, but no server."""
 
 import secrets
 import sys
@@ -20,12 +20,15 @@ from shared import journal
 from shared.errors import InputError
 from shared.outputs import write_output
 
-# The entries of the innermost series in this thread.
+# The journal entries of this thread's innermost `series` block.
 _held: ContextVar[list[journal.Entry]] = ContextVar("held")
 
 
 class PaidJobs:
-    """A job is in the journal until its series ends well. Until then, its request collects it."""
+    """Runs paid jobs, and lists each in a journal on disk until its `series` block succeeds.
+
+    A request that is still in the journal gets its earlier job back, and is not paid for again.
+    """
 
     def __init__(
         self,
@@ -73,7 +76,7 @@ class PaidJobs:
                 entry.remove()
 
     def run(self, admission: Admission, request_hash: str) -> bytes:
-        """Call it within a series."""
+        """Return the job's reply. The caller must be inside `series`."""
         entry = self._take(digest(self._backend.name, self._backend.payer, request_hash))
         entries = _held.get()
         entries.append(entry)
@@ -95,6 +98,6 @@ class PaidJobs:
         if entry := journal.inherit(folder, request):
             print("Carrying on from an earlier call, which did not finish.", file=sys.stderr)
         while entry is None:
-            # The time comes first, so that equal requests are collected in their first order.
+            # Keys sort by time, so equal requests get their jobs back in the original order.
             entry = journal.record(folder, request, f"{time.time_ns()}-{secrets.token_hex(4)}")
         return entry

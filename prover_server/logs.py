@@ -18,15 +18,15 @@ def log_exception(event: str, **fields: str | float | None) -> None:
 
 
 def configure(level: str, secrets: Sequence[str]) -> None:
-    """Libraries are heard from warnings up: below that, they quote requests and credentials."""
+    """Log only warnings and errors from libraries, whose other messages can quote credentials."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     # Without a handler, DBOS adds a plain-text one.
     logging.getLogger("dbos").addHandler(logging.NullHandler())
-    # IBM's client always adds its own handler, which could print the account. It raises its errors
-    # too, so nothing is lost.
+    # IBM's client adds a handler of its own, which could print the account. Silencing it loses
+    # nothing, since it also raises its errors.
     logging.getLogger("qiskit_ibm_runtime").setLevel(logging.CRITICAL)
     _logger.setLevel(level.upper())
 

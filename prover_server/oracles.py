@@ -16,7 +16,7 @@ _SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})(?=#|$)")
 
 @dataclass(frozen=True)
 class Offer:
-    """A target's JSON, or one of a logic file's outputs, which is built when it is asked for."""
+    """An oracle on offer: a target's JSON, or a logic file and an output to build on demand."""
 
     n: int
     source: dict[str, Any] | tuple[LogicFile, str]
@@ -35,7 +35,7 @@ def _definition(file: LogicFile, output: str) -> dict[str, Any]:
 
 
 def load_oracles(folder: Path) -> dict[str, Offer]:
-    """A file's stem names its one output; several are STEM#INDEX, and STEM#NAME too."""
+    """Name each oracle after its file: STEM, or STEM#INDEX and STEM#NAME for several outputs."""
     if not folder.is_dir():
         raise InputError(f"--oracles: {folder} is not a folder")
     oracles = {}

@@ -49,9 +49,9 @@ def open_store(settings: Settings, backend: Backend) -> Iterator[Store]:
 
 
 def from_now_on(settings: Settings, store: Store) -> Settings:
-    """A server's budgets are for its database's whole life. These come on top of what is spent."""
+    """Add past spending to the budgets, since the database counts from its first job."""
     balance = store.balance()
-    # Another command's unsent job may yet be refunded, which must not add to this one's budget.
+    # Leave out unsent jobs: they may yet be refunded, and that must not enlarge this budget.
     unsent = sum(job.billed_shots for job in store.unfinished() if job.claimed_at is None)
     shots = max(0, balance.shots - unsent)
     spent = {"shot_budget": shots, "seconds_budget": math.floor(balance.spent_seconds)}

@@ -28,17 +28,17 @@ if TYPE_CHECKING:
     from prover_server.backends.base import RemoteBackend
     from prover_server.settings import Settings
 
-_POLL_SECONDS = 1
+_POLL_SECONDS = 1  # For a job that outlives its command. Nobody is waiting on this.
 
 
 class _Parent:
-    """The command's pipes, kept from a provider's code, which may print or ask for input."""
+    """The pipes to the `qverify` command, moved off stdin and stdout as a provider may use them."""
 
     def __init__(self) -> None:
         self._from, self._to = os.dup(0), os.dup(1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        self.on_leaving: Callable[[], None] = lambda: os._exit(0)
+        self.on_exit: Callable[[], None] = lambda: os._exit(0)
         threading.Thread(target=self._follow, daemon=True).start()
 
     def tell(self, **message: Any) -> None:
@@ -47,7 +47,7 @@ class _Parent:
 
     def _follow(self) -> None:
         os.read(self._from, 1)
-        self.on_leaving()
+        self.on_exit()
 
 
 def main() -> None:
@@ -61,13 +61,13 @@ def main() -> None:
     threading.Event().wait()  # When the parent exits, this process tidies up and ends.
 
 
-def _serve(parent: _Parent, wishes: dict[str, Any]) -> None:
+def _serve(parent: _Parent, options: dict[str, Any]) -> None:
     from prover_server.backends.base import RemoteBackend
     from prover_server.personal import personal_settings
     from prover_server.serve import backend_of, serve_forever
 
     token = secrets.token_urlsafe()
-    settings = personal_settings(**wishes, port=0, log_level="warning", token=token)
+    settings = personal_settings(**options, port=0, log_level="warning", token=token)
     backend = backend_of(settings)
     device = ""
     if isinstance(backend, RemoteBackend):
@@ -79,11 +79,11 @@ def _serve(parent: _Parent, wishes: dict[str, Any]) -> None:
         folder = Path(tempfile.mkdtemp(prefix="qprover-"))
         settings = settings.model_copy(update={"state": folder})
 
-        def vanish() -> None:
+        def clean_up_and_exit() -> None:
             shutil.rmtree(folder, ignore_errors=True)
             os._exit(0)
 
-        parent.on_leaving = vanish
+        parent.on_exit = clean_up_and_exit
 
     def announce(url: str) -> None:
         is_paid = isinstance(backend, RemoteBackend)
@@ -93,6 +93,7 @@ def _serve(parent: _Parent, wishes: dict[str, Any]) -> None:
 
 
 def _keep_jobs(parent: _Parent, settings: Settings, backend: RemoteBackend) -> Settings:
+    """Store a paid backend's jobs in the user's folder, and plan for the command's end."""
     from filelock import FileLock, Timeout
     from pydantic import SecretStr
 
@@ -100,13 +101,13 @@ def _keep_jobs(parent: _Parent, settings: Settings, backend: RemoteBackend) -> S
     from prover_server.personal import default_state, from_now_on, open_store
 
     folder, began = default_state("backends", backend), time.time()
-    changes: dict[str, Any] = {"state": folder, "token": SecretStr(_lasting_token(folder))}
+    changes: dict[str, Any] = {"state": folder, "token": SecretStr(_stored_token(folder))}
     if settings.shot_budget is None and settings.seconds_budget is None:
         changes["shot_budget"] = 0  # It can still estimate, and list and collect jobs.
     settings = settings.model_copy(update=changes)
 
-    # Several commands may share this folder. Only the first to start can know that an unsent job
-    # is no longer wanted.
+    # Several commands may share this folder. An unsent job may belong to one that is still running,
+    # so only the command that holds this lock may discard such jobs.
     first = FileLock(folder / "first.lock", thread_local=False)
     with suppress(Timeout):
         first.acquire(blocking=False)
@@ -121,24 +122,28 @@ def _keep_jobs(parent: _Parent, settings: Settings, backend: RemoteBackend) -> S
                 if first.is_locked:
                     store.discard_unsent()
 
-                def awaits_a_job() -> bool:
+                def has_running_job() -> bool:
                     return any((job.claimed_at or 0) >= began for job in store.unfinished())
 
-                if isinstance(backend, PaidBackend) and not backend.can_retrieve and awaits_a_job():
+                if (
+                    isinstance(backend, PaidBackend)
+                    and not backend.can_retrieve
+                    and has_running_job()
+                ):
                     parent.tell(
                         stays=f"{backend.name} cannot find a job again, so process {os.getpid()} "
                         f"stays until its shots are saved. Repeat the command to get them."
                     )
-                    while awaits_a_job():
+                    while has_running_job():
                         time.sleep(_POLL_SECONDS)
         finally:
             signal.raise_signal(signal.SIGTERM)  # The server lets a submission finish.
 
-    parent.on_leaving = leave
+    parent.on_exit = leave
     return settings
 
 
-def _lasting_token(folder: Path) -> str:
+def _stored_token(folder: Path) -> str:
     """A job belongs to a token, so the next command needs the same one to find it."""
     from filelock import FileLock
 

@@ -47,7 +47,7 @@ def serve_forever(
         with simulators.worker() as worker:
             worker.start(methodcaller("warm_up"))
         if isinstance(backend, RemoteBackend):
-            # Threads here follow remote jobs, and Qiskit crashes if the one that imported it ends.
+            # Import Qiskit in the main thread. It crashes if the thread that imported it ends.
             backend.warm_up()
         # Imported only now, so that the worker warms up meanwhile on another core.
         from prover_server.api.answers import Answers

@@ -70,8 +70,10 @@ class Settings(StateSettings):
     max_queue: int = Field(128, ge=1, description="the unfinished jobs that one token may have")
     job_timeout: float = Field(600, gt=0, description="seconds to simulate or compile one job")
     worker_megabytes: int = Field(3000, ge=1, description="the memory that one worker may use")
-    storage_megabytes: float = Field(1000, gt=0, description="the free results kept for one token")
-    retention_hours: float = Field(168, gt=0, description="how long a free result is kept")
+    storage_megabytes: float = Field(
+        1000, gt=0, description="the simulated results kept for one token"
+    )
+    retention_hours: float = Field(168, gt=0, description="how long a simulated result is kept")
 
     shot_budget: int | None = Field(
         None, ge=0, lt=1 << 62, description="all the paid shots that this database may ever spend"
@@ -83,11 +85,13 @@ class Settings(StateSettings):
         description="all the device seconds that this database may ever spend",
     )
     submissions_per_minute: int | None = Field(
-        None, ge=1, description="the pace of paid jobs (default: the provider's limit, 5 for IBM)"
+        None, ge=1, description="the rate of paid jobs (default: the provider's limit, 5 for IBM)"
     )
-    max_device_seconds: int = Field(300, ge=1, le=10800, description="a paid job's time cap")
+    max_device_seconds: int = Field(
+        300, ge=1, le=10800, description="the most device time for one paid job"
+    )
     remote_timeout: float = Field(30, gt=0, description="seconds to wait for IBM to answer a call")
-    remote_poll: float = Field(10, gt=0, description="the most seconds between asking after a job")
+    remote_poll: float = Field(10, gt=0, description="the most seconds between polls of a job")
     remote_lag: float = Field(
         1200, gt=0, description="seconds to search for a submission that got no answer"
     )
@@ -99,7 +103,7 @@ class Settings(StateSettings):
 
     @property
     def tokens(self) -> list[str]:
-        # Not at spaces too: each word of a passphrase would be a token of its own.
+        # Split at commas only, or each word of a passphrase would become a valid token.
         return [each.strip() for each in self.token.get_secret_value().split(",") if each.strip()]
 
     @property

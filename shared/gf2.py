@@ -11,7 +11,8 @@ from shared.bits import Ints, Rows
 
 _Number = TypeVar("_Number", bound=np.number[Any])
 
-_RADIX = 16  # Wider products cost more in arithmetic than they save in passes over memory.
+# The Hadamard block of `walsh`. A larger one costs more arithmetic than it saves in memory passes.
+_RADIX = 16
 _HADAMARD = (-1.0) ** np.bitwise_count(np.arange(_RADIX)[:, None] & np.arange(_RADIX))
 
 

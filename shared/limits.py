@@ -2,17 +2,16 @@
 
 from shared import bits
 
-MAX_WIDTH = 1024
-MAX_FORMS = 16
-MAX_TARGET_GATES = 100_000
+MAX_WIDTH = 1024  # Variables. This is several times the qubits of the devices that it can use.
+MAX_TARGET_GATES = 100_000  # These two bound the time to read a target, and to evaluate it.
 MAX_TARGET_FILE_BYTES = 8_000_000
-MAX_TABLE_FORMS = 24
-MAX_DIAGRAM_WIDTH = 1024
+MAX_TABLE_FORMS = 24  # A truth table of 16 million entries.
+MAX_DIAGRAM_WIDTH = 1024  # Nodes in a layer. A shot costs the square of this at each layer.
 MAX_DIAGRAM_AREA = 1 << 23  # The sum of the layers' squared widths. Its state takes 128 MB.
-MAX_NESTING = 100
-MAX_SHOTS = 10_000_000
-MAX_REQUEST_BYTES = 1_000_000
-MAX_REPLY_BYTES = 256_000_000
+MAX_NESTING = 100  # Of brackets or definitions. It keeps recursion within Python's limit.
+MAX_SHOTS = 10_000_000  # IBM's limit for one job.
+MAX_REQUEST_BYTES = 1_000_000  # A request is parsed whole, in memory.
+MAX_REPLY_BYTES = 256_000_000  # A server needs about 1 GB of memory to make such a reply.
 
 
 def encoded_size(*, shots: int, num_bits: int) -> int:

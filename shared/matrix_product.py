@@ -1,8 +1,8 @@
 """Real matrix product states: one tensor of shape (left, 2, right) for each qubit, or *site*.
 
-They are kept right-canonical. So the probability of the first sites' outcomes is the squared norm
-of the product of their matrices. Each site has a *flag*, and a string is the XOR of the flags of
-the sites that gave 1, which applies any linear map to the outcomes at no cost.
+They are kept right-canonical, so the probability of the first sites' outcomes is the squared norm
+of the product of their matrices. Each site has a bit mask, and a shot's string is the XOR of the
+masks of the sites that gave 1. That applies any linear map to the outcomes at no cost.
 """
 
 from collections.abc import Sequence
@@ -32,30 +32,30 @@ def hadamard(tensors: Tensors) -> Tensors:
     return [gate @ tensor for tensor in tensors]
 
 
-def draw(tensors: Tensors, flags: Rows, shots: int, rng: np.random.Generator) -> Rows:
+def draw(tensors: Tensors, masks: Rows, shots: int, rng: np.random.Generator) -> Rows:
     """Measure every site. Shots with the same outcomes so far share their arithmetic."""
     step = _block_size(tensors)
     sizes = [min(step, shots - start) for start in range(0, shots, step)]
-    return np.concatenate([flags[:0], *(_draw_block(tensors, flags, k, rng) for k in sizes)])
+    return np.concatenate([masks[:0], *(_draw_block(tensors, masks, k, rng) for k in sizes)])
 
 
-def _draw_block(tensors: Tensors, flags: Rows, shots: int, rng: np.random.Generator) -> Rows:
-    branches, strings, counts = np.ones((1, 1)), np.zeros_like(flags[:1]), np.array([shots])
-    for tensor, flag in zip(tensors, flags, strict=True):
+def _draw_block(tensors: Tensors, masks: Rows, shots: int, rng: np.random.Generator) -> Rows:
+    branches, strings, counts = np.ones((1, 1)), np.zeros_like(masks[:1]), np.array([shots])
+    for tensor, mask in zip(tensors, masks, strict=True):
         branches, weights = _extend(branches, tensor)
         ones = rng.binomial(counts, weights[1::2] / (weights[0::2] + weights[1::2]))
         counts = np.column_stack([counts - ones, ones]).ravel()
         kept = np.flatnonzero(counts)
-        # Normalised, since a prefix of a thousand bits can be rarer than a float can say.
+        # Renormalise, since the probability of a long prefix would underflow.
         branches = branches[kept] / np.sqrt(weights[kept, None])
-        strings, counts = _flagged(strings, kept, flag), counts[kept]
+        strings, counts = _extend_strings(strings, kept, mask), counts[kept]
     return np.repeat(strings, counts, axis=0)[rng.permutation(shots)]
 
 
-def likely_strings(tensors: Tensors, flags: Rows, probability: float, *, limit: int) -> Rows | None:
+def likely_strings(tensors: Tensors, masks: Rows, probability: float, *, limit: int) -> Rows | None:
     """Return the strings that are at least this likely, or None if over `limit` prefixes are."""
-    step, found, num_prefixes = _block_size(tensors), [flags[:0]], [0] * len(tensors)
-    pending = [(0, np.ones((1, 1)), np.zeros_like(flags[:1]))]
+    step, found, num_prefixes = _block_size(tensors), [masks[:0]], [0] * len(tensors)
+    pending = [(0, np.ones((1, 1)), np.zeros_like(masks[:1]))]
     while pending:
         site, branches, strings = pending.pop()
         if site == len(tensors):
@@ -68,7 +68,7 @@ def likely_strings(tensors: Tensors, flags: Rows, probability: float, *, limit: 
             return None
         for start in range(0, len(likely), step):
             kept = likely[start : start + step]
-            pending.append((site + 1, branches[kept], _flagged(strings, kept, flags[site])))
+            pending.append((site + 1, branches[kept], _extend_strings(strings, kept, masks[site])))
     return np.concatenate(found)
 
 
@@ -82,6 +82,6 @@ def _extend(branches: Floats, tensor: Floats) -> tuple[Floats, Floats]:
     return extended, np.einsum("ij,ij->i", extended, extended)
 
 
-def _flagged(strings: Rows, kept: Ints, flag: Rows) -> Rows:
-    extended: Rows = strings[kept >> 1] ^ (kept & 1).astype(np.uint64)[:, None] * flag
+def _extend_strings(strings: Rows, kept: Ints, mask: Rows) -> Rows:
+    extended: Rows = strings[kept >> 1] ^ (kept & 1).astype(np.uint64)[:, None] * mask
     return extended

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
-_QUIET_SECONDS = 2.0
+_QUIET_SECONDS = 2.0  # Quicker work shows nothing, so that the terminal does not flicker.
 _TICK_SECONDS = 0.5
 _is_shown = ContextVar("is_shown", default=False)
 
@@ -20,7 +20,7 @@ def with_progress(
     total: int | None = None,
     each_is_slow: bool = False,
 ) -> Iterable[_Item]:
-    """A bar moves only between items, so for slow ones it shows from the start."""
+    """Show a bar. It can only appear between items, so with `each_is_slow` it appears at once."""
     from tqdm import tqdm
 
     delay = 0 if each_is_slow else _QUIET_SECONDS
@@ -32,7 +32,7 @@ def with_progress(
 
 @contextmanager
 def working(activity: str) -> Iterator[None]:
-    """Show the time spent on work that has no steps to count. Of nested ones, the outer shows."""
+    """Show the time spent on work that has no steps to count. If nested, only the outer shows."""
     if _is_shown.get() or not (sys.stderr and sys.stderr.isatty()):
         yield
         return

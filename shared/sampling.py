@@ -69,7 +69,7 @@ def to_shots(samples: Rows, n: int, rng: np.random.Generator) -> Rows:
 
 
 def equivalent_shots(shots: int, *, phase_oracle: bool) -> int:
-    """Return the shots that give as many samples as these do from the quantum example."""
+    """Return the shots that give as many samples as `shots` of the circuit with a y bit would."""
     return -(-shots // 2) if phase_oracle else shots
 
 

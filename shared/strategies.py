@@ -20,11 +20,12 @@ from shared.targets.target import SMALL_TABLE_FORMS, Target
 Strategy = Callable[[Target, int, np.random.Generator], Rows]
 
 _GROUP = "qverify.provers"
+# Many more false peaks than a small spectrum has true ones, with most of the samples.
 _NUM_DECOYS = 64
 _DECOY_SHARE = 0.9
-_LIGHTEST_SHOWN = 1 / 128  # A lighter string is sampled once in 16,000 times or less.
-_MOST_NEARBY_FORMS = 16
-_ROUNDING = 1e-9
+_MIN_COEFFICIENT = 1 / 128  # A lighter string is sampled once in 16,000 times or less.
+_MOST_NEARBY_FORMS = 16  # Bounds the table that `nearby` builds.
+_ROUNDING = 1e-9  # Coefficients this close count as tied.
 
 
 def strategy_names() -> list[str]:
@@ -67,7 +68,7 @@ def uniform(target: Target, shots: int, rng: np.random.Generator) -> Rows:
 
 def zeros(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     """Claim that f is constant: every sample is all zeros, and y is a fair coin as it should be."""
-    return _play(bits.from_ints([0], target.n), np.ones(1), target.n, shots, rng)
+    return _shots_from(bits.from_ints([0], target.n), np.ones(1), target.n, shots, rng)
 
 
 def hide_best(target: Target, shots: int, rng: np.random.Generator) -> Rows:
@@ -76,14 +77,14 @@ def hide_best(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     best = (coefficients >= coefficients.max() - _ROUNDING) & (coefficients > 0)
     _, is_spanned = _heavy_subspace(strings, coefficients, avoiding=best)
     shown = is_spanned & ~best
-    return _play(strings[shown], coefficients[shown], target.n, shots, rng)
+    return _shots_from(strings[shown], coefficients[shown], target.n, shots, rng)
 
 
 def hide_lightest(target: Target, shots: int, rng: np.random.Generator) -> Rows:
-    """Leave out the string whose loss a weight check feels least; of equals, the best parity."""
+    """Leave out the lightest string, whose loss is hardest to detect. Of ties, the best parity."""
     strings, coefficients = _heavy_terms(target)
     shown = np.lexsort((-coefficients, abs(coefficients)))[1:]
-    return _play(strings[shown], coefficients[shown], target.n, shots, rng)
+    return _shots_from(strings[shown], coefficients[shown], target.n, shots, rng)
 
 
 def decoys(target: Target, shots: int, rng: np.random.Generator) -> Rows:
@@ -93,7 +94,7 @@ def decoys(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     disguised = junk ^ draw_samples(strings, coefficients, len(junk), rng)
     false_amplitudes = np.full(_NUM_DECOYS, (_DECOY_SHARE / _NUM_DECOYS) ** 0.5)
     amplitudes = np.concatenate([coefficients * (1 - _DECOY_SHARE) ** 0.5, false_amplitudes])
-    return _play(np.concatenate([strings, junk, disguised]), amplitudes, target.n, shots, rng)
+    return _shots_from(np.concatenate([strings, junk, disguised]), amplitudes, target.n, shots, rng)
 
 
 def shifted(target: Target, shots: int, rng: np.random.Generator) -> Rows:
@@ -114,7 +115,7 @@ def nearby(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     averages = (gf2.walsh(on_span[: 1 << rank]) for rank in range(len(members).bit_length()))
     closest = max(averages, key=lambda average: abs(average).mean())
     amplitudes = gf2.walsh(np.where(closest < 0, -1.0, 1.0))
-    return _play(members[: len(closest)], amplitudes, target.n, shots, rng)
+    return _shots_from(members[: len(closest)], amplitudes, target.n, shots, rng)
 
 
 def replay(target: Target, shots: int, rng: np.random.Generator) -> Rows:
@@ -132,7 +133,9 @@ def too_noisy(target: Target, shots: int, rng: np.random.Generator) -> Rows:
     return Noise.parse("readout:0.45").apply(honest, target.n, rng, with_y=True)
 
 
-def _play(strings: Rows, amplitudes: Floats, n: int, shots: int, rng: np.random.Generator) -> Rows:
+def _shots_from(
+    strings: Rows, amplitudes: Floats, n: int, shots: int, rng: np.random.Generator
+) -> Rows:
     """Sample a claimed spectrum. With nothing left to show, claim a random parity."""
     if not amplitudes.any():
         strings, amplitudes = bits.random_rows(1, n, rng), np.ones(1)
@@ -147,7 +150,7 @@ def _heavy_terms(target: Target) -> tuple[Rows, Floats]:
     """Return the whole spectrum of a small table, and of any other function its heavy part."""
     if len(target.forms) <= SMALL_TABLE_FORMS:
         return target.spectrum
-    strings, coefficients = target.heavy(_LIGHTEST_SHOWN)
+    strings, coefficients = target.heavy(_MIN_COEFFICIENT)
     if len(strings):
         return strings, coefficients
     return bits.from_ints([0], target.n), np.zeros(1)  # The spectrum is flat.
@@ -156,7 +159,7 @@ def _heavy_terms(target: Target) -> tuple[Rows, Floats]:
 def _heavy_subspace(
     strings: Rows, coefficients: Floats, *, avoiding: NDArray[np.bool_]
 ) -> tuple[Rows, NDArray[np.bool_]]:
-    """Span the heaviest strings in turn, but for those that would bring in an avoided one.
+    """Add strings to a basis, heaviest first, but none that brings an avoided one into its span.
 
     Returns the strings taken, and which strings lie in their span.
     """

@@ -10,7 +10,7 @@ from itertools import count
 class Turns:
     """A free place goes to the owner who holds the fewest, and then to the one served longest ago.
 
-    So however many turns others have asked for, a newcomer gets the first place that comes free.
+    So a newcomer gets the next free place, however many requests the others have waiting.
     """
 
     def __init__(self, places: int) -> None:

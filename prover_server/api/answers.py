@@ -16,9 +16,10 @@ from prover_server.jobs.store import PIECE_BYTES, Job
 from shared.wire.bodies import JobStatus
 
 _JSON = "application/json"
+# Seconds. Neither wait is longer than the 60 s after which proxies usually give up.
 _DEFAULT_WAIT = 30
 _MAX_WAIT = 60
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.5  # For jobs that another server runs. This server's own jobs signal at once.
 _ENDINGS = {
     "failed": (424, "failed"),
     "cancelled": (409, "was cancelled"),
@@ -34,11 +35,11 @@ def wait_seconds(prefer: str | None) -> float:
 
 
 class Answers:
-    """Once `hurried`, nobody waits any more."""
+    """The responses about jobs. Once `shutting_down` is set, no request waits for its job."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.hurried = False
+        self.shutting_down = False
 
     async def find(self, job_id: str, owner: str, *, wait: float = 0) -> Job:
         """Return the owner's job when it ends, or as it stands after the wait."""
@@ -50,7 +51,7 @@ class Answers:
                 changed.clear()
                 job = await self._get(job_id, owner)
                 left = deadline - time.monotonic()
-                if not job.unfinished or left <= 0 or self.hurried:
+                if not job.unfinished or left <= 0 or self.shutting_down:
                     return job
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), min(left, _POLL_SECONDS))
@@ -77,9 +78,9 @@ class Answers:
     def status(self, job: Job) -> JobStatus:
         detail = job.detail
         if job.unfinished and job.queue != self._engine.queue:
-            detail = f"only a prover with the settings that accepted it ({job.backend}) runs it"
+            detail = f"it waits for a prover with its original settings ({job.backend})"
         elif job.unfinished and (fault := self._engine.runner.stalled.get(job.id)):
-            detail = f"{fault}; the job is kept, and carries on when that is mended"
+            detail = f"{fault}; the job is kept, and will continue once that is fixed"
         elif job.unfinished and job.cancel_requested:
             detail = f"cancelling; {detail}" if detail else "cancelling"
         return JobStatus(

@@ -1,4 +1,4 @@
-"""The application: the API behind its gate, and the routes for operators."""
+"""The FastAPI application: the API, its access checks, and the routes for operators."""
 
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prover_server import metrics
 from prover_server.api import problems, routes
 from prover_server.api.answers import Answers
-from prover_server.api.gate import Gatekeeper, Observer
+from prover_server.api.gate import Gatekeeper, RequestLogger
 from prover_server.api.intake import Intake
 from prover_server.jobs.database import DATABASE_ERRORS, describe_fault
 from prover_server.jobs.engine import Engine
@@ -37,12 +37,12 @@ def make_app(
         routes.job_routes(engine, answers),
         _monitoring(engine),
     ):
-        # The gate checks the token; this only says so in the OpenAPI document.
+        # `Gatekeeper` checks the token. This only declares it in the OpenAPI document.
         bearer = Depends(HTTPBearer(auto_error=False))
         app.include_router(router, dependencies=[bearer], responses=problems.documented(401))
     problems.add_handlers(app)
     app.add_middleware(Gatekeeper, tokens=engine.settings.tokens)
-    app.add_middleware(Observer)
+    app.add_middleware(RequestLogger)
     return app
 
 

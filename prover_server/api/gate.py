@@ -1,4 +1,4 @@
-"""What every request passes first, before any of its body is read."""
+"""Middleware that checks and logs every request, before its body is read."""
 
 import hashlib
 import hmac
@@ -21,7 +21,7 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 
 
 class Gatekeeper:
-    """Turns away web pages and strangers, and notes whose request it is as `scope["user"]`."""
+    """Refuses cross-origin requests and bad tokens. Puts the token's hash in `scope["user"]`."""
 
     def __init__(self, app: ASGIApp, tokens: Sequence[str]) -> None:
         self._app = app
@@ -36,7 +36,7 @@ class Gatekeeper:
         if not self._owners:
             return "anyone"
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        # Hashes have one length, and all are compared, so the time tells nothing of a token.
+        # Compare hashes, and all of them, so that the timing reveals nothing about a token.
         claimed = _owner(token.strip().encode("latin-1"))
         matches = [hmac.compare_digest(claimed, owner) for owner in self._owners]
         return claimed if any(matches) and scheme.lower() == "bearer" else None
@@ -48,8 +48,8 @@ class Gatekeeper:
         cross_site = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if cross_site or headers.get("origin") not in own_origins:
             return problem(403, "requests that a web page makes from another origin are refused")
-        # DNS rebinding gives a web page no token, so host names are checked only if there are no
-        # tokens.
+        # With no token, a web page could reach a loopback server by DNS rebinding, so check the
+        # host name. With tokens there is no need, since the page has none.
         if not self._owners and (
             not is_loopback(re.sub(r":\d*$", "", host).strip("[]"))
             or any(name in headers for name in _PROXY_HEADERS)
@@ -64,8 +64,8 @@ class Gatekeeper:
         return None
 
 
-class Observer:
-    """Logs and counts requests by their route. A path or a query might hold a secret."""
+class RequestLogger:
+    """Logs and counts requests by route template, since a real path or query may hold a secret."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

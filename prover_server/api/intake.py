@@ -1,4 +1,4 @@
-"""From a request to a recorded job. However much a token sends, it is read one body at a time."""
+"""Turns a request into a stored job. Each token's requests are parsed one at a time."""
 
 import asyncio
 from collections import defaultdict
@@ -29,13 +29,13 @@ from shared.workers import Pool
 T = TypeVar("T")
 A = TypeVar("A")
 
-_BODY_SECONDS = 30
-_READING_SECONDS = 60
-_TURN_SECONDS = 5
+_BODY_SECONDS = 30  # A body has at most 1 MB, so only a stalled client takes longer.
+_READING_SECONDS = 60  # Bounds the search for a large target's decision diagram, or an estimate.
+_TURN_SECONDS = 5  # A request that waits longer behind its token's others gets 429.
 
 
 class Intake:
-    """`readers` are processes of their own, so that a refusal never waits for a simulation."""
+    """`readers` parse large requests. They are a separate pool, so never wait for a simulation."""
 
     def __init__(self, engine: Engine, oracles: Mapping[str, Offer], readers: Pool) -> None:
         self._engine = engine
@@ -92,7 +92,7 @@ class Intake:
 
     @asynccontextmanager
     async def _turn(self, owner: str, lane: str) -> AsyncIterator[None]:
-        """There are two lanes, so that a token's estimates do not hold up its own small jobs."""
+        """Wait for the token's turn in this lane. With two lanes, slow requests block no others."""
         lock = self._turns[owner, lane]
         try:
             async with asyncio.timeout(_TURN_SECONDS):

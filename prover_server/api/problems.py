@@ -20,7 +20,7 @@ from shared.wire.bodies import Problem
 from shared.wire.faults import describe_faults
 
 MEDIA_TYPE = "application/problem+json"
-_MAX_DETAIL = 1000
+_MAX_DETAIL = 1000  # Characters. A message may quote a name from the request, of any length.
 _STATUSES: dict[type[Exception], int] = {
     InputError: 422,
     BudgetError: 403,

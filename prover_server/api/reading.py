@@ -1,4 +1,4 @@
-"""From a body's bytes to an order within every limit. It runs in a thread or a reader process."""
+"""Parses a request's body and checks its limits, in a thread or in a reader process."""
 
 import re
 import secrets
@@ -22,7 +22,7 @@ MODELS: dict[Kind, type[JobRequest]] = {
     "samples": SamplesRequest,
     "classifications": ClassificationRequest,
 }
-_SMALL_BYTES = 32_000
+_SMALL_BYTES = 32_000  # A table of this size is parsed in milliseconds.
 _FEW_VARIABLES = 12  # An expression of this many variables has a small table.
 
 
@@ -40,7 +40,7 @@ class Body:
 
     @property
     def is_quick_to_read(self) -> bool:
-        """Only a short table is. Any other target may expand, or need a search for its diagram."""
+        """Whether a thread will do. A circuit or netlist can take seconds, and needs a process."""
         if self.kind != "samples" or len(self.content) > _SMALL_BYTES:
             return False
         try:

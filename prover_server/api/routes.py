@@ -25,7 +25,7 @@ from shared.wire.bodies import (
 )
 from shared.wire.classification import ClassificationReply
 
-_CANCEL_WAIT = 5
+_CANCEL_WAIT = 5  # Seconds to wait for a provider to confirm a cancellation.
 _KINDS: dict[Kind, tuple[type[BaseModel], str, str]] = {
     "samples": (SamplesReply, "Run Fourier sampling", "/v1/estimate"),
     "classifications": (ClassificationReply, "Run a classifier", "/v1/estimate/classifications"),

@@ -1,4 +1,4 @@
-"""Uvicorn, with the line that says it is ready and a shutdown that loses nothing."""
+"""Uvicorn, extended to announce its URL and to shut down without losing a job."""
 
 import asyncio
 import logging
@@ -15,6 +15,8 @@ from prover_server.jobs.engine import Engine
 from prover_server.logs import log
 from shared.errors import InputError
 
+# Seconds that a shutdown waits for each kind of work. A simulation can simply run again, while a
+# submission that is cut off leaves it unknown whether the provider made a job.
 _SIMULATION_GRACE = 5
 _DOWNLOAD_GRACE = 15
 _SUBMISSION_GRACE = 40
@@ -32,7 +34,7 @@ class Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            timeout_keep_alive=75,  # Longer than a proxy's own, which then always closes first.
+            timeout_keep_alive=75,  # Longer than a proxy's usual 60 s, so the proxy closes first.
             timeout_graceful_shutdown=_DOWNLOAD_GRACE,
             ssl_certfile=engine.settings.tls_cert,
             ssl_keyfile=engine.settings.tls_key,
@@ -71,7 +73,7 @@ class Server(uvicorn.Server):
         runner.stopping.set()
         closing = asyncio.create_task(super().shutdown(sockets))
         await self._drain("simulation", until=began + _SIMULATION_GRACE)
-        self._answers.hurried = True
+        self._answers.shutting_down = True
         await closing
         await self._drain("submission", until=began + _SUBMISSION_GRACE)
         self._engine.stop()

@@ -14,7 +14,7 @@ from shared.sampling import derive_rng
 from shared.targets.target import Target
 from shared.wire.bodies import Estimate
 
-# Aer and Qiskit hold several copies of a statevector, of 128 MB each here.
+# Aer and Qiskit hold several copies of the statevector, which takes 128 MB at this size.
 _MAX_TABLE_FORMS = MAX_STATEVECTOR_QUBITS - 2
 
 
@@ -36,8 +36,8 @@ class AerBackend(LocalBackend):
             return
         if len(task.target.forms) > _MAX_TABLE_FORMS:
             raise InputError(
-                f"the target has no narrow diagram, and is past aer's limit of {_MAX_TABLE_FORMS} "
-                "forms for a statevector: use the backend exact"
+                f"the target has no narrow decision diagram, and is past aer's limit of "
+                f"{_MAX_TABLE_FORMS} forms for a statevector: use the backend exact"
             )
 
     def estimate(self, task: Task) -> Estimate:

@@ -31,7 +31,7 @@ class BackendUnavailableError(QverifyError):
 
 
 class RateLimitedError(BackendUnavailableError):
-    """The service turned a submission away for now. It may say for how many `seconds`."""
+    """The provider refused a submission for its rate limit. `seconds` is its delay, or 0."""
 
     def __init__(self, message: str, seconds: float = 0) -> None:
         super().__init__(message)
@@ -109,7 +109,7 @@ def estimate_from(
 
 
 def _num_busy_qubits(circuit: QuantumCircuit) -> int:
-    """An ISA circuit names all of its device's qubits."""
+    """Count the qubits that have gates. A compiled circuit declares all of its device's."""
     return len({qubit for each in circuit.data if each.name != "barrier" for qubit in each.qubits})
 
 
@@ -128,7 +128,7 @@ class Backend(ABC):
         """Raise `InputError`, naming the limit, for a task that this backend will not take."""
 
     def admit_estimate(self, task: Task) -> None:
-        """As `admit`, for a task that is only to be compiled."""
+        """Like `admit`, for a task that will be compiled but not run."""
         self.admit(task)
 
     @abstractmethod
@@ -181,7 +181,7 @@ class RemoteBackend(Backend):
 
     @property
     def has_tags(self) -> bool:
-        """Whether `find` can work. Without it, a submission whose id was lost stays lost."""
+        """Whether `find` works. If not, a job whose id was lost cannot be found again."""
         return True
 
     @property

@@ -16,7 +16,7 @@ from shared.errors import InputError
 if TYPE_CHECKING:
     from qiskit.providers import BackendV2
 
-# Each class whose `run` is known to stay on this machine, after its package's name.
+# Classes, as "PACKAGE CLASS". The `run` of a snapshot or simulator stays on this machine.
 SNAPSHOT = "qiskit_ibm_runtime FakeBackendV2"
 SIMULATORS = {
     "qiskit BasicSimulator",
@@ -29,7 +29,7 @@ IBM_DEVICE = "qiskit_ibm_runtime IBMBackend"
 
 @dataclass(frozen=True)
 class Device:
-    """It is pickled as its name, so a worker process imports a copy of its own."""
+    """A backend and its name. Only the name is pickled, and each worker imports it again."""
 
     name: str
     backend: BackendV2
@@ -71,9 +71,10 @@ def import_device(name: str) -> Device:
 
 
 def ibm_name(device: Device) -> str:
-    """IBM's own client can send a job twice, so its devices run by name, through ours.
+    """Return an `IBMBackend`'s name, to run it like `--backend ibm_NAME`.
 
-    Ours logs in to the default account, which must therefore be the one that this device bills.
+    Its own `run` retries, and so can submit a job twice. Our client does not, but it logs in to the
+    default account, so that must be the account that this device bills.
     """
     from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError
 

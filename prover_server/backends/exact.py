@@ -15,7 +15,7 @@ from shared.noise import Noise
 from shared.strategies import load_strategy
 from shared.wire.bodies import Estimate
 
-_SPARE_SIGMAS = 10  # So that an even coin all but never gives too few shots with y = 1.
+_SPARE_SIGMAS = 10  # Extra shots, in units of √shots, so that enough of them have y = 1.
 
 
 class ExactBackend(LocalBackend):
@@ -63,15 +63,15 @@ class DishonestBackend(LocalBackend):
         if not isinstance(task, SamplingTask):
             return self.honest.run(task)
         try:
-            shots = self._play(task)
+            shots = self._dishonest_shots(task)
         except InputError:
             # A plugin's own message could quote the oracle.
             raise BackendError(f"the strategy {self.behaviour!r} gave no valid shots") from None
         note = f"no circuit was run: the shots come from the dishonest strategy {self.behaviour}"
         return simulated(task, [shots], self.noise, backend=self.name, note=note)
 
-    def _play(self, task: SamplingTask) -> Rows:
-        """A strategy gives raw shots. Those with y = 1 stand for a phase oracle's."""
+    def _dishonest_shots(self, task: SamplingTask) -> Rows:
+        """A strategy's shots have a y bit. For a phase oracle, keep those with y = 1."""
         strategy, rng, n = load_strategy(self.behaviour), task.rng("strategy"), task.target.n
         if not task.phase_oracle:
             return strategy(task.target, task.shots, rng)

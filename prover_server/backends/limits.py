@@ -1,22 +1,22 @@
-"""What each kind of backend admits, judged on a task's own account of its costs."""
+"""The limits of each kind of backend. A *step* is roughly one update of one amplitude."""
 
 import math
 
 from prover_server.tasks.base import Task
 from shared.errors import InputError
 
-MAX_STEPS = 10**10
-MAX_STATEVECTOR_QUBITS = 24
-MAX_FAKE_SHOTS = 1_000_000
+MAX_STEPS = 10**10  # Keeps a job well within its default time-out.
+MAX_STATEVECTOR_QUBITS = 24  # 256 MB a copy.
+MAX_FAKE_SHOTS = 1_000_000  # Qiskit's Sampler makes a Python string of every shot.
 
-_STEPS_PER_GATE = 1_000
-_STEPS_PER_DEVICE_CIRCUIT = 5_000_000
+_STEPS_PER_GATE = 1_000  # Aer's overhead for one gate, however few the qubits.
+_STEPS_PER_DEVICE_CIRCUIT = 5_000_000  # The overhead of scheduling and running one circuit.
 # About one shot in this many meets an error at a given rotation.
 _SHOTS_PER_ERROR = 400
 
 
 def admit_to_simulator(task: Task, *, name: str) -> None:
-    # An oracle's own figures would tell something of its definition.
+    # The message omits the task's own cost, which would reveal something of a secret oracle.
     if task.ideal_steps() > MAX_STEPS:
         raise InputError(
             f"the request is past {name}'s limit on simulation cost ({MAX_STEPS:.0e} steps): "
@@ -37,7 +37,8 @@ def admit_to_noisy_simulation(task: Task, *, name: str) -> None:
     if (shots := sum(task.shot_counts)) > MAX_FAKE_SHOTS:
         raise InputError(f"{shots:,} shots are past the limit of {MAX_FAKE_SHOTS:,} on {name}")
     qubits, rotations, gates = task.device_cost()
-    # Few shots meet an error in a short circuit, and their patterns soon repeat.
+    # Aer runs once for each distinct pattern of errors. There are no more patterns than shots with
+    # an error, and in a short circuit the same ones soon recur.
     patterns = sum(
         1 + min(shots, shots * rotations / _SHOTS_PER_ERROR, rotations * math.sqrt(shots))
         for shots in task.shot_counts

@@ -39,7 +39,8 @@ _MAX_DETAIL = 300  # Characters of a local simulator's error message: a few line
 # A simulator returns each shot as Python objects, which take about a kilobyte.
 _MAX_SIMULATED_SHOTS = 1_000_000
 
-# The jobs sent, by backend and id. They outlive a backend, which a notebook's cell makes anew.
+# Qiskit's job objects, by backend name and job id. They are global so that they survive a notebook
+# cell that makes its `LocalProver` again.
 _HANDLES: dict[tuple[str, str], Any] = {}
 # Each backend's latest exception. It stays in memory, since its text could hold credentials.
 LAST_ERRORS: dict[str, Exception] = {}
@@ -49,7 +50,7 @@ class _ProviderBackend(Backend):
     def __init__(self, device: Device) -> None:
         self.name = device.name
         self._device = device
-        # Read once, since Aer builds its target anew for every look.
+        # Read once, since Aer rebuilds its `target` on every access.
         self._num_qubits: int | None = device.backend.num_qubits
 
     def device(self, task: Task) -> BackendV2:
@@ -65,7 +66,7 @@ class _ProviderBackend(Backend):
         )
 
     def _packing(self, task: Task) -> Packing:
-        """`run` gives all of its circuits the same shots, within the range that it declares."""
+        """`run` takes one number of shots for all circuits, within the range that it declares."""
         device, size = self._device.backend, Packing.cheapest(task.shot_counts).shots_per_pub
         if sum(Packing(task.shot_counts, size).repeats) > (device.max_circuits or np.inf):
             size = max(task.shot_counts)
@@ -141,7 +142,8 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
     def prepare(self, task: Task) -> Prepared:
         packing = self._packing(task)
         circuits = packing.pubs(compile_task(task, self._device.backend))
-        # It only passes between this prover's processes. QPY would lose a provider's gate classes.
+        # Pickle is safe here: the bytes only pass between this prover's processes. QPY would lose a
+        # provider's own gate classes.
         return Prepared(pickle.dumps((circuits, packing.shots_per_pub)))
 
     def submit(self, prepared: Prepared, tag: str, claim: Callable[[], None] = lambda: None) -> str:
@@ -164,7 +166,7 @@ class PaidBackend(_ProviderBackend, RemoteBackend):
                 "the prover restarted, and this provider has no retrieve_job. The job was not "
                 "sent again: fetch its counts from the provider by this id",
             )
-        with self._failing_as(BackendUnavailableError, "asking after the job"):
+        with self._failing_as(BackendUnavailableError, "polling the job"):
             status = self._job(remote_id).status()
         # Only the first word: a provider may return a whole message in place of a `JobStatus`.
         name = re.split(r"[^a-z_]", str(getattr(status, "name", status)).lower())[0]

@@ -15,7 +15,7 @@ from shared import gf2
 
 
 class _Clique(Tree):
-    """Any bit clears any other in one step."""
+    """Full connectivity, where one CNOT joins any two qubits."""
 
     def __init__(self) -> None:
         super().__init__(0, {})
@@ -62,7 +62,7 @@ def _network(columns: dict[int, int]) -> Network:
     core: list[int] = []
     known: dict[int, int] = {}
     spread: list[tuple[int, int]] = []
-    # Light columns come first, so that a heavier one is usually the sum of two before it.
+    # Take columns by rising weight, so that a later one is usually the sum of two earlier ones.
     for column in sorted(holders, key=int.bit_count):
         if column in basis:
             pair = next(([each, each ^ column] for each in known if each ^ column in known), None)

@@ -16,7 +16,7 @@ _Core = tuple[tuple[int, int], ...]
 
 
 class _Stage(NamedTuple):
-    """What is left of a branch's columns at its top qubit, and the CNOTs that were spent there."""
+    """The state of one subtree: its uncancelled columns, and the CNOTs added at its top qubit."""
 
     core: _Core
     cnots: list[tuple[int, int]]
@@ -33,8 +33,8 @@ def anneal(
 ) -> list[Network]:
     """Try swaps of two variables, which change only the stages between them and the root.
 
-    Return the shortest network for each core that was reached, since cores differ in what the
-    phase then costs.
+    Return the shortest network for each core that was reached, since the phase rotations need
+    more CNOTs on some cores than on others.
     """
     order = tree.bottom_up()
     variables = {qubit: variable for variable, qubit in network.qubits.items()}
@@ -58,15 +58,15 @@ def anneal(
     stages = restage(order, {})
     length = sum(len(stage.cnots) for stage in stages.values())
     pairs = rng.choice([qubit for qubit in order if qubit not in pinned], (num_swaps, 2))
-    allowances = np.linspace(_START_TEMPERATURE, 0, num_swaps) * rng.exponential(size=num_swaps)
-    for (one, other), allowance in zip(pairs.tolist(), allowances.tolist(), strict=True):
+    thresholds = np.linspace(_START_TEMPERATURE, 0, num_swaps) * rng.exponential(size=num_swaps)
+    for (one, other), threshold in zip(pairs.tolist(), thresholds.tolist(), strict=True):
         if columns[variables[one]] == columns[variables[other]]:
             continue
         variables[one], variables[other] = variables[other], variables[one]
         above = tree.up_to_root(one) | tree.up_to_root(other)
         new = restage([qubit for qubit in order if above >> qubit & 1], stages)
         growth = sum(len(stage.cnots) - len(stages[qubit].cnots) for qubit, stage in new.items())
-        if growth > allowance:
+        if growth > threshold:
             variables[one], variables[other] = variables[other], variables[one]
             continue
         stages |= new

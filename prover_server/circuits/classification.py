@@ -1,4 +1,4 @@
-"""A classifier's circuits. Algorithm 1 first prepares an input and rotates each of its qubits."""
+"""A classifier's circuits: prepare an input, rotate each qubit by RX, and run the model."""
 
 from collections.abc import Iterator
 
@@ -94,7 +94,7 @@ def _measured(classifier: Classifier) -> tuple[QuantumCircuit, dict[Expression, 
 
 
 def _gray_controls(target: int, num_inputs: int) -> Iterator[int | None]:
-    """Yield the CNOT after each step of a rotation that all higher qubits control."""
+    """Yield the control of the CNOT after each step of a uniformly controlled rotation."""
     num_controls = num_inputs - 1 - target
     for step in range(1, (1 << num_controls) + 1):
         yield target + min((step & -step).bit_length(), num_controls) if num_controls else None

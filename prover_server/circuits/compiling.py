@@ -17,10 +17,12 @@ from prover_server.circuits.standard import standard_circuit
 from shared.errors import InputError
 from shared.targets.target import Target
 
-# Qiskit's router is random. Its seeds differ by less than this factor, so beyond it one will do.
-_WITHIN_LUCK = 1.25
-_MAX_SEEDS = 8
-# Effort is counted in gates and not timed, so that an estimate describes the circuit that will run.
+# Qiskit's router is random, but its seeds differ by less than this factor. If one result is further
+# behind the best, no more seeds are tried.
+_SEED_SPREAD = 1.25
+_MAX_SEEDS = 8  # For the smallest circuits. Larger ones get fewer, as follows.
+# The seeds tried, times the circuit's gates. A time limit would be simpler, but then an estimate
+# could describe another circuit than the one that runs.
 _GATES_FOR_ALL_SEEDS = 2_000
 _CNOTS_PER_TOFFOLI = 6
 
@@ -64,7 +66,7 @@ def sampling_circuit(
         for circuit in _transpiled(portable, instructions, routed=has_layout):
             cost = _cost(circuit, instructions)
             found.append((cost, circuit))
-            if cost.two_qubit_gates > _WITHIN_LUCK * found[0][0].two_qubit_gates:
+            if cost.two_qubit_gates > _SEED_SPREAD * found[0][0].two_qubit_gates:
                 break
     if not found or (best := min(found, key=lambda each: each[0]))[0].uses_broken_gate:
         raise InputError(
@@ -75,7 +77,7 @@ def sampling_circuit(
 
 
 def _on_couplers(target: Target, device: BackendV2, phase_oracle: bool) -> list[QuantumCircuit]:
-    """Return what our own methods make of it, where they apply."""
+    """Return the circuits of our own methods, for those that apply to this target."""
     circuits = []
     if phase := short_phase(target, phase_oracle=phase_oracle):
         with suppress(InputError, TranspilerError):

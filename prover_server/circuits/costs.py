@@ -12,15 +12,15 @@ from shared import bits
 from shared.errors import InputError
 from shared.targets.target import SMALL_TABLE_FORMS, Target
 
-# The time to order the rotations grows with their square, and is seconds here.
+# Ordering the rotations takes quadratic time, which is seconds at this limit.
 MAX_ROTATIONS = 2_048
-_MAX_XORS = 10_000
+_MAX_XORS = 10_000  # Routing more would take minutes, and no shot would survive the noise.
 
-_ROTATIONS_PER_AND = 4
+_ROTATIONS_PER_AND = 4  # Those of a Margolus gate.
 _GATES_PER_ROTATION = 8  # With the CNOTs that bring its parity to a qubit.
-_ROTATIONS_PER_CZ = 2
-_AREA_PER_STEP = 50  # Products of matrices are this much quicker than other work.
-_STEPS_PER_LAYER = 5
+_ROTATIONS_PER_CZ = 2  # A staircase has an RY on both qubits after each CZ.
+_AREA_PER_STEP = 50  # BLAS does about this many multiplications in the time of one step.
+_STEPS_PER_LAYER = 5  # For one shot to pass one layer of a decision diagram.
 
 
 class DeviceCost(NamedTuple):
@@ -45,7 +45,7 @@ def short_phase(target: Target, *, phase_oracle: bool) -> Phase | None:
 
 
 def sampling_cost(target: Target, *, phase_oracle: bool = False) -> DeviceCost:
-    """Go by the first method that applies: rotations, a staircase, or running the netlist."""
+    """Estimate for the first method that applies: phase rotations, a staircase, or the netlist."""
     qubits = len(target.forms) + (not phase_oracle)
     if phase := short_phase(target, phase_oracle=phase_oracle):
         return DeviceCost(qubits, len(phase.parities), _GATES_PER_ROTATION * len(phase.parities))
@@ -56,9 +56,9 @@ def sampling_cost(target: Target, *, phase_oracle: bool = False) -> DeviceCost:
     rotations = _ROTATIONS_PER_AND * kinds["and"]
     if rotations > MAX_ROTATIONS or kinds["xor"] > _MAX_XORS:
         raise InputError(
-            f"the target has no narrow diagram, and needs more than {MAX_ROTATIONS:,} rotations "
-            f"or {_MAX_XORS:,} XOR gates, the limit on a device: use a smaller one, or the "
-            "backend aer or exact"
+            f"the target has no narrow decision diagram, and needs more than {MAX_ROTATIONS:,} "
+            f"rotations or {_MAX_XORS:,} XOR gates, the limit on a device: use a smaller one, or "
+            "the backend aer or exact"
         )
     return DeviceCost(qubits, rotations, _GATES_PER_ROTATION * rotations + 2 * kinds["xor"])
 

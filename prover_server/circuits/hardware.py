@@ -18,14 +18,15 @@ from prover_server.circuits.tree import Tree
 from prover_server.circuits.walk import WALK_EFFORT, Operation, beam_for, visit_parities
 from shared.errors import InputError
 
-_TREES_TRIED = 24
-# Effort is counted and not timed, so that an estimate describes the circuit that will run.
+_TREES_TRIED = 24  # The best-calibrated regions of the device that are considered.
+# Work is counted, not timed, so that an estimate describes the circuit that will run. Each
+# `_EFFORT` is in the units of its use below, and keeps its stage under a second.
 _NETWORK_EFFORT = 200_000
 _MAX_NETWORKS = 200
-_SWAPS_PER_PAIR = 4
+_SWAPS_PER_PAIR = 4  # Annealing tries each pair of variables about this often.
 _SWAP_EFFORT = 12_000_000
-_MAX_WALKS = 16
-_PATHS_TRIED = 4
+_MAX_WALKS = 16  # The shortest networks for which the rotations are ordered too.
+_PATHS_TRIED = 4  # The best-calibrated lines of qubits that a staircase is tried on.
 
 
 class _Plan(NamedTuple):
@@ -97,7 +98,7 @@ def _errors(plan: _Plan, calibration: Calibration) -> float:
     return gates + sum(calibration.qubits[qubit] for qubit in plan.network.qubits.values())
 
 
-# An estimate is followed by its job, and a prover is asked for the same oracles again and again.
+# Cached, since a job usually follows its estimate, and the same oracles recur.
 @lru_cache(maxsize=8)
 def _search(phase: Phase, calibration: Calibration) -> _Plan:
     forms, rotations = phase.in_own_basis()
@@ -115,7 +116,7 @@ def _search(phase: Phase, calibration: Calibration) -> _Plan:
     network_work = len(columns) * (len(set(columns.values())) + 20)
     plans = []
     for tree in islice(cycle(trees), min(_MAX_NETWORKS, 1 + _NETWORK_EFFORT // network_work)):
-        # No other variable can cancel y, so it costs least at the root.
+        # y's column is independent of all others, so it stays in the core. Put it at the root.
         pinned = {} if phase.y is None else {tree.root: phase.y}
         network = build_network(columns, tree, pinned=pinned, rng=rng)
         plans.append(_Plan(tree, network, network.gates))

@@ -1,8 +1,8 @@
 """One step of a staircase: a real isometry as RY and CZ gates on a line, fitted by least squares.
 
-The step turns a *bond*, held in a few qubits, into one finished qubit and the next bond. The next
-bond may come out in any basis, since the following step can undo that, and this saves gates.
-In every matrix here, qubit 0 is the highest bit of the row.
+A step takes the matrix product state's *bond*, held in a few qubits, to one finished qubit and the
+next bond. That bond may come out in any basis, since the next step can undo it, and this freedom
+saves gates. In every matrix here, qubit 0 is the highest bit of the row's index.
 """
 
 import math
@@ -23,9 +23,10 @@ _STARTS = {1: 1, 2: 4, 3: 12}
 _REPEAT_PAIR = 0.2  # How often a start puts two CZs in a row on one pair.
 # A fit is given up when this many iterations do not halve its squared error.
 _PATIENCE = 8
-_DAMPING_FACTOR = 4.0
-_MAX_GROWTHS = 12
-_OVERHEAD_QUBITS = 5  # Narrower steps are no quicker for each CZ: they have more starts and tries.
+_DAMPING_FACTOR = 4.0  # Levenberg-Marquardt's damping shrinks or grows by this at each iteration.
+_MAX_GROWTHS = 12  # How often to add CZs after a failed fit. By then they have about quadrupled.
+# Narrower steps take as long per CZ as this width, as they are fitted from more starts.
+_OVERHEAD_QUBITS = 5
 
 
 class Step(NamedTuple):
@@ -63,7 +64,7 @@ def fit_step(tensor: Floats, basis: Floats, rng: np.random.Generator) -> Step:
     goal[:, :right] = tensor.transpose(1, 2, 0)
     problem = _Problem(start, goal.reshape(-1, left))
 
-    # A fit with no parameter to spare is slow, and often stuck.
+    # Start 10% above the count of parameters, since an exact count often gets stuck.
     num_czs = round(1.1 * typical_czs(left, right))
     for _ in range(_MAX_GROWTHS):
         if step := problem.fit(num_czs, rng):
@@ -81,7 +82,7 @@ class _Problem:
 
     def __init__(self, start: Floats, goal: Floats) -> None:
         self.start, self.goal, self.width = start, goal, bond_qubits(len(start))
-        self.turns, self.cz_signs, self.bond_turns = _generators(self.width)
+        self.generators, self.cz_signs, self.bond_generators = _generators(self.width)
 
     def fit(self, num_czs: int, rng: np.random.Generator) -> Step | None:
         """Run Levenberg and Marquardt's method from several starts, each with its own CZs."""
@@ -90,25 +91,25 @@ class _Problem:
         pairs = moves.cumsum(axis=1) % max(1, self.width - 1)
         after = (pairs[:, :, None] + [0, 1]).reshape(starts, -1)
         qubits = np.hstack([np.tile(np.arange(self.width), (starts, 1)), after])
-        turns, signs = self.turns[qubits], np.ones((*qubits.shape, 1, size))
+        generators, signs = self.generators[qubits], np.ones((*qubits.shape, 1, size))
         signs[:, self.width :: 2, 0] = self.cz_signs[pairs]
 
         angles = 2 * np.pi * rng.random((starts, qubits.shape[1]))
         bond = np.tile(np.eye(size), (starts, 1, 1))
-        errors, slopes = self._linearise(angles, bond, turns, signs)
+        errors, jacobian = self._linearise(angles, bond, generators, signs)
         damping, history = np.ones(starts), [(errors**2).sum(axis=1)]
         while history[-1].min() > _TOLERANCE**2:
             if len(history) > _PATIENCE and (2 * history[-1] > history[-1 - _PATIENCE]).all():
                 return None
-            normal = slopes @ slopes.mT + damping[:, None, None] * np.eye(slopes.shape[1])
-            change = -np.linalg.solve(normal, slopes @ errors[..., None])[..., 0]
+            normal = jacobian @ jacobian.mT + damping[:, None, None] * np.eye(jacobian.shape[1])
+            change = -np.linalg.solve(normal, jacobian @ errors[..., None])[..., 0]
             of_angles, of_bond = np.split(change, [qubits.shape[1]], axis=1)
-            half = np.tensordot(of_bond / 2, self.bond_turns, 1)
+            half = np.tensordot(of_bond / 2, self.bond_generators, 1)
             cayley = np.linalg.solve(np.eye(size) - half, np.eye(size) + half)
             moved = angles + of_angles, bond @ cayley
-            trial: list[Floats] = [*moved, *self._linearise(*moved, turns, signs)]
+            trial: list[Floats] = [*moved, *self._linearise(*moved, generators, signs)]
             better = (trial[2] ** 2).sum(axis=1) < history[-1]
-            for kept, new in zip([angles, bond, errors, slopes], trial, strict=True):
+            for kept, new in zip([angles, bond, errors, jacobian], trial, strict=True):
                 kept[better] = new[better]
             damping = damping * np.where(better, 1 / _DAMPING_FACTOR, _DAMPING_FACTOR)
             damping = damping.clip(_TOLERANCE**2 * size**2)  # Some angles are always redundant.
@@ -117,19 +118,19 @@ class _Problem:
         return Step(self._gates(qubits[best], angles[best]), bond[best, : size // 2, : size // 2])
 
     def _linearise(
-        self, angles: Floats, bond: Floats, turns: Floats, signs: Floats
+        self, angles: Floats, bond: Floats, generators: Floats, signs: Floats
     ) -> tuple[Floats, Floats]:
-        """Return each start's errors, and their slopes by each angle and each turn of the bond."""
+        """Return each start's errors, and their Jacobian in the angles and the bond's rotation."""
         halves = angles[..., None, None] / 2
-        so_far = (np.cos(halves) * np.eye(len(self.start)) + np.sin(halves) * turns) * signs
+        so_far = (np.cos(halves) * np.eye(len(self.start)) + np.sin(halves) * generators) * signs
         for index in range(1, angles.shape[1]):
             so_far[:, index] = so_far[:, index] @ so_far[:, index - 1]
         states = so_far @ self.start
-        by_angle = so_far[:, -1:] @ (so_far.mT @ (turns @ states)) / 2
-        by_turn = -bond[:, None] @ (self.bond_turns @ self.goal)
+        by_angle = so_far[:, -1:] @ (so_far.mT @ (generators @ states)) / 2
+        by_bond = -bond[:, None] @ (self.bond_generators @ self.goal)
         errors = (states[:, -1] - bond @ self.goal).reshape(len(angles), -1)
-        slopes = np.concatenate([by_angle, by_turn], axis=1)
-        return errors, slopes.reshape(len(angles), -1, errors.shape[1])
+        jacobian = np.concatenate([by_angle, by_bond], axis=1)
+        return errors, jacobian.reshape(len(angles), -1, errors.shape[1])
 
     def _gates(self, qubits: Ints, angles: Floats) -> list[Operation]:
         gates: list[Operation] = []
@@ -144,7 +145,7 @@ class _Problem:
 def _generators(width: int) -> tuple[Floats, Floats, Floats]:
     """Return −iY on each qubit, the diagonal of CZ on each pair, and the bond's plane rotations."""
     size, quarter_turn = 1 << width, np.array([[0.0, -1.0], [1.0, 0.0]])
-    turns = [
+    generators = [
         np.kron(np.kron(np.eye(1 << qubit), quarter_turn), np.eye(size >> qubit + 1))
         for qubit in range(width)
     ]
@@ -153,4 +154,8 @@ def _generators(width: int) -> tuple[Floats, Floats, Floats]:
         np.kron(np.eye(2), np.outer(one, other) - np.outer(other, one))
         for one, other in combinations(np.eye(size // 2), 2)
     ]
-    return np.array(turns), 1.0 - 2 * values[:-1] * values[1:], np.reshape(planes, (-1, size, size))
+    return (
+        np.array(generators),
+        1.0 - 2 * values[:-1] * values[1:],
+        np.reshape(planes, (-1, size, size)),
+    )

@@ -16,7 +16,7 @@ from prover_server.circuits.tree import Tree, members
 from prover_server.circuits.walk import Operation
 from shared import bits, gf2
 
-_DEPENDENCIES_COMBINED = 4
+_DEPENDENCIES_COMBINED = 4  # All XORs of this many are tried, which is 15 candidates.
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def build_network(
 ) -> Network:
     """Place the variables on the tree so that their columns cancel soon.
 
-    `pinned` gives the variables of some qubits, which then stay in the core.
+    `pinned` fixes the variable of some qubits, which then stay in the core.
     """
     unplaced = defaultdict(list)
     for variable in rng.permutation(list(columns)).tolist():
@@ -86,7 +86,7 @@ def network_from_path(
         free.remove(pinned[qubit])
     spread = build_network(columns, tree, pinned=pinned, rng=rng)
 
-    # Gauss-Jordan elimination from the end of the path, which is then never touched again.
+    # Gauss-Jordan elimination, from the path's far end. A finished qubit is not touched again.
     core, cnots = dict(spread.core), []
     for position, qubit in enumerate(path):
         holders = sum((column >> position & 1) << each for each, column in core.items())
@@ -100,7 +100,11 @@ def network_from_path(
 def _take_variable(
     unplaced: dict[int, list[int]], qubit: int, below: dict[int, int], tree: Tree
 ) -> int:
-    """Prefer the column that cancels most cheaply. A new direction costs every qubit above it."""
+    """Choose the variable whose column cancels most cheaply here.
+
+    A column outside the span of those below is a last resort, since it enlarges the core all the
+    way to the root.
+    """
     span = _Span(below)
     leaves = _leaves(below | {qubit: 0}, qubit, tree)
 

@@ -1,4 +1,4 @@
-"""The phase that writes f into y, or into the signs, as Z rotations about parities."""
+"""The oracle as RZ rotations about parities of the forms: a phase polynomial."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class Phase:
     """Rotations on |+⟩ states, and then the `ending`, give the state to be sampled.
 
     Attributes:
-        y: Its index, which is n. A phase oracle has none.
+        y: The index of y, which is n; or None for a phase oracle.
         forms: The target's forms, and then y.
         parities: Bit j of a parity says whether it contains form j.
         angles: The RZ angle for each parity.
@@ -67,6 +67,7 @@ def _sum_over_subsets(values: Ints) -> Ints:
 
 
 def _phase(target: Target, y: int | None, quarter_turns: Ints, *, correction: float = 0) -> Phase:
+    """Expand diag(i^quarter_turns) into RZ rotations, by a Walsh-Hadamard transform."""
     size = len(quarter_turns)
     sums = gf2.walsh(quarter_turns) % (2 * size)
     parities = np.flatnonzero(sums[1:]) + 1

@@ -15,15 +15,16 @@ from prover_server.circuits.tree import Tree
 if TYPE_CHECKING:
     from qiskit.providers import BackendV2
 
-# A gate that errs this often is out of service; IBM reports 1 for those.
+# A gate with this error rate or more is out of service. IBM reports 1 for those.
 _BROKEN = 0.5
 # Stands in for a missing figure, and keeps a perfect gate from being free.
 _LEAST_ERROR = 1e-4
-# A CNOT also needs single-qubit gates, and keeps other qubits waiting.
+# Added to each CNOT's error rate, for its single-qubit gates and the other qubits' idle time.
 _OVERHEAD = 0.004
-_GATES_PER_COUPLER = 3
+_GATES_PER_COUPLER = 3  # About how many CNOTs a network puts on each coupler that it uses.
 _IDLE_SECONDS = 3e-6  # A qubit's usual wait for the rest of the network.
-# Paths kept for each last qubit. The cheapest of all would share one region and one dead end.
+# The beam keeps this many paths for each last qubit. A single ranking would fill it with paths in
+# one region, which may all reach the same dead end.
 _PATHS_PER_END = 3
 
 
@@ -89,7 +90,10 @@ class Calibration:
     def _grow(
         self, trunk: Sequence[int], size: int, rng: np.random.Generator
     ) -> tuple[float, Tree] | None:
-        """Take the nearest qubits, counting errors as distance. Branches keep the network short."""
+        """Grow a shortest-path tree from the trunk, by Dijkstra's method with errors as lengths.
+
+        The lengths are varied at random by 30%, so that the trees differ.
+        """
         root = trunk[0]
         # All of the trunk is at distance 0. Each of its qubits is taken after the one before it.
         frontier = [(0.0, root, root)]

@@ -1,7 +1,7 @@
-"""The core's state from a narrow decision diagram, with no ancillas, along a line of qubits.
+"""Prepares the core's state from a narrow decision diagram, on a line of qubits, with no ancillas.
 
-A diagram is a matrix product state. Each of its tensors is an isometry from one bond to a qubit
-and the next bond, so the state is made by one small step for each form, moving down the line.
+A decision diagram gives a matrix product state. Each tensor is an isometry from one bond to a qubit
+and the next bond, so the circuit is a staircase: one small block for each form.
 """
 
 from collections.abc import Sequence
@@ -17,11 +17,11 @@ from shared.matrix_product import Tensors
 from shared.targets.diagram import Diagram
 from shared.targets.target import Target
 
-# A Schmidt coefficient below this weighs less than a float's rounding error in a probability.
+# Smaller Schmidt coefficients are dropped. Their squares are below a float's rounding error.
 _NEGLIGIBLE = 1e-9
 # In the units of `fitting_effort`: about ten seconds, which admits a majority of 31.
 _MAX_EFFORT = 3_000_000
-# A layer can have more nodes than its bond has dimensions, but seldom several times as many.
+# Wider diagrams are not tried: compressing seldom shrinks a layer enough to fit `_MAX_EFFORT`.
 _MAX_WIDTH = 128
 
 

@@ -65,7 +65,7 @@ def gather_forms(forms: Sequence[int]) -> tuple[list[int], list[tuple[int, int]]
 
 
 def _simplified(netlist: Netlist) -> Netlist:
-    """Afterwards a gate reads two different nodes, neither a constant, and a XOR negates none."""
+    """Rebuild it so that no gate reads a constant or one node twice, and no XOR negates."""
     builder = Builder()
     inputs = [builder.new_input() for _ in range(netlist.num_inputs)]
     return builder.netlist(builder.include(netlist, inputs), inputs)

@@ -46,11 +46,11 @@ class Tree:
         return self._path_to_root[qubit]
 
     def collapse_cost(self, ones: int, onto: int) -> int:
-        """Return `len(collapse(ones, onto))`: a step for each edge, and one for each zero."""
+        """Return `len(collapse(ones, onto))`: a step for each edge, and for each 0 on the way."""
         return 2 * self._connect(ones, onto).bit_count() - 1 - ones.bit_count()
 
     def collapse(self, ones: int, onto: int) -> list[tuple[int, int]]:
-        """Return steps (a, b), each `bit a ^= bit b` on neighbours, that leave one bit: `onto`."""
+        """Return steps (a, b), each `bit a ^= bit b` on an edge, that turn `ones` into `onto`."""
         unvisited = self._connect(ones, onto) ^ 1 << onto
         outward = [(onto, onto)]
         for near, _ in outward:

@@ -1,7 +1,8 @@
-"""CNOTs that bring each of some parities onto a single qubit in turn, to be rotated there.
+"""Orders a phase polynomial's rotations, so that few CNOTs are needed between them.
 
-The walk is found backwards. It never has to return to where it began, because CNOTs at the start
-of the circuit would act on |+⟩ states and change nothing.
+A *walk* is a sequence of CNOTs that brings each parity onto a single qubit in turn, where an RZ is
+applied. It is found backwards. It need not return to where it began, because CNOTs at the start of
+the circuit would act on |+⟩ states and change nothing.
 """
 
 import heapq
@@ -17,11 +18,12 @@ from prover_server.circuits.tree import Tree, members
 # A circuit method's name, its qubits and its angles.
 Operation = tuple[str, tuple[int, ...], tuple[float, ...]]
 
-# Neighbouring parities share CNOTs, so only part of their summed distances is still to be paid.
+# The CNOTs still to come are estimated as this share of what the remaining parities would cost one
+# by one, since neighbouring parities share most of theirs.
 _SHARE_AHEAD = 0.25
 # A walk's work is about (rotations × beam)².
 WALK_EFFORT = 300_000
-_MAX_BEAM = 8
+_MAX_BEAM = 8  # The widest beam, which only a walk with few rotations can afford.
 
 
 class _Walk(NamedTuple):
@@ -52,7 +54,7 @@ def visit_parities(rotations: dict[int, float], tree: Tree, *, beam: int) -> lis
     """
     distance = cache(lambda qubits: tree.collapse_cost(qubits, qubits.bit_length() - 1))
 
-    def promise(walk: _Walk) -> float:
+    def estimated_cnots(walk: _Walk) -> float:
         return walk.num_cnots + _SHARE_AHEAD * sum(map(distance, walk.unvisited))
 
     walks: dict[int, dict[frozenset[int], _Walk]] = defaultdict(dict)
@@ -64,7 +66,7 @@ def visit_parities(rotations: dict[int, float], tree: Tree, *, beam: int) -> lis
 
     offer(_Walk(0, (), rotations).rotate())
     for num_left in range(len(rotations), 0, -1):
-        for walk in heapq.nsmallest(beam, walks.pop(num_left, {}).values(), key=promise):
+        for walk in heapq.nsmallest(beam, walks.pop(num_left, {}).values(), key=estimated_cnots):
             for longer in islice(_extensions(walk, tree, distance), beam):
                 offer(longer)
     return list(walks[0][frozenset()].gates[::-1])

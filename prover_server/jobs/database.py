@@ -1,4 +1,4 @@
-"""SQLite for one host, or PostgreSQL for several, each with locks that die with their holder."""
+"""SQLite for one host, or PostgreSQL for several. Both give locks that a crash releases."""
 
 import hashlib
 import sqlite3
@@ -39,7 +39,7 @@ def is_disk_full(error: BaseException) -> bool:
 
 
 def describe_fault(error: BaseException) -> str:
-    """Word one of `DATABASE_ERRORS` for a job's owner. The driver's own text may name a host."""
+    """Describe one of `DATABASE_ERRORS` without the driver's text, which may name a host."""
     if isinstance(error, DiskFullError):
         return str(error)
     if is_disk_full(error):
@@ -48,7 +48,7 @@ def describe_fault(error: BaseException) -> str:
 
 
 class Database(ABC):
-    """`refused_write` is set when a write finds the disk full, until someone finds room again."""
+    """`refused_write` is set when a write finds the disk full, and cleared by `Retention.probe`."""
 
     engine: sa.Engine
     refused_write = False
@@ -77,7 +77,7 @@ class Database(ABC):
         """Raise `DiskFullError` if it is known that this much more cannot be stored."""
 
     def tidy(self) -> bool:
-        """Take a small step to erase what was deleted, and free its space. Say if more is left."""
+        """Free a little of the space of deleted rows. Return whether there is more to free."""
         return False
 
     @abstractmethod
@@ -118,7 +118,8 @@ class _Sqlite(Database):
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
         self._locks: dict[str, FileLock] = {}
-        self._writing = threading.Lock()  # SQLite's own waiting is by sleeps, and is not fair.
+        # SQLite's own busy handler polls, and can starve a writer.
+        self._writing = threading.Lock()
         self._files = SqliteFiles(self._folder)
         self.engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(self._files.path)),

@@ -1,4 +1,4 @@
-"""The files of a SQLite database: keeping room for them, and leaving nothing deleted in them."""
+"""A SQLite database's files: keeping disk space for them, and erasing deleted data from them."""
 
 import shutil
 import sqlite3
@@ -8,14 +8,15 @@ from pathlib import Path
 
 from shared.errors import QverifyError
 
-# Deleting takes room too, since it is logged first. The reserve file keeps enough for one step.
+# A deletion is first written to the write-ahead log, so even it fails on a full disk. A reserve
+# file of this size is removed when the disk fills, which makes room for one.
 _RESERVE_BYTES = 3 << 20
-# New work is refused below this, so that it cannot take the room that the reserve gives up.
+# New jobs need this much to spare, so that they cannot take the space freed from the reserve.
 _MARGIN_BYTES = 4 << 20
-_PAGES_PER_STEP = 256
+_PAGES_PER_STEP = 256  # 1 MB, which the reserve can hold in the log.
 # Emptying the log blocks writers while it waits for readers, so give up this soon and retry later.
 _BUSY_SECONDS = 0.1
-_INCREMENTAL = 2
+_INCREMENTAL = 2  # SQLite's code for auto_vacuum=INCREMENTAL.
 
 # A commit survives a power cut. Each connection has its own cache, so that is kept small.
 CONNECTION_OPTIONS = (
@@ -61,7 +62,7 @@ class SqliteFiles:
                 self._reserve.write_bytes(bytes(_RESERVE_BYTES))
 
     def empty_log(self) -> None:
-        """The log keeps the earlier versions of pages, and so whatever was deleted from them."""
+        """Truncate the write-ahead log, whose old pages still hold deleted data."""
         with self._connect() as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -74,7 +75,8 @@ class SqliteFiles:
             if _read(connection, "auto_vacuum") == _INCREMENTAL:
                 connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP})")
                 return _read(connection, "freelist_count") < free
-            # A file of version 1 must be rewritten once, which is worth it when it is half empty.
+            # A database of version 1 has no incremental vacuum. Switching it on rewrites the whole
+            # file, so wait until half of the file is free.
             if 2 * free > pages:
                 with suppress(DiskFullError):
                     self.require_room((pages - free) * _read(connection, "page_size"))

@@ -1,4 +1,4 @@
-"""The job service: DBOS queues and recovers one workflow a job, and a runner carries it out."""
+"""The job service. DBOS queues and recovers a workflow for each job, which calls the runner."""
 
 import logging
 import secrets
@@ -29,8 +29,8 @@ from shared.workers import Pool
 # Fixed, since DBOS would otherwise hash the source, and strand the pending jobs at each upgrade.
 _WORKFLOW_VERSION = "1"
 _WORKFLOW = "run_job"
-_QUEUE_POLL_SECONDS = 0.1
-_UPKEEP_SECONDS = 2
+_QUEUE_POLL_SECONDS = 0.1  # For jobs added by other servers. Our own wake the queue at once.
+_UPKEEP_SECONDS = 2  # How soon a dead server's jobs are taken over, and old results deleted.
 _STEP_PAUSE_SECONDS = 0.005  # Lets waiting writers in between the steps of a long deletion.
 
 
@@ -62,15 +62,15 @@ class Engine:
         with opening():
             self._launch()
             self._recover()
-        for chore in (self._recover, self._clean):
-            threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
+        for task in (self._recover, self._clean):
+            threading.Thread(target=self._repeat, args=[task], daemon=True).start()
         if others := [job for job in self.store.unfinished() if job.queue != self.queue]:
             backends = ", ".join(sorted({job.backend for job in others}))
             event = "jobs accepted with other settings are left to a server that has them"
             log(event, logging.WARNING, jobs=len(others), backends=backends)
 
     def scoped_key(self, owner: str, key: str) -> str:
-        """Paid backends share one scope, so that a retry never pays again on another device."""
+        """Hash an idempotency key. Paid backends share keys, so a retry never pays twice."""
         return digest(owner, "paid" if self._paid else self.queue, key)
 
     def add(self, admission: Admission, *, owner: str, key: str | None, request_hash: str) -> Job:
@@ -94,7 +94,7 @@ class Engine:
                 stored = self.store.add(job, admission.order, enqueue)
                 break
             except QuotaError as error:
-                if not self._retention.make_way(owner, error.excess):
+                if not self._retention.evict(owner, error.excess):
                     raise
         if stored is job:
             DBOS.wake_queue(self.queue)
@@ -114,7 +114,7 @@ class Engine:
             raise DiskFullError("the prover's disk is full, or refuses to be written to")
 
     def stop(self) -> None:
-        """Leave nothing that was deleted in the database's files."""
+        """Erase deleted data from the database's files."""
         with suppress(*DATABASE_ERRORS):
             self._database.tidy()
 
@@ -144,24 +144,24 @@ class Engine:
                 "log_level": "WARNING",
             }
         )
-        # A queue registered after the launch would lie unread for its first second.
+        # Register before the launch, or DBOS ignores the queue for its first second.
         self._client.register_queue(
             self.queue,
-            # A paid job mostly waits, and must not keep a cancellation waiting behind it.
-            # Simulations are partitioned by token, so that every token has jobs ready when a worker
-            # comes free.
+            # Paid jobs all run at once: they mostly wait, and one in the queue could not be
+            # cancelled at the provider. Simulations are dequeued per token, so that each token has
+            # a job ready when a worker comes free.
             partition_worker_concurrency=None if self._paid else 2 * self.settings.workers,
             polling_interval_sec=_QUEUE_POLL_SECONDS,
         )
         DBOS.listen_queues([self.queue])
         DBOS.launch()
 
-    def _repeat(self, chore: Callable[[], None]) -> None:
+    def _repeat(self, task: Callable[[], None]) -> None:
         last_fault = None
         while not self.runner.stopping.wait(_UPKEEP_SECONDS):
             fault = None
             try:
-                chore()
+                task()
             except DATABASE_ERRORS as error:
                 if (fault := describe_fault(error)) != last_fault:
                     log("upkeep failed", logging.ERROR, detail=fault)
@@ -171,7 +171,7 @@ class Engine:
 
     def _recover(self) -> None:
         self._database.try_lock(self.executor)  # It is lost whenever PostgreSQL restarts.
-        recovery.recover_the_dead(self._database, self._client, self.executor)
+        recovery.recover_dead_servers(self._database, self._client, self.executor)
         if not self._paid:
             recovery.partition_older_jobs(self._client, self.queue)
 

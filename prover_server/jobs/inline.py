@@ -33,7 +33,8 @@ def run_inline(
         admission, owner=owner, key=key, request_hash="", queue=queue, backend=backend.name
     )
     try:
-        store.discard_unsent(key)  # Whoever sends a job needs the budget for it.
+        # An earlier call's unsent job must be admitted again, under this call's budget.
+        store.discard_unsent(key)
         job = store.with_key(key)
         if job is None:
             database.require_room(admission.reply_bytes)
@@ -57,19 +58,19 @@ def run_inline(
 
 class _InlineRunner(PaidRunner):
     def run(self, job_id: str) -> None:
-        """Unlike a server, this has a caller to tell of what goes wrong."""
-        self._see_through(job_id)
+        """Let errors reach the caller, where a server would log them and try again."""
+        self._run_to_end(job_id)
 
     def _report(self, job: Job, detail: str) -> None:
-        """The caller may wait for hours in a device's queue, and has no other way to ask."""
+        """Print the job's status, since the caller may wait for hours in a device's queue."""
         if detail != job.detail:
             print(f"waiting: {detail}", file=sys.stderr)
         super()._report(job, detail)
 
     def _await_seconds(self, job: Job) -> None:
-        """Nothing follows a job whose call was interrupted, so the wait might never end."""
+        """Fail instead of waiting: nothing would release an interrupted call's seconds."""
         raise BackendError(
-            "unfinished jobs hold the budget of seconds: repeat their calls first, to collect them"
+            "unfinished jobs have reserved the `seconds_budget`: repeat their calls to collect them"
         )
 
     def _compute(self, function: Callable[[Any, Order], T], job: Job, order: Order) -> T:

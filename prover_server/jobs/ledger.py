@@ -11,7 +11,7 @@ from prover_server.jobs.schema import ledger, storage, submissions
 from prover_server.settings import Settings
 from shared.errors import QverifyError
 
-# A second over, since requests do not all take the same time to arrive.
+# 61, not 60: network delays vary, so the provider may see two submissions closer together.
 _MINUTE = 61
 
 _LOCK = ledger.select().with_for_update()  # SQLite has only one writer at a time anyway.
@@ -41,8 +41,8 @@ class Balance:
 
     Attributes:
         shots: Spent, or reserved by a job that is still to be sent.
-        held_seconds: The time caps of the jobs that have been sent and not yet billed.
-        paused_until: When the service will take submissions again, after it turned one away.
+        held_seconds: Device time reserved for the jobs that are sent but not yet billed.
+        paused_until: When the service will take submissions again, after a rate-limit error.
         sent: The times of the latest submissions, newest first.
     """
 
@@ -116,7 +116,7 @@ def read(connection: sa.Connection) -> Balance:
 
 
 def lock(connection: sa.Connection) -> None:
-    """Put this transaction in order with all others that change the accounts, on any server."""
+    """Serialise this transaction with all others that change the accounts, on any server."""
     connection.execute(_LOCK)
 
 

@@ -15,12 +15,12 @@ from shared.wire.bodies import Estimate
 
 Kind = Literal["samples", "classifications"]
 
-_ENVELOPE_BYTES = 10_000
+_ENVELOPE_BYTES = 10_000  # Ample for a reply's fields other than its shots.
 
 
 @dataclass(frozen=True)
 class Order:
-    """A request that stands alone: it has its seed, and a target in place of an oracle's name."""
+    """A request as stored: its seed is chosen, and an oracle's name is replaced by its target."""
 
     job_id: str
     kind: Kind
@@ -47,7 +47,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Admission:
-    """An order within every limit. `width` is its function's n, or its classifier's qubits."""
+    """An order that passed all limits. `width` is its function's n, or its classifier's qubits."""
 
     order: Order
     width: int
@@ -73,7 +73,7 @@ def admit(backend: Backend, order: Order, *, to_run: bool = True) -> Admission:
                 f"{shots:,} shots of {task.num_qubits} bits make a reply of more than "
                 f"{MAX_REPLY_BYTES // 10**6} MB, the limit: ask for fewer shots"
             )
-        # Forms and a table are the quickest kind of target to read back.
+        # Store the parsed target, so that a worker need not parse a circuit or formula again.
         order = replace(order, request=order.request | {"target": task.target.to_json()})
     (backend.admit if to_run else backend.admit_estimate)(task)
     return Admission(replace(order, layout=task.layout), width, shots, billed_shots, reply_bytes)

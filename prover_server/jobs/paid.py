@@ -1,4 +1,7 @@
-"""A paid job: claim, submit once, find it again if need be, and follow it to its result.
+"""Runs a paid job: submit it once, poll it, and store its result.
+
+Just before a job is sent, a *claim* on it is written to the database. A claimed job is never sent
+again. If the provider's answer is lost, the job is looked up by its tag instead.
 
 Each round reads the job's record and takes one step. So a restart, or a second server that takes
 the job over, carries on from the same place.
@@ -37,13 +40,15 @@ from shared.turns import Turns
 from shared.wire.bodies import JobState
 from shared.workers import AbandonedError, Pool
 
-_FIRST_PAUSE = 0.1
-# The pause after a submission is turned away, if neither the service nor a known pace gives one.
+_FIRST_PAUSE = 0.1  # Seconds between rounds. It grows to --remote-poll, so short jobs end soon.
+# Seconds to wait after a rate-limit error that names no delay. It is IBM's five a minute.
 _RATE_LIMIT_PAUSE = 12
-# A service may lag, so a job is taken to be lost only after this many answers in a row say so. The
-# smaller number is for a job that is cancelled, past its deadline, or missing for --remote-lag.
-_MISSES_TO_LOSE, _MISSES_TO_ABANDON = 30, 3
-# A job is charged even if its cap stops it, so the cap leaves the estimate ample room to be wrong.
+# A provider may be slow to list a new job, so give it up only after this many "no such job" answers
+# in a row. The smaller number is for a job that is cancelled, past its deadline, or missing for
+# --remote-lag.
+_MAX_MISSES, _MAX_MISSES_IF_URGENT = 30, 3
+# A job's time limit is 3 × its estimate + 20 s. The margin is wide because a job that is stopped at
+# its limit is still charged.
 _CAP_FACTOR, _CAP_SPARE_SECONDS = 3, 20
 # Most providers' `result` raises for a failed job, which cannot be told from a passing outage.
 _TRIES_TO_SALVAGE = 3
@@ -60,7 +65,7 @@ class _Progress:
     order: Order
     woken: threading.Event = field(default_factory=threading.Event)
     prepared: Prepared | None = None
-    doubt: str = ""
+    submission_error: str = ""
     misses: list[float] = field(default_factory=list)
     salvage_tries: int = 0
 
@@ -73,7 +78,7 @@ class PaidRunner(Runner):
         self._backend = backend
         self._sending = Turns(1)
 
-    def _see_through(self, job_id: str) -> None:
+    def _run_to_end(self, job_id: str) -> None:
         if order := self.store.order(job_id):
             self._carry_out(_Progress(order))
         while not self._settle(job_id):
@@ -92,15 +97,15 @@ class PaidRunner(Runner):
                     log("remote call failed", logging.WARNING, job_id=job.id, detail=str(error))
                     self._report(job, f"trying again: {error}")
                 pause = min(1.5 * pause, self.settings.remote_poll)
-                # Misses are a whole poll apart, or a moment's lag would supply enough of them.
+                # Wait a full interval after "no such job", or a brief lag would use up the misses.
                 progress.woken.wait(self.settings.remote_poll if progress.misses else pause)
                 progress.woken.clear()
 
     def _step(self, job: Job, progress: _Progress) -> None:
         if job.remote_id is not None:
-            self._watch(job, job.remote_id, progress)
+            self._poll(job, job.remote_id, progress)
         elif job.claimed_at is not None:
-            self._search(job, job.claimed_at, progress.doubt)
+            self._find_submission(job, job.claimed_at, progress.submission_error)
         elif job.cancel_requested:
             self.finish(job.id, "cancelled", only_unclaimed=True)
         elif self._is_overdue(job):
@@ -136,15 +141,15 @@ class PaidRunner(Runner):
                     self._submit(job, progress, progress.prepared, seconds)
 
     def _await_seconds(self, job: Job) -> None:
-        self._report(job, "waiting for earlier jobs, which hold the budget of seconds")
+        self._report(job, "waiting for earlier jobs, which have reserved the seconds")
 
     def _seconds_to_hold(self, prepared: Prepared, budget: int | None) -> int:
-        """Return the time to set aside for a job. Under a budget of seconds, it is its cap too."""
+        """Return the device time to reserve. Under a budget of seconds, it also limits the job."""
         if prepared.seconds is None:
             if budget is not None:
                 raise BackendError(
-                    "this backend cannot tell a job's seconds, so the prover cannot keep to its "
-                    "`seconds_budget`: it needs a `shot_budget` instead"
+                    "this backend cannot estimate a job's seconds, so the prover cannot keep to "
+                    "its `seconds_budget`: it needs a `shot_budget` instead"
                 )
             return 0
         ample = math.ceil(_CAP_FACTOR * prepared.seconds + _CAP_SPARE_SECONDS)
@@ -169,14 +174,14 @@ class PaidRunner(Runner):
             # Only these two errors prove that the provider made no job.
             if claim.won and not isinstance(error, BackendError | BackendUnavailableError):
                 if isinstance(error, UncertainSubmissionError):
-                    progress.doubt = f" ({error})"
+                    progress.submission_error = f" ({error})"
                 raise
             if claim.at is None:
                 progress.prepared = None  # Its device may be the trouble, so choose again.
             else:
                 pause = self._pause_after(error)
                 withdraw = partial(self.store.withdraw_claim, job.id, at=claim.at, pause=pause)
-                self._insist(job.id, withdraw)
+                self._write_until_stored(job.id, withdraw)
             if claim.failure:  # Our own failure, which the backend would report as the provider's.
                 raise claim.failure from None
             raise
@@ -188,15 +193,15 @@ class PaidRunner(Runner):
         pace = self.store.allowance.submissions_per_minute
         return error.seconds or (60 / pace if pace else _RATE_LIMIT_PAUSE)
 
-    def _search(self, job: Job, claimed_at: float, doubt: str) -> None:
-        """Only a listing that answers, well after the claim, shows that there is no job."""
+    def _find_submission(self, job: Job, claimed_at: float, why: str) -> None:
+        """Look for a job whose submission got no answer. Give up only after --remote-lag."""
         waited = time.time() - claimed_at
         outcome = "It was not sent again, and it stays charged to the budget"
         if not self._backend.has_tags:
             sent = datetime.fromtimestamp(claimed_at, UTC).isoformat(timespec="seconds")
             self._give_up(
                 job,
-                f"its submission got no answer{doubt}, and this provider cannot be searched: "
+                f"its submission got no answer{why}, and this provider cannot be searched: "
                 f"look in its console for a job made at {sent}. {outcome}",
             )
         elif remote_id := self._backend.find(tag_of(job.id)):
@@ -210,19 +215,19 @@ class PaidRunner(Runner):
                 f"appeared. {outcome}",
             )
 
-    def _watch(self, job: Job, remote_id: str, progress: _Progress) -> None:
+    def _poll(self, job: Job, remote_id: str, progress: _Progress) -> None:
         try:
-            self._follow(job, remote_id, progress)
+            self._act_on_status(job, remote_id, progress)
             progress.misses.clear()
         except JobMissingError as error:
             progress.misses.append(time.time())
             lagged = time.time() - progress.misses[0] > self.settings.remote_lag
-            hurried = lagged or job.cancel_requested or self._is_overdue(job)
-            if len(progress.misses) < (_MISSES_TO_ABANDON if hurried else _MISSES_TO_LOSE):
+            is_urgent = lagged or job.cancel_requested or self._is_overdue(job)
+            if len(progress.misses) < (_MAX_MISSES_IF_URGENT if is_urgent else _MAX_MISSES):
                 raise
             self._give_up(job, f"remote job {remote_id}: {error}")
 
-    def _follow(self, job: Job, remote_id: str, progress: _Progress) -> None:
+    def _act_on_status(self, job: Job, remote_id: str, progress: _Progress) -> None:
         """Poll once. A call that fails is tried again: only the provider's answer ends a job."""
         status = before = self._backend.status(remote_id)
         overdue = status.state == "waiting" and self._is_overdue(job)
@@ -269,7 +274,10 @@ class PaidRunner(Runner):
             self._end(job.id, "done", reply=order.reply(task, result))
 
     def _settle(self, job_id: str) -> bool:
-        """Charge an ended job what it used or, if no bill comes, all that it might have used."""
+        """Charge an ended job's billed seconds, or all it reserved if no bill comes.
+
+        Return False if the bill may still come.
+        """
         job = self.store.get(job_id)
         if job is None or not job.held_seconds:
             return True
@@ -281,7 +289,7 @@ class PaidRunner(Runner):
 
     def _record(self, job: Job, remote_id: str) -> None:
         log("job submitted", job_id=job.id, remote_job_id=remote_id)
-        self._insist(job.id, partial(self.store.adopt, job.id, remote_id))
+        self._write_until_stored(job.id, partial(self.store.adopt, job.id, remote_id))
 
     def _report(self, job: Job, detail: str) -> None:
         if detail != job.detail:
@@ -296,7 +304,7 @@ class PaidRunner(Runner):
         )
 
     def _end(self, job_id: str, state: JobState, **options: Any) -> None:
-        self._insist(job_id, partial(self.finish, job_id, state, **options))
+        self._write_until_stored(job_id, partial(self.finish, job_id, state, **options))
 
     def _is_overdue(self, job: Job) -> bool:
         return (
@@ -307,7 +315,7 @@ class PaidRunner(Runner):
 
 @dataclass
 class _Claim:
-    """What a backend calls just before it sends. Unless the claim is `won`, nothing was sent."""
+    """A backend calls this just before it sends a job. Unless `won` is set, nothing was sent."""
 
     store: Store
     job_id: str

@@ -1,7 +1,7 @@
 """Returns a dead server's jobs to their queue.
 
-Each process has a new executor id, and holds the lock of that name for as long as it lives. So no
-two servers share an id, and a lock that can be taken shows that its owner is gone.
+Each server has a random executor id, and holds a lock of that name while it lives. If another
+server can take that lock, its owner has died.
 """
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
@@ -23,7 +23,7 @@ def connect(database: Database) -> DBOSClient:
     )
 
 
-def recover_the_dead(database: Database, client: DBOSClient, own_id: str) -> None:
+def recover_dead_servers(database: Database, client: DBOSClient, own_id: str) -> None:
     for executor in _jobs_held(client).keys() - {own_id}:
         if database.try_lock(executor):
             try:
@@ -42,7 +42,7 @@ def partition_older_jobs(client: DBOSClient, queue: str) -> None:
 
 
 def recover_by_hand(settings: StateSettings, executor: str | None) -> str:
-    """Override the lock of a server that is frozen or cut off, or list the servers with jobs."""
+    """Requeue the jobs of a frozen server, which still has its lock. With no id, list servers."""
     if not settings.database and not settings.state.is_dir():
         raise InputError(f"there is no state folder {settings.state}: give --state or --database")
     client = connect(open_database(settings))

@@ -1,7 +1,8 @@
-"""Deleting free results: the old ones, and those that were fetched and must make way for new ones.
+"""Deletes simulated results: old ones, and fetched ones whose space a new job needs.
 
-A job that may have cost money is never touched. Nothing shows that its owner has saved the result,
-and its key must never pay again. The budget bounds the space that such jobs take.
+A job that may have cost money is never deleted. Its owner may not have saved the result, and a
+retry with its idempotency key must find it instead of paying again. The budget bounds the space
+that such jobs take.
 """
 
 import secrets
@@ -17,15 +18,15 @@ from prover_server.jobs.database import Database
 from prover_server.jobs.schema import discards, jobs, replies
 from prover_server.jobs.store import PIECE_BYTES
 
-# Deleting is logged first, so each transaction touches at most this many rows, or one piece.
+# Rows per transaction. It is small so that deleting still works on a nearly full disk.
 _BATCH = 100
-_FORGET_SECONDS = 30 * 86400
+_FORGET_SECONDS = 30 * 86400  # Until then, an expired job gets 410 instead of 404.
 
 _FREE_AND_ENDED = jobs.c.state.in_(["done", "failed", "cancelled"]) & jobs.c.claimed_at.is_(None)
 
 
 class Retention:
-    """`forget` is told of the jobs that are about to expire."""
+    """`forget` is called with the ids of jobs that are about to expire."""
 
     def __init__(self, database: Database, forget: Callable[[list[str]], object]) -> None:
         self._database = database
@@ -33,10 +34,10 @@ class Retention:
         self._fetched: deque[str] = deque()
 
     def note_fetched(self, job_id: str) -> None:
-        """It is written later, so that a download waits for no commit."""
+        """Remember a download. It is stored later, so the download waits for no commit."""
         self._fetched.append(job_id)
 
-    def make_way(self, owner: str, num_bytes: int) -> bool:
+    def evict(self, owner: str, num_bytes: int) -> bool:
         """Expire the owner's oldest fetched results, if that can free so much."""
         self._write_fetched()
         query = sa.select(jobs.c.id, jobs.c.quota_bytes).order_by(jobs.c.created_at)
@@ -63,7 +64,7 @@ class Retention:
         return more
 
     def probe(self) -> None:
-        """After a refused write, see whether the database takes a whole piece again."""
+        """After the disk was full, try a test write to see whether there is room again."""
         if self._database.refused_write:
             name = f"probe-{time.time_ns()}"
             data = secrets.token_bytes(PIECE_BYTES)  # PostgreSQL would compress zeros.
@@ -76,7 +77,7 @@ class Retention:
     def _write_fetched(self) -> None:
         while self._fetched:
             with self._database.transaction() as connection:
-                ledger.lock(connection)  # It also keeps other threads from the list.
+                ledger.lock(connection)  # This also keeps other threads from popping the deque.
                 batch = [self._fetched.popleft() for _ in range(min(_BATCH, len(self._fetched)))]
                 connection.execute(jobs.update().where(jobs.c.id.in_(batch)).values(fetched=True))
 

@@ -1,4 +1,4 @@
-"""Takes a job from wherever its record stands to its end. Running it again is always safe."""
+"""Runs a job from its stored state to its end. Running it again is always safe."""
 
 import logging
 import threading
@@ -24,7 +24,7 @@ from shared.workers import AbandonedError, Pool
 
 T = TypeVar("T")
 
-_RETRY_SECONDS = 2
+_RETRY_SECONDS = 2  # Between attempts while the database is down or full.
 _INTERRUPTED = "job interrupted; trying again"
 
 
@@ -48,7 +48,7 @@ class Runner:
         """Return only when the job has ended: a workflow that raised would never be recovered."""
         while True:
             try:
-                return self._see_through(job_id)
+                return self._run_to_end(job_id)
             except DATABASE_ERRORS as error:
                 log(_INTERRUPTED, logging.ERROR, job_id=job_id, detail=describe_fault(error))
             except Exception:
@@ -67,14 +67,16 @@ class Runner:
         with self._progress:
             return self._in_progress[activity] > 0
 
-    def _see_through(self, job_id: str) -> None:
+    def _run_to_end(self, job_id: str) -> None:
         if not ((job := self.store.get(job_id)) and (order := self.store.order(job_id))):
             return
         try:
             with suppress(AbandonedError), self._doing("simulation"):
                 self.finish(job_id, "done", reply=self._compute(orders.simulate, job, order))
         except QverifyError as error:
-            self._insist(job_id, partial(self.finish, job_id, "failed", detail=str(error)))
+            self._write_until_stored(
+                job_id, partial(self.finish, job_id, "failed", detail=str(error))
+            )
 
     def _compute(self, function: Callable[[Any, Order], T], job: Job, order: Order) -> T:
         def wanted() -> bool:
@@ -88,8 +90,8 @@ class Runner:
                 worker, function, order, timeout=self.settings.job_timeout, wanted=wanted
             )
 
-    def _insist(self, job_id: str, write: Callable[[], object]) -> None:
-        """Wait for the database to take a write of something that only this process knows."""
+    def _write_until_stored(self, job_id: str, write: Callable[[], object]) -> None:
+        """Retry a write until it succeeds. For a paid job's id or result, this is the only copy."""
         try:
             while True:
                 try:
@@ -107,7 +109,7 @@ class Runner:
 
     @contextmanager
     def _doing(self, activity: str) -> Iterator[None]:
-        """Mark work that a shutdown waits for. Once one begins, the work is left to the next."""
+        """Mark work that a shutdown waits for. During a shutdown, block instead of starting it."""
         with self._progress:
             self._progress.wait_for(lambda: not self.stopping.is_set())
             self._in_progress[activity] += 1

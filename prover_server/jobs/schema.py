@@ -11,7 +11,7 @@ _metadata = sa.MetaData()
 
 version = sa.Table("qprover_version", _metadata, sa.Column("version", sa.Integer, nullable=False))
 
-# One row. It is also the lock that puts admissions and claims in order, across all servers.
+# One row of totals. Locking it serialises admissions and claims across all servers.
 ledger = sa.Table(
     "qprover_ledger",
     _metadata,

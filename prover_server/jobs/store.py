@@ -16,6 +16,7 @@ from prover_server.jobs.schema import jobs, replies, requests
 from shared.errors import QverifyError
 from shared.wire.bodies import JobState
 
+# Replies are stored and sent in pieces of 2 MB, to bound a download's memory.
 PIECE_BYTES = 1 << 21
 
 _UNFINISHED = jobs.c.state.in_(["queued", "running"])
@@ -38,14 +39,14 @@ class Job:
     Attributes:
         owner: A hash of the token that asked for it.
         key: A hash of its idempotency key, and of that key's scope.
-        queue: Names the backend settings that accepted it. No others run it.
+        queue: A hash of the backend settings that accepted it. Only the same settings run it.
         billed_shots: Its share of the budget.
         claimed_at: Set before a submission is sent. From then on, money may have been spent.
-        held_seconds: The device time set aside by its claim, until its bill is known.
+        held_seconds: The device time reserved for it, until its bill is known.
         spent_seconds: What it was then charged.
-        seconds_budget: That of the prover which accepted it. Any other that sends it obeys it too.
+        seconds_budget: That of the prover which accepted it. It binds whichever prover sends it.
         quota_bytes: Its share of its owner's storage. A paid job has none.
-        fetched: Its result has been sent to its owner, so it may make way for a new one.
+        fetched: Its result has been sent to its owner, so it may be deleted to make room.
     """
 
     id: str
@@ -94,14 +95,14 @@ class Store:
         self.allowance = allowance
 
     def add(self, job: Job, order: Order, enqueue: Callable[[sa.Connection], object]) -> Job:
-        """Record, pay for and enqueue a job, all or nothing; or return the one that has its key."""
+        """Store, charge and enqueue a job atomically. If its key is taken, return that job."""
         with self._database.transaction() as connection:
             ledger.lock(connection)
-            twin = (
+            existing = (
                 job.key and connection.execute(jobs.select().where(jobs.c.key == job.key)).first()
             )
-            if twin:
-                return Job(**twin._mapping)
+            if existing:
+                return Job(**existing._mapping)
             if job.billed_shots:
                 self.allowance.require_shots(self._balance(connection), job.billed_shots)
                 ledger.add(connection, shots=job.billed_shots)
@@ -164,7 +165,7 @@ class Store:
             return connection.execute(change).rowcount == 1
 
     def claim(self, job_id: str, *, at: float, seconds: int) -> bool:
-        """Win the sole right to submit a job now, and hold its seconds. It is on disk on return."""
+        """Take the exclusive right to submit a job, and reserve its seconds."""
         claiming = (
             jobs.update()
             .where(jobs.c.id == job_id, _UNFINISHED, _UNCLAIMED, ~jobs.c.cancel_requested)
@@ -185,7 +186,7 @@ class Store:
         return True
 
     def adopt(self, job_id: str, remote_id: str) -> None:
-        """Record that the service has this job. One that is found there may have no claim yet."""
+        """Store the provider's id for a job. After a restore from backup, it may be unclaimed."""
         claimed_at = sa.func.coalesce(jobs.c.claimed_at, time.time())
         found = {"remote_id": remote_id, "state": "running", "detail": "submitted"}
         change = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
@@ -194,12 +195,12 @@ class Store:
             connection.execute(change.values(claimed_at=claimed_at, **found))
 
     def withdraw_claim(self, job_id: str, *, at: float, pause: float = 0) -> None:
-        """Undo one's own claim, which made no job. No server submits any job for the pause."""
-        ours = (_UNFINISHED, jobs.c.claimed_at == at, jobs.c.remote_id.is_(None))
+        """Undo the claim made at `at`, which created no job, and pause all submissions if asked."""
+        own_claim = (_UNFINISHED, jobs.c.claimed_at == at, jobs.c.remote_id.is_(None))
         with self._database.transaction() as connection:
             ledger.lock(connection)
             ledger.pause(connection, pause)
-            _release_seconds(connection, job_id, 0, *ours, claimed_at=None)
+            _release_seconds(connection, job_id, 0, *own_claim, claimed_at=None)
 
     def discard_unsent(self, key: str | None = None) -> None:
         """Cancel each job with no claim, or only this key's, and free its key for a new one."""
@@ -209,7 +210,7 @@ class Store:
                     connection.execute(jobs.update().where(jobs.c.id == job.id).values(key=None))
 
     def settle(self, job_id: str, seconds: float) -> None:
-        """Charge a job's device time, once, in place of what it held."""
+        """Replace a job's reserved seconds by its billed ones. A second call does nothing."""
         with self._database.transaction() as connection:
             ledger.lock(connection)
             _release_seconds(connection, job_id, seconds, jobs.c.held_seconds > 0)
@@ -223,7 +224,7 @@ class Store:
         reply: bytes = b"",
         only_unclaimed: bool = False,
     ) -> bool:
-        """End a job, once. Its shots return to the budget only if it holds no claim."""
+        """End a job, unless it has ended. Its shots are refunded only if it was never claimed."""
         chosen = (jobs.c.id == job_id, _UNFINISHED, _UNCLAIMED if only_unclaimed else sa.true())
         with self._database.transaction() as connection:
             ledger.lock(connection)

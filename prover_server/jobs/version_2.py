@@ -1,4 +1,4 @@
-"""Upgrades a job database from version 1. It must not change along with the rest of the code."""
+"""Upgrades a job database from version 1. It is frozen, so it uses none of the live schema."""
 
 import json
 import math
@@ -41,7 +41,7 @@ def migrate(connection: sa.Connection) -> None:
 
 
 def _layout(request: dict[str, Any]) -> dict[str, list[int]]:
-    """Repeat the draw that version 1 made from the seed, whenever it needed the layout."""
+    """Version 1 stored no layout, but drew it from the seed each time. Draw it the same way."""
     low, high = request["angle_range"]
     num_settings = len(request["inputs"][0])
     rate = float(1 - np.sinc((high - low) / math.tau)) / 2

@@ -38,9 +38,10 @@ class Task(Protocol):
 
     @property
     def layout(self) -> Layout | None:
-        """As JSON, the random choices that shape the circuits and give their shots a meaning.
+        """The random choices, as JSON, that say which circuit belongs to which input and noise.
 
-        It is stored with the job, because another NumPy may draw otherwise from the same seed.
+        It is stored with the job, since another version of NumPy may draw differently from the
+        seed.
         """
 
     def device_cost(self) -> DeviceCost:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class ClassificationTask(ClassifierTask):
-    """Every shot draws its own noise, so shots are independent; equal draws share a circuit.
+    """Each shot draws its own noise, to be independent. Shots that draw the same share a circuit.
 
     Circuit c runs input `owners[c]` for `shot_counts[c]` shots, and adds π to the mean angle on
     the qubits set in `flips[c]`.
@@ -40,7 +40,7 @@ class ClassificationTask(ClassifierTask):
     def from_request(
         cls, request: ClassificationRequest, seed: int, layout: Layout | None = None
     ) -> Self:
-        """A job that has a layout was admitted, and may be paid for: no limit refuses it now."""
+        """With a stored `layout` the job may be paid for already, so the limits are not checked."""
         classifier, states = request.classifier(), normalised(request.amplitudes())
         require_fit(classifier, width=states.shape[1], num_qubits=classifier.num_qubits)
         rotation, shots, n = Rotation(*request.angle_range), request.shots, input_qubits(states)
@@ -67,7 +67,7 @@ class ClassificationTask(ClassifierTask):
         return DeviceCost(self.num_qubits, rotations, 2 * rotations)
 
     def ideal_steps(self) -> float:
-        """Its qubits are few, and `max_amplitude_inputs` has limited its gates."""
+        """Negligible: it has few qubits, and `max_amplitude_inputs` has limited its gates."""
         return 0
 
     def circuits(self, device: BackendV2 | None) -> list[QuantumCircuit]:

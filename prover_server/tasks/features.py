@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class FeatureTask(ClassifierTask):
-    """With noise, each shot is a circuit of its own: shots that shared a draw would be dependent.
+    """With noise, each shot is a circuit of its own, since shots must be independent.
 
-    Each input has `draws` circuits in a row, so reading the shots needs none of the noise.
+    Each input has `draws` consecutive circuits, so the shots can be read without knowing the noise.
     """
 
     features: Floats
@@ -64,7 +64,7 @@ class FeatureTask(ClassifierTask):
         return DeviceCost(self.num_qubits, rotations, 2 * rotations)
 
     def ideal_steps(self) -> float:
-        """Count for `exact_outcomes`. Aer has methods of its own, for wider models."""
+        """The cost of `exact_outcomes`. The aer backend has its own limit, for wider models."""
         model = self.classifier.light_cone().without_idle_qubits()
         require_room(model)
         return len(self.shot_counts) * float(len(model.gates) << model.num_qubits)

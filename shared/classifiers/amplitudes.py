@@ -10,7 +10,7 @@ from shared.errors import InputError
 
 States = NDArray[np.complex128]
 
-MAX_INPUT_QUBITS = 12
+MAX_INPUT_QUBITS = 12  # An exact radius diagonalises a 2ⁿ × 2ⁿ matrix, which takes minutes here.
 
 
 def input_qubits(states: States) -> int:

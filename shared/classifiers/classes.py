@@ -11,14 +11,16 @@ from shared.errors import InputError
 from shared.qasm.matrices import Matrix
 
 Label = int | float | str
-# The bits' value; their parity; their value modulo a number; or a table by value.
+# How measured bits give a class: their value, their parity, their value modulo an integer, or a
+# table indexed by their value.
 Rule = Literal["value", "parity"] | int | list[int]
-# An operator M on the class bits' qubits, by its diagonals: M[i, i ^ mask] is `[mask][..., i]`.
+# An operator M on the measured qubits, stored sparsely: M[i, i ^ mask] is `diagonals[mask][...,
+# i]`.
 Diagonals = Mapping[int, Matrix]
 
-MAX_CLASSES = 1 << 10
-MAX_MEASURED_BITS = 62
-MAX_TABLE_BITS = 16
+MAX_CLASSES = 1 << 10  # Every input has a count or a probability for each class.
+MAX_MEASURED_BITS = 62  # An outcome must fit in an int64.
+MAX_TABLE_BITS = 16  # A table of 65,536 entries still fits in a request.
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class ObservableClasses:
         raise InputError("observables are compared by their means: one shot has no class")
 
     def effects(self, outcomes: Ints) -> Diagonals:
-        """Shift and scale the observables into a measurement whose classes rank as they do."""
+        """Shift and scale the observables into a POVM, which ranks the classes as they do."""
         centred = {mask: rows - rows.mean(axis=0) for mask, rows in self.diagonals.items()}
         norm = np.max(sum(np.abs(rows) for rows in centred.values()))  # Gershgorin's bound.
         if not 0 < norm < np.inf:

@@ -8,7 +8,7 @@ from shared.limits import MAX_SHOTS
 from shared.qasm.expressions import Expression
 from shared.qasm.gates import Instruction
 
-# For one request:
+# Limits on one request, which bound a worker's time and memory. A client splits larger work.
 MAX_CIRCUITS = 5_000
 MAX_TOTAL_GATES = 2_000_000
 MAX_COUNTS = 500_000

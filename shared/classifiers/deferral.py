@@ -64,7 +64,7 @@ def _measure(result: Deferred, measurement: Instruction, wire: int, *, reused: b
 
 
 def _reused_later(instructions: Sequence[Instruction]) -> list[bool]:
-    """Whether a later instruction acts on each one's qubits, before any reset of them."""
+    """Say for each instruction whether a later one acts on its qubits before they are reset."""
     needed: set[int] = set()
     reused = []
     for each in reversed(instructions):

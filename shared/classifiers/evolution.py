@@ -8,7 +8,7 @@ from shared import bits
 from shared.bits import Floats, Ints
 from shared.classifiers.amplitudes import States, input_qubits
 from shared.classifiers.classes import ObservableClasses
-from shared.classifiers.lowering import Phases, Turn, in_layers, mixed_steps, pure_steps
+from shared.classifiers.lowering import FeatureRotation, Phases, in_layers, mixed_steps, pure_steps
 from shared.classifiers.model import Classifier
 from shared.errors import InputError
 from shared.qasm.expressions import Expression, evaluate_all
@@ -17,7 +17,7 @@ from shared.qasm.expressions import Expression, evaluate_all
 MAX_FEATURE_WIRES = 16
 # Amplitudes need one pass for each class or basis state, so a state may fill 256 MB.
 MAX_WIRES = 24
-_MAX_TABLE_ENTRIES = 1 << 26
+_MAX_TABLE_ENTRIES = 1 << 26  # 512 MB for the tables of phases and of classes.
 
 
 class TooWideError(InputError):
@@ -27,9 +27,9 @@ class TooWideError(InputError):
 class Evolution:
     """The part of a model that can affect its measurement, ready to run.
 
-    A state is a column; with channels (`mixed`) it is a density matrix, as `lowering` lays it out.
-    `angles` are the distinct formulas in the features. `spreads[g]` bounds how fast angle g moves
-    any expectation within ±1.
+    A state is a column. With channels (`mixed`) it is a flattened density matrix, on twice as many
+    *wires* as there are qubits. `angles` are the distinct formulas in the features. `spreads[g]`
+    bounds the derivative by angle g of the expectation of any observable of norm 1.
     """
 
     def __init__(self, classifier: Classifier, *, num_input_qubits: int = 0) -> None:
@@ -39,7 +39,7 @@ class Evolution:
         self.num_classes = model.num_classes
         require_room(model)
         spreads: dict[Expression, float] = {}
-        for turn in _turns(model):
+        for turn in _feature_rotations(model):
             spreads[turn.angle] = spreads.get(turn.angle, 0.0) + turn.spread
         self.angles, self.spreads = list(spreads), np.array(list(spreads.values()))
         steps = (
@@ -125,7 +125,7 @@ class Evolution:
                     gap = gap * factors.conj()
                 else:
                     gap = step.apply(gap)
-        # A pure state's expectation has the angle on both of its sides.
+        # ⟨ψ|O|ψ⟩ depends on the angle through both the bra and the ket.
         return margins, slopes if self.mixed else 2 * slopes
 
     def measured(self, columns: States, label: int, rivals: Ints) -> States:
@@ -176,13 +176,18 @@ def rotate(states: States, angle: float) -> States:
     return states
 
 
-def _turns(model: Classifier) -> list[Turn]:
+def _feature_rotations(model: Classifier) -> list[FeatureRotation]:
     gates = (each for each in model.gates if any(isinstance(a, Expression) for a in each.angles))
-    return [step for gate in gates for step in pure_steps(gate) if isinstance(step, Turn)]
+    return [
+        step for gate in gates for step in pure_steps(gate) if isinstance(step, FeatureRotation)
+    ]
 
 
 def require_room(model: Classifier) -> None:
-    num_wires, num_turns = model.num_qubits << model.has_channels, len(_turns(model))
+    num_wires, num_rotations = (
+        model.num_qubits << model.has_channels,
+        len(_feature_rotations(model)),
+    )
     limit = MAX_FEATURE_WIRES if model.features else MAX_WIRES
     if num_wires > limit:
         noise = " with noise channels" if model.has_channels else ""
@@ -191,10 +196,10 @@ def require_room(model: Classifier) -> None:
             f"{limit >> model.has_channels} for simulating it{noise}"
         )
     terms = len(model.classes.diagonals) if isinstance(model.classes, ObservableClasses) else 1
-    if (num_turns << num_wires) + (
+    if (num_rotations << num_wires) + (
         terms * model.num_classes << model.num_qubits
     ) > _MAX_TABLE_ENTRIES:
         raise TooWideError(
-            f"the model's {num_turns:,} feature gates and {model.num_classes:,} classes on "
+            f"the model's {num_rotations:,} feature gates and {model.num_classes:,} classes on "
             f"{model.num_qubits} qubits are past the limit on memory for simulating it"
         )

@@ -1,4 +1,4 @@
-"""A classifier's gates as fixed steps that alternate with layers of feature-dependent phases.
+"""A classifier's gates as fixed matrices that alternate with layers of feature-dependent phases.
 
 With channels, the state is a density matrix ρ on twice the wires: ρ[i, j] is row i + (j << qubits).
 """
@@ -22,8 +22,8 @@ _MAX_SUPEROPERATOR_QUBITS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Turn:
-    """exp(−iθH), for a diagonal H: that of `generator`, and 0 where its controls fail."""
+class FeatureRotation:
+    """exp(−iθH), where θ depends on the features. H is `generator`, which is diagonal."""
 
     angle: Expression
     generator: Block
@@ -34,14 +34,14 @@ class Turn:
 
     @property
     def spread(self) -> float:
-        """H's range. No expectation within ±1 changes faster than this with θ."""
+        """The range of H's eigenvalues. It bounds d⟨O⟩/dθ for any observable with ‖O‖ ≤ 1."""
         spectrum = self.generator.matrix.diagonal().real
         return float(np.ptp([*spectrum, 0] if self.generator.controls else spectrum))
 
 
 @dataclass(frozen=True, eq=False)
 class Phases:
-    """Turns that commute. Row i of a state gains exp(−i Σ_g θ[angles[g]] · spectra[g, i])."""
+    """Commuting rotations. They multiply row i by exp(−i Σ_g θ[angles[g]] · spectra[g, i])."""
 
     angles: Ints
     spectra: Floats
@@ -61,7 +61,7 @@ class Phases:
         return factors
 
 
-def pure_steps(gate: Instruction) -> Iterator[Block | Turn]:
+def pure_steps(gate: Instruction) -> Iterator[Block | FeatureRotation]:
     targets, controls = gate.qubits, gate.condition
     if gate.matrices is not None:
         yield Block(targets, gate.matrices[0], controls)
@@ -75,13 +75,15 @@ def pure_steps(gate: Instruction) -> Iterator[Block | Turn]:
             angle = 1.0 if factor.place is None else gate.angles[factor.place]
             if isinstance(angle, Expression):
                 yield Block(targets, factor.basis.conj().T)
-                yield Turn(angle, Block(targets, np.diag(factor.spectrum + 0j), controls))
+                yield FeatureRotation(
+                    angle, Block(targets, np.diag(factor.spectrum + 0j), controls)
+                )
                 yield Block(targets, factor.basis)
             else:
                 yield Block(targets, factor.matrix(angle), controls)
 
 
-def mixed_steps(gate: Instruction, num_qubits: int) -> Iterator[Fixed | Turn]:
+def mixed_steps(gate: Instruction, num_qubits: int) -> Iterator[Fixed | FeatureRotation]:
     places = {wire: wire + num_qubits for wire in range(num_qubits)}
 
     def mirror(block: Block, sign: int = 1) -> Block:
@@ -90,32 +92,33 @@ def mixed_steps(gate: Instruction, num_qubits: int) -> Iterator[Fixed | Turn]:
     if gate.matrices is None or len(gate.matrices) == 1:
         for step in pure_steps(gate):
             yield step
-            if isinstance(step, Turn):
-                yield Turn(step.angle, mirror(step.generator, -1))
+            if isinstance(step, FeatureRotation):
+                yield FeatureRotation(step.angle, mirror(step.generator, -1))
             else:
                 yield mirror(step)
         return
     blocks = [Block(gate.qubits, kraus, gate.condition) for kraus in gate.matrices]
     if len(gate.qubits) > _MAX_SUPEROPERATOR_QUBITS and not gate.condition:
         yield KrausSum([(block, mirror(block)) for block in blocks])
-    else:  # Controls are measured bits, so it does not matter what happens where the sides differ.
+    # The controls are measured bits, so ρ's entries between different values of them do not matter.
+    else:
         matrix = np.sum([np.kron(kraus.conj(), kraus) for kraus in gate.matrices], axis=0)
         other = mirror(blocks[0])
         yield Block(gate.qubits + other.targets, matrix, gate.condition + other.controls)
 
 
 def in_layers(
-    steps: Iterable[Fixed | Turn], num_wires: int, places: dict[Expression, int]
+    steps: Iterable[Fixed | FeatureRotation], num_wires: int, places: dict[Expression, int]
 ) -> list[Fixed | Phases]:
-    """Schedule each step as early as it can go: turns in odd slots, other steps in even ones.
+    """Schedule each step as early as it can go: rotations in odd slots, the rest in even ones.
 
-    A step that only permutes rows may stay among the turns, so that CX, RZ, CX is one phase.
+    A step that only permutes rows may stay among the rotations, so that CX, RZ, CX is one phase.
     """
-    slots: defaultdict[int, list[Fixed | Turn]] = defaultdict(list)
+    slots: defaultdict[int, list[Fixed | FeatureRotation]] = defaultdict(list)
     latest = [0] * num_wires
     for step in steps:
         slot = max(latest[wire] for wire in step.wires)
-        if isinstance(step, Turn):
+        if isinstance(step, FeatureRotation):
             slot |= 1
         elif slot % 2 and not _permutes(step):
             slot += 1
@@ -125,10 +128,10 @@ def in_layers(
     layers: list[Fixed | Phases] = []
     waiting: list[Fixed] = []
     for slot in sorted(slots):
-        if any(isinstance(step, Turn) for step in slots[slot]):
+        if any(isinstance(step, FeatureRotation) for step in slots[slot]):
             layers += [*fuse(waiting, num_wires), _phases(slots[slot], num_wires, places)]
             waiting = []
-        waiting += [step for step in slots[slot] if not isinstance(step, Turn)]
+        waiting += [step for step in slots[slot] if not isinstance(step, FeatureRotation)]
     return layers + fuse(waiting, num_wires)
 
 
@@ -141,12 +144,14 @@ def _permutes(step: Fixed) -> bool:
     return bool(one_each and np.abs(sizes - entries).max() < 1e-14)
 
 
-def _phases(steps: list[Fixed | Turn], num_wires: int, places: dict[Expression, int]) -> Phases:
-    """Move each turn ahead of the permutations before it, following where they took each row."""
+def _phases(
+    steps: list[Fixed | FeatureRotation], num_wires: int, places: dict[Expression, int]
+) -> Phases:
+    """Merge the rotations into one diagonal, by moving each ahead of the permutations before it."""
     origins = np.arange(1 << num_wires)
     spectra: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(1 << num_wires))
     for step in steps:
-        if isinstance(step, Turn):
+        if isinstance(step, FeatureRotation):
             spectra[places[step.angle]][origins] += _diagonal(step.generator, num_wires)
         elif isinstance(step, Block):
             moving = replace(step, matrix=(np.abs(step.matrix) > 0.5).astype(np.int64))

@@ -15,7 +15,7 @@ from shared.qasm.parser import Program, parse_program
 
 # Above the widest device. What can be simulated is limited where it is simulated.
 MAX_QUBITS = 256
-MAX_MODEL_GATES = 20_000
+MAX_MODEL_GATES = 20_000  # Bounds the time to read, simulate and compile a model.
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ def parse_model(qasm: str) -> Program:
 
 
 def default_class_bits(program: Program) -> list[int]:
-    """Join the measured registers. One that steers gates is left out, unless they all do."""
+    """Join the measured registers. Leave out those that an `if` reads, unless no other is left."""
     deferred = defer_measurements(program.instructions, program.num_qubits)
     registers = program.classical_registers.values()
     measured = [each for each in registers if not deferred.records.keys().isdisjoint(each)]

@@ -1,4 +1,7 @@
-"""Algorithm 1's noise: RX(θ) before each input qubit, with θ drawn afresh for every shot."""
+"""The rotation noise of Huang et al.: RX(θ) on each input qubit, with a fresh θ for every shot.
+
+A *setting* is the set of qubits whose angle is μ + π instead of μ (see `Rotation`).
+"""
 
 import math
 from dataclasses import dataclass

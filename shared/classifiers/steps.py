@@ -15,7 +15,7 @@ from shared.qasm.matrices import Matrix
 
 # Up to this width, a block costs little more than the pass over memory that any block needs.
 _FUSED_WIRES = 6
-_MAX_DENSE_WIRES = 9
+_MAX_DENSE_WIRES = 9  # Up to here, one 4 MB matrix for the whole circuit may be quickest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Block:
 
     @property
     def cost(self) -> int:
-        """Multiplications for each amplitude, with a pass over memory counted as some."""
+        """The multiplications for each amplitude, plus an allowance for the pass over memory."""
         return len(self.matrix) + (1 << _FUSED_WIRES) // 2
 
     def adjoint(self) -> Self:

@@ -11,7 +11,7 @@ from typing import Any
 from shared.errors import InputError
 from shared.qasm.expressions import Angle, Expression, combine
 
-_MAX_TOKENS = 200
+_MAX_TOKENS = 200  # Keeps Python's parser and our evaluation from recursing too deeply.
 _TOKEN = re.compile(
     r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|\w+(?:\[[0-9]+\])?|\*\*|\S"
 )

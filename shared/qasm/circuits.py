@@ -18,7 +18,7 @@ _LIBRARY = get_standard_gate_name_mapping()
 def append_gates(
     circuit: QuantumCircuit, gates: Iterable[Instruction]
 ) -> dict[Expression, Parameter]:
-    """Append gates whose conditions name qubits. Return the parameter put for each formula."""
+    """Append gates, whose conditions name qubits. Return the `Parameter` made for each formula."""
     qubits = list(circuit.qubits)
     parameters: dict[Expression, Parameter] = {}
     for gate in gates:
@@ -47,7 +47,7 @@ def to_operation(instruction: Instruction, parameters: dict[Expression, Paramete
 
 
 def keep_mcx_whole(gate: Gate) -> Gate:
-    """Qiskit exports a multi-controlled X as a long definition. Believe its body, not its name."""
+    """Recognise the long definition that Qiskit exports for a multi-controlled X, by its body."""
     wires = tuple(range(gate.num_qubits))
     # A real one has about 2k² gates. Shorter bodies are skipped, so that a small program cannot
     # make us synthesise a large gate to compare with.

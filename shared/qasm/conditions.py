@@ -9,7 +9,7 @@ from shared.errors import InputError
 # It holds when each of these classical bits has the value beside it.
 Condition = tuple[tuple[int, int], ...]
 
-_MAX_CHARACTERS = 400
+_MAX_CHARACTERS = 400  # Keeps Python's parser from recursing too deeply.
 # Each `&&` multiplies the cases of its two sides, and a gate is repeated for each case.
 _MAX_CASES = 64
 _TOKEN = re.compile(r'([^\W\d]\w*(?: ?\[[ 0-9]*\])?)|"([01]+)"|0b[01]+|[0-9]+|&&|\|\||[=!]=|\S')
@@ -73,7 +73,7 @@ def all_of(*tests: list[Condition]) -> list[Condition]:
 
 
 def negated(test: list[Condition]) -> list[Condition]:
-    """A case fails at exactly one first bit."""
+    """Return the disjoint cases in which a test fails: each by the first bit that differs."""
     return all_of(
         *([(*case[:at], (bit, 1 - value)) for at, (bit, value) in enumerate(case)] for case in test)
     )

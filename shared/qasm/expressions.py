@@ -13,7 +13,7 @@ from shared.errors import InputError
 
 Angle: TypeAlias = "float | Expression"
 
-# Definitions can double an expression at each level, and every use of one is recursive.
+# Nested gate definitions can double an expression at each level, and evaluating it recurses.
 _MAX_SIZE, _MAX_DEPTH = 2_000, 150
 FUNCTIONS = ("sin", "cos", "tan", "exp", "log", "sqrt", "arcsin", "arccos", "arctan", "abs")
 NUMERIC: dict[str, Callable[..., Any]] = {

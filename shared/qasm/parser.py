@@ -15,6 +15,7 @@ from shared.qasm.conditions import Condition, all_of, negated, parse_test
 from shared.qasm.expressions import Expression, variable
 from shared.qasm.gates import STANDARD, Call, Gate, Instruction, controlled, expand
 
+# These bound the time and memory that an untrusted program can take to read.
 MAX_CHARACTERS = 4_000_000
 MAX_GATES = 200_000
 MAX_INPUTS = 4_096
@@ -92,7 +93,7 @@ class _Reader:
             raise InputError(f"{statement[:40]!r}: {_REFUSALS[keyword]}")
         elif end != ";":
             raise InputError(f"expected ';' after {statement[:40]!r}")
-        elif keyword == "opaque":  # It has no meaning here, even under a standard name.
+        elif keyword == "opaque":  # An opaque gate has no definition, even if its name is standard.
             self._gates.pop(syntax.parse_header(statement.removeprefix("opaque"))[0], None)
         elif statement and keyword != "include":
             self._execute(keyword, statement)
@@ -302,7 +303,7 @@ class _DynamicReader(_Reader):
         else:
             self._read_statement(statement, end)
         body, self._otherwise = instructions[start:], None
-        # A branch cannot keep a test's bits as they were if it measures.
+        # A measurement could change the bits that the test reads, part-way through the branch.
         if any(each.name == "measure" for each in body):
             raise InputError("a measurement inside an `if` is not supported")
         self._spend((1 + len(body)) * sum(1 + len(case) for case in cases))

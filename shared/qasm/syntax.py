@@ -1,4 +1,4 @@
-"""The forms of OpenQASM's statements, and the reading of their parts. It holds no state."""
+"""Patterns for OpenQASM's statements, and functions that parse their parts."""
 
 import re
 from collections.abc import Sequence

@@ -13,7 +13,7 @@ class PrivateAddress:
     """The first line of JSON from a private prover, unless that has an `error`.
 
     Attributes:
-        device: What a paid MODULE:ATTRIBUTE stands for, which an edit of the module can change.
+        device: The name of a paid MODULE:ATTRIBUTE's backend, which changes if the module does.
     """
 
     url: str

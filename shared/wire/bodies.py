@@ -18,8 +18,8 @@ WIDTH_HEADER = "Expected-Width"
 JobState = Literal["queued", "running", "done", "failed", "cancelled", "expired"]
 
 
-# A prover may describe itself in any way. It decides nothing, so it is never a reason to reject.
-_Remark = Annotated[
+# A prover's description of itself never affects a verdict, so any JSON value is taken as text.
+_FreeText = Annotated[
     str | None, BeforeValidator(lambda value: None if value is None else str(value))
 ]
 
@@ -55,13 +55,13 @@ class Reply(Record, BaseModel):
 class Provenance(Reply):
     """Where a result came from, by the prover's own account."""
 
-    job_id: _Remark = None
-    backend: _Remark = None
-    noise: _Remark = None
+    job_id: _FreeText = None
+    backend: _FreeText = None
+    noise: _FreeText = None
     simulated: bool | None = None
-    remote_job_id: _Remark = None
+    remote_job_id: _FreeText = None
     usage_seconds: float | None = None
-    note: _Remark = None
+    note: _FreeText = None
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class Provenance(Reply):
 class SamplesReply(Provenance):
     """Raw shots; `data` is base64 of `BitArray`'s layout.
 
-    Only a phase oracle's reply has version 2, so that no older reader takes its last bit for y.
+    A phase oracle's reply has version 2, so that an older reader cannot take its last bit for y.
     """
 
     format_version: Literal[1, 2] = 1

@@ -96,7 +96,7 @@ def _rectangular(rows: list[list[float]], noun: str) -> NDArray[Any]:
 class ClassificationReply(Provenance):
     """`counts[i][k]` of input i's `shots` shots gave class k.
 
-    Version 2 is for features, and has `sigma`: a reader of version 1 must not take it for states.
+    A reply about features has `sigma` and version 2, so that an older reader refuses it.
     """
 
     format_version: Literal[1, 2] = 1

@@ -1,9 +1,9 @@
-"""The one wording of what pydantic refuses."""
+"""Turns pydantic's validation errors into one-line messages."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-_MOST_FAULTS = 5
+_MOST_FAULTS = 5  # These two keep the message short, whatever the input.
 _LONGEST_NAME = 40
 
 

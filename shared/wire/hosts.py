@@ -1,4 +1,4 @@
-"""The one line that both sides draw between this machine and the network."""
+"""Whether a host is this machine. The prover and the verifier must agree on it."""
 
 import ipaddress
 

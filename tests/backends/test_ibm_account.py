@@ -34,8 +34,8 @@ def test_an_instance_with_too_little_time_left_gets_no_submission(ibm, remote):
 @pytest.mark.parametrize(
     ("variable", "value", "message"),
     [
-        ("QISKIT_IBM_INSTANCE", "", "does not choose who pays"),
-        ("QISKIT_IBM_INSTANCE", "auto", "does not choose who pays"),
+        ("QISKIT_IBM_INSTANCE", "", "will not guess"),
+        ("QISKIT_IBM_INSTANCE", "auto", "will not guess"),
         ("QISKIT_IBM_INSTANCE", "unheard-of", "no such instance"),
         ("QISKIT_IBM_TOKEN", "", "no IBM account"),
         ("QISKIT_IBM_TOKEN", "wrong", "refused the prover's credentials"),

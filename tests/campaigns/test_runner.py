@@ -45,7 +45,7 @@ def test_the_result_depends_on_the_seed_and_not_on_the_workers(qverify):
 
 def test_an_interrupted_or_extended_campaign_equals_an_unbroken_one(qverify, tmp_path, monkeypatch):
     checkpoint = ["--checkpoint", tmp_path / "state.json"]
-    interrupt(monkeypatch, runner, "play", at=8)
+    interrupt(monkeypatch, runner, "run_once", at=8)
     stopped = campaign(qverify, *checkpoint)
     assert stopped.status == 3
     assert "repeat the command" in stopped.err

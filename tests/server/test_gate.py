@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from prover_server.api.gate import Gatekeeper, Observer
+from prover_server.api.gate import Gatekeeper, RequestLogger
 from tests.server.calls import ALICE, BOB
 
 
@@ -103,15 +103,15 @@ def test_no_answer_may_be_cached_and_each_is_logged_without_its_path(caplog):
 
     began = time.perf_counter()
     caplog.set_level(logging.INFO)
-    gate = Observer(Gatekeeper(application, [ALICE]))
+    gate = RequestLogger(Gatekeeper(application, [ALICE]))
     headers = call(gate, path="/secret", authorization=f"Bearer {ALICE}")[2]
     assert headers == {b"a": b"b", b"cache-control": b"no-store"}
     with pytest.raises(KeyError):
-        call(Observer(broken))
+        call(RequestLogger(broken))
     for probe in ("/readyz", "/healthz"):  # These are logged only when they fail.
-        call(Observer(partial(routed, probe, application)))
+        call(RequestLogger(partial(routed, probe, application)))
     with pytest.raises(KeyError):
-        call(Observer(partial(routed, "/readyz", broken)))
+        call(RequestLogger(partial(routed, "/readyz", broken)))
     assert all(
         0 <= record.fields["seconds"] <= time.perf_counter() - began + 1
         for record in caplog.records

@@ -274,7 +274,7 @@ def test_a_job_waits_while_others_hold_the_seconds(world):
         world.service.script["log in"] = [Stuck()]
         world.began -= 3 * DEADLINE - 100
         world.run()
-    assert (world.said("hold the budget"), world.cost) == (True, (1, 2 * SHOTS, 0, 50))
+    assert (world.said("have reserved"), world.cost) == (True, (1, 2 * SHOTS, 0, 50))
     world.began, world.service.script["log in"] = world.now, []
     assert [world.run(each).state for each in (first, world.job_id)] == ["done", "done"]
 
@@ -342,7 +342,7 @@ def test_without_a_server_each_owner_has_its_seconds_and_none_waits_for_them(wor
     world.service.script["status"] = [Stuck()]
     with pytest.raises(Stuck):
         world.run_inline("interrupted", owner="first")
-    with pytest.raises(BackendError, match="hold the budget"):
+    with pytest.raises(BackendError, match="have reserved"):
         world.run_inline("blocked", owner="first")
     world.run_inline("free", owner="second")
     with pytest.raises(BackendError, match="has 9 left"):

@@ -86,8 +86,8 @@ def test_only_the_owners_oldest_fetched_free_results_make_way(opened):
         add(store)
     for job_id in (*others, new, old):
         retention.note_fetched(job_id)
-    assert not retention.make_way("", 51)
-    assert retention.make_way("", caught.value.excess)
+    assert not retention.evict("", 51)
+    assert retention.evict("", caught.value.excess)
     add(store)
     assert [store.get(each).state for each in (old, new, unfetched, *others)] == ["expired"] + [
         "done"

@@ -25,8 +25,8 @@ from verifier_client.verification.verdict import Verdict
 
 HONEST, REMOTE = "honest", "remote"
 OWN_TARGET = "own-target"  # The default protocol, given the target itself and no examples.
-_WIDE_TAU = 1 / 8  # Sizes the runs on a function of more forms than a small table holds.
-_MAX_HELD_EXAMPLES = 10_000_000
+_WIDE_TAU = 1 / 8  # The τ from which a wide function's default shots and examples are planned.
+_MAX_HELD_EXAMPLES = 10_000_000  # The default protocol keeps a run's examples in memory.
 
 Outcome = Literal["rejected", "right", "wrong"]
 
@@ -37,7 +37,8 @@ class Cell:
 
     Attributes:
         protocol: One of `verify`'s, or `OWN_TARGET`.
-        tau: What the verifier is told, truly or not. The paper's protocol defaults to the truth.
+        tau: The τ that the verifier is promised, which may be false. For the paper's protocol
+            the default is the true one.
         target: A name that `draw_target` knows, or a target file.
         strategy: A plugin's name, `HONEST`, or `REMOTE` for whatever a server does.
         noise: Applied to the shots of a local prover.
@@ -66,24 +67,25 @@ class Cell:
     @property
     def plan(self) -> planning.Plan:
         needs = self.requirements
-        if needs.tau is None and len(self.specimen.forms) > SMALL_TABLE_FORMS:
+        if needs.tau is None and len(self.sample_target.forms) > SMALL_TABLE_FORMS:
             needs = replace(needs, tau=_WIDE_TAU)
         return planning.plan(self.n, needs)
 
     @property
-    def specimen(self) -> Target:
-        """One of the cell's targets. They differ only in their forms."""
-        return _specimen(self.target, self.n, self._margin)
+    def sample_target(self) -> Target:
+        """One of the cell's random targets. All have the same h, on different parities of x."""
+        return _sample_target(self.target, self.n, self._margin)
 
     @property
     def true_tau(self) -> float:
-        return tau_at_most(self.specimen)
+        return tau_at_most(self.sample_target)
 
     @property
     def is_guaranteed(self) -> bool:
         """Whether a proof bounds this cell's rate of wrong acceptances by δ."""
         return self.protocol != "paper" or (
-            self.specimen.has_short_spectrum and self.requirements.promised_tau <= self.true_tau
+            self.sample_target.has_short_spectrum
+            and self.requirements.promised_tau <= self.true_tau
         )
 
     @property
@@ -103,7 +105,7 @@ class Cell:
             _strategy(self.strategy)
         is_paper = self.protocol == "paper"
         tau = self.true_tau if is_paper and self.tau is None else self.tau
-        cell = replace(self, n=self.specimen.n, tau=tau)
+        cell = replace(self, n=self.sample_target.n, tau=tau)
         job = cell.plan
         # The paper's protocol draws the number that its theorem names, and no other.
         examples = job.examples if is_paper else self.examples or job.examples
@@ -127,20 +129,20 @@ class Cell:
         return self.requirements.epsilon / (1 - 2 * self.label_noise)
 
 
-def play(cell: Cell, run: int, seed: int, ask: Callable[..., Any] | None = None) -> Outcome:
+def run_once(cell: Cell, run: int, seed: int, ask: Callable[..., Any] | None = None) -> Outcome:
     """Run a completed cell once. `ask(target, shots=...)` stands in for the local prover."""
     # Three streams, so that nothing the prover is handed reveals the verifier's examples.
-    nature, prover, verifier = (
+    for_target, prover, verifier = (
         derive_rng(seed, repr(cell), run, party) for party in ("nature", "prover", "verifier")
     )
-    target = cell.draw_target(nature)
+    target = cell.draw_target(for_target)
     try:
         shots = ask(target, shots=cell.shots) if ask else _local_shots(cell, target, prover)
     except MalformedReplyError:
         return "rejected"
     try:
         verdict = _verify(cell, target, shots, verifier)
-    except InputError:  # Fair examples fail the uniformity tests once in millions: draw again.
+    except InputError:  # Uniform examples fail the uniformity test about once in a million runs.
         verdict = _verify(cell, target, shots, verifier)
     if verdict.parity is None:
         return "rejected"
@@ -159,15 +161,16 @@ def _verify(cell: Cell, target: Target, shots: Any, rng: np.random.Generator) ->
         clean = Examples.draw(target, cell.examples, rng)
         examples = clean.with_flipped_labels(cell.label_noise, rng)
     verdict = run_protocol(
-        lambda **_: shots,  # As a prover's reply, not as the user's own file.
+        lambda **_: shots,  # A function, so that the shots count as a prover's and not as a file.
         examples,
         cell.requirements,
         seed=int(rng.integers(1 << 62)),
         effort=cell.effort,
     )
-    # A liar could forge samples that bear out its answer, so the check alone must stop it.
-    is_judged_whole = verdict.accepted and cell.strategy in (HONEST, REMOTE)
-    return hold_to_samples(verdict, examples) if is_judged_whole else verdict
+    # `verify` also rejects samples that contradict the answer. A better liar could forge samples
+    # that agree, so a dishonest strategy is judged without that help.
+    checks_samples = verdict.accepted and cell.strategy in (HONEST, REMOTE)
+    return hold_to_samples(verdict, examples) if checks_samples else verdict
 
 
 @cache
@@ -176,5 +179,5 @@ def _strategy(name: str) -> Strategy:
 
 
 @cache
-def _specimen(name: str, n: int, margin: float) -> Target:
+def _sample_target(name: str, n: int, margin: float) -> Target:
     return draw_target(name, n, np.random.default_rng(0), margin=margin)

@@ -18,11 +18,11 @@ _VERSION = 1
 
 
 class Checkpoint(ABC, Generic[Run, Outcome]):
-    """The outcomes so far. It resumes from `path` if that exists, and has the same settings.
+    """The outcomes so far. If `path` exists they are loaded from it, and its settings must match.
 
     Attributes:
-        seed: As given; or else the file's, or a random one.
-        key: Names the jobs on a prover, so that none is paid for twice.
+        seed: The one given, or else the file's, or else a random one.
+        key: The root of the jobs' idempotency keys, so that none is paid for twice.
     """
 
     format: ClassVar[str]

@@ -43,7 +43,7 @@ def _draw_curves(axes: Axes, panel: Panel, results: Results) -> None:
 
 
 def _shade_proven(axes: Axes, panel: Panel) -> None:
-    """Shade where the theorem covers a drawn curve of the paper's protocol."""
+    """Shade the range in which the paper proves that its protocol accepts."""
     proven = [point for point in panel.points if point.is_proven]
     if not proven:
         return

@@ -17,7 +17,7 @@ class Progress(Checkpoint[Cell, Outcome]):
 
     format = "qverify-checkpoint"
     described_as = "a campaign's checkpoint"
-    # The first release hashed the targets in a form that cannot be made again.
+    # Checkpoints of version 0.1 lack this setting, and still open.
     optional_settings = ("target files",)
 
     def __init__(
@@ -51,7 +51,7 @@ def _settings(cells: list[Cell], prover: str | None) -> dict[str, Any]:
     columns = {
         name: list(dict.fromkeys(vars(cell)[name] for cell in cells)) for name in vars(cells[0])
     }
-    files = {cell.specimen for cell in cells if is_target(cell.target)}
+    files = {cell.sample_target for cell in cells if is_target(cell.target)}
     return columns | {
         "combinations": derive_seed(repr(cells)),
         "target files": derive_seed(*sorted({str(target.to_json()) for target in files})),

@@ -29,7 +29,7 @@ def write(path: Path, document: dict[str, Any]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(rows[0])
-    writer.writerows(map(_inert, row.values()) for row in rows)
+    writer.writerows(map(_spreadsheet_safe, row.values()) for row in rows)
     write_output(path, text.getvalue())
 
 
@@ -41,7 +41,7 @@ def _record(cell: Cell, tally: Tally) -> dict[str, Any]:
     return record
 
 
-def _inert(value: Any) -> Any:
+def _spreadsheet_safe(value: Any) -> Any:
     """Keep a spreadsheet from taking a plugin's or a file's name for a formula."""
     if not isinstance(value, str):
         return value

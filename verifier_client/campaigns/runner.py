@@ -1,4 +1,4 @@
-"""Plays the runs that a campaign or a benchmark still lacks, and keeps its checkpoint."""
+"""Carries out the runs that a campaign or a benchmark still lacks, and keeps its checkpoint."""
 
 import os
 import time
@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from shared.errors import InputError
 from shared.workers import Pool
-from verifier_client.campaigns.cells import REMOTE, Cell, Outcome, play
+from verifier_client.campaigns.cells import REMOTE, Cell, Outcome, run_once
 from verifier_client.campaigns.checkpoint import Checkpoint
 from verifier_client.campaigns.progress import Progress
 from verifier_client.campaigns.tallies import Results
@@ -26,9 +26,9 @@ _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 Connect = Callable[[str], "Prover"]
 # Each run's name, and the picklable function that carries it out.
-Plays = Iterable[tuple[Any, Callable[[], Any]]]
+Calls = Iterable[tuple[Any, Callable[[], Any]]]
 # A batch of runs, and the most runs that remain, counting that batch.
-Stage = tuple[Plays, int]
+Stage = tuple[Calls, int]
 
 
 def require_workers(workers: int) -> None:
@@ -44,10 +44,10 @@ def run_stages(progress: Checkpoint[Any, Any], stages: Iterable[Stage], *, worke
     bar = tqdm(unit="run", leave=False, delay=1, mininterval=1, disable=None)
     with _saving(progress), bar, _one_thread_each(), Pool(workers) as pool:
         saved_at = time.monotonic()
-        for plays, num_left in stages:
+        for calls, num_left in stages:
             bar.total = bar.n + num_left
-            here = nullcontext((run, call()) for run, call in plays)
-            with pool.in_order(plays) if workers > 1 else here as outcomes:
+            here = nullcontext((run, call()) for run, call in calls)
+            with pool.in_order(calls) if workers > 1 else here as outcomes:
                 for run, outcome in outcomes:
                     progress.record(run, outcome)
                     bar.update()
@@ -62,22 +62,23 @@ def run_campaign(
     """Bring every cell up to `runs` runs. The result depends only on the cells and the seed.
 
     Args:
-        connect: Opens the prover of `REMOTE` cells under a resume key. Runs then take turns.
+        connect: Opens the prover of the `REMOTE` cells, given a job's key. The runs then go one
+            at a time.
     """
     done = {cell: tally.runs for cell, tally in progress.results.items()}
     _require_feasible(done, runs)
     require_workers(workers)
 
-    def player(cell: Cell, run: int) -> Callable[[], Outcome]:
+    def call_for(cell: Cell, run: int) -> Callable[[], Outcome]:
         if connect and cell.strategy == REMOTE:
-            return partial(_play_remotely, cell, run, progress, connect)
-        return partial(play, cell, run, progress.seed)
+            return partial(_run_remotely, cell, run, progress, connect)
+        return partial(run_once, cell, run, progress.seed)
 
     # One run of every cell in turn, so that an interrupted campaign is still balanced.
     rounds = range(min(done.values()), runs)
-    plays = ((cell, player(cell, run)) for run in rounds for cell in done if run >= done[cell])
+    calls = ((cell, call_for(cell, run)) for run in rounds for cell in done if run >= done[cell])
     num_left = runs * len(done) - sum(done.values())
-    run_stages(progress, [(plays, num_left)], workers=1 if connect else workers)
+    run_stages(progress, [(calls, num_left)], workers=1 if connect else workers)
     return progress.results
 
 
@@ -109,17 +110,17 @@ def _saving(progress: Checkpoint[Any, Any]) -> Iterator[None]:
         note = f"So far: {progress.so_far()}."
         if progress.path:
             note += f" To go on from {progress.path}, repeat the command."
-        error.__notes__ = [note]  # In place of a client's advice on resuming a single job.
+        error.__notes__ = [note]  # This replaces the client's hint, which is about a single job.
         raise
     finally:
         progress.save()
 
 
-def _play_remotely(cell: Cell, run: int, progress: Progress, connect: Connect) -> Outcome:
+def _run_remotely(cell: Cell, run: int, progress: Progress, connect: Connect) -> Outcome:
     from verifier_client.remote.waiting import JobEndedError
 
     try:
-        return play(cell, run, progress.seed, connect(progress.job_key(cell, run)).sample)
+        return run_once(cell, run, progress.seed, connect(progress.job_key(cell, run)).sample)
     except JobEndedError:
-        progress.renew_key()  # Or the next attempt would be handed the same failure.
+        progress.renew_key()  # With the old key, the next attempt would get the same failed job.
         raise

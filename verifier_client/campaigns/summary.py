@@ -35,19 +35,23 @@ def broken_guarantees(results: Results) -> list[Cell]:
 
 
 def describe(results: Results) -> str:
-    suspects = {cell: tally for cell, tally in results.items() if cell.strategy != HONEST}
-    covered = {cell: tally for cell, tally in suspects.items() if cell.is_guaranteed}
-    sections = [_by_target(results, suspects), _by_strategy(covered), _conclusion(results, covered)]
+    dishonest = {cell: tally for cell, tally in results.items() if cell.strategy != HONEST}
+    covered = {cell: tally for cell, tally in dishonest.items() if cell.is_guaranteed}
+    sections = [
+        _by_target(results, dishonest),
+        _by_strategy(covered),
+        _conclusion(results, covered),
+    ]
     return "\n\n".join(filter(None, sections))
 
 
-def _by_target(results: Results, suspects: Results) -> str:
+def _by_target(results: Results, dishonest: Results) -> str:
     def key(cell: Cell) -> tuple[str, ...]:
         return cell.verifier, printable(cell.target)
 
-    controls = pooled({cell: results[cell] for cell in results if cell not in suspects}, key)
+    controls = pooled({cell: results[cell] for cell in results if cell not in dishonest}, key)
     rows = [["protocol", "target", *COUNTS, "honest control right"]]
-    for name, tally in pooled(suspects, key).items():
+    for name, tally in pooled(dishonest, key).items():
         rows.append([*name, *counts(tally), f"{controls[name].right} of {controls[name].runs}"])
     return table(rows)
 

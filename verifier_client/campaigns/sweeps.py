@@ -13,7 +13,8 @@ from verifier_client.campaigns.summary import rate
 from verifier_client.campaigns.tallies import CONFIDENCE, Results
 from verifier_client.text import table
 
-# Each kind's share of θ = τ² that is proven: independent flips by Theorem 1, any by Theorem S2.
+# The flip rate that the paper proves tolerable, as a share of τ². Theorem 1 covers independent
+# flips, and Theorem S2 any others.
 NOISE_KINDS = {
     "readout": 1 / 10,
     "depolarizing": 1 / 10,
@@ -73,7 +74,7 @@ class Panel:
 
 
 def panel(axis: str, bases: Sequence[Cell], kind: str, values: dict[str, Sequence[float]]) -> Panel:
-    """Vary each base cell over every combination of values. Zero shots are a protocol's own."""
+    """Vary each base cell over every combination of values. 0 shots means the default."""
     curves = defaultdict(list)
     places = list(product(*(sorted(set(values[name])) for name in AXES)))
     for base, (flip_rate, shots, n) in product(bases, places):

@@ -8,7 +8,7 @@ from verifier_client.campaigns.cells import Cell, Outcome
 from verifier_client.intervals import lower_rate, upper_rate
 
 CONFIDENCE = 0.95
-_FALSE_ALARM = 0.01
+_FALSE_ALARM = 0.01  # The chance that a campaign calls a sound verifier unsound.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def interval(count: int, runs: int) -> tuple[float, float]:
 def above_delta(results: Results) -> list[Cell]:
     """Return the cells whose rate of wrong acceptances is significantly above their δ.
 
-    The false-alarm rate is shared among the cells, so that a larger campaign is no more jumpy.
+    The false-alarm rate is divided among the cells (Bonferroni), so it holds for any campaign.
     """
     return [
         cell

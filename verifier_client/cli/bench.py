@@ -37,14 +37,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_list(
         "--functions", metavar="NAME", default=_FUNCTIONS, help=f"{FAMILY_USAGE} (%(default)s)"
     )
-    add_list("--widths", metavar="N", type=positive, default=_WIDTHS, help="(%(default)s)")
-    add("--shots", type=positive, default=1024, metavar="K", help="for a run (%(default)s)")
+    add_list(
+        "--widths",
+        metavar="N",
+        type=positive,
+        default=_WIDTHS,
+        help="numbers of variables (%(default)s)",
+    )
+    add(
+        "--shots", type=positive, default=1024, metavar="K", help="shots for each run (%(default)s)"
+    )
     add(
         "--patience",
         type=positive,
         default=1,
         metavar="K",
-        help="failed widths in a row that end a function (%(default)s)",
+        help="stop widening a function after this many failures in a row (%(default)s)",
     )
     add("--dry-run", action="store_true", help="only print the most that it can cost")
     add("--report", type=options.output_path, metavar="FILE.html", help="write a report")
@@ -76,7 +84,7 @@ def run(args: argparse.Namespace) -> Output:
         seconds_budget=args.seconds_budget,
         trials=trials,
     )
-    schedule.survey()
+    schedule.estimate_costs()
     forecast = _forecast(schedule)
     if args.dry_run:
         return forecast
@@ -123,13 +131,16 @@ def _require_consistent(args: argparse.Namespace) -> None:
 
 
 def _own_checkpoint(args: argparse.Namespace, terms: Terms) -> Path | None:
-    """So that repeating an interrupted command never pays again. It goes once the command ends."""
+    """Name a checkpoint after the command, so that repeating it resumes."""
     names = [choice.name for choice in args.prover]
     command = (Path.cwd(), names, args.functions, args.widths, args.runs, args.seed, terms)
     try:
         return writable(state_folder("bench") / f"{derive_seed(repr(command)):016x}.json")
     except (OSError, RuntimeError, InputError):
-        print("There is no home folder to resume from: give --checkpoint FILE.", file=sys.stderr)
+        print(
+            "No state folder is writable: to be able to resume, give --checkpoint FILE.",
+            file=sys.stderr,
+        )
         return None
 
 

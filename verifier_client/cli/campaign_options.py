@@ -38,22 +38,54 @@ def add_arguments(parser: argparse.ArgumentParser, *, runs: int, effort: float) 
         nargs="+",
         type=protocol,
         metavar="NAME[:TAU]",
-        help="tight or paper, each with the τ to claim (paper's default: the true one)",
+        help="tight or paper, each with a promised τ (for paper, the default is the true τ)",
     )
-    add("--examples", type=positive, default=0, metavar="M", help="for a tight run (see `plan`)")
-    add("--label-noise", type=options.number, default=0.0, metavar="RATE", help="flipped labels")
-    add("--effort", type=options.number, default=effort, help="of the search (%(default)s)")
+    add(
+        "--examples",
+        type=positive,
+        default=0,
+        metavar="M",
+        help="examples for each run of the tight protocol (default: as `plan` advises)",
+    )
+    add(
+        "--label-noise",
+        type=options.number,
+        default=0.0,
+        metavar="RATE",
+        help="the share of the examples whose label is flipped",
+    )
+    add(
+        "--effort",
+        type=options.number,
+        default=effort,
+        help="scales the work of the verifier's search (%(default)s)",
+    )
     add_run_arguments(parser, runs=runs)
 
 
 def add_run_arguments(parser: argparse.ArgumentParser, *, runs: int) -> None:
     add = parser.add_argument
-    add("--runs", type=positive, default=runs, help="for each cell (%(default)s)")
+    add(
+        "--runs",
+        type=positive,
+        default=runs,
+        help="runs for each combination of settings (%(default)s)",
+    )
     add("--seed", type=options.natural, metavar="S", help="(default: random, and printed)")
-    add("--workers", type=positive, default=min(os.cpu_count() or 1, 16), help="(%(default)s)")
-    add("--checkpoint", type=options.output_path, metavar="FILE", help="save to and resume from")
+    add(
+        "--workers",
+        type=positive,
+        default=min(os.cpu_count() or 1, 16),
+        help="processes (%(default)s)",
+    )
+    add(
+        "--checkpoint",
+        type=options.output_path,
+        metavar="FILE",
+        help="save progress here, and resume from it",
+    )
     results_path = partial(path_ending_in, (".csv", ".json"))
-    add("--out", type=results_path, metavar="FILE", help="write every cell, as .csv or .json")
+    add("--out", type=results_path, metavar="FILE", help="write all results, as .csv or .json")
 
 
 def shared_fields(args: argparse.Namespace) -> dict[str, Any]:

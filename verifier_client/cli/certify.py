@@ -17,7 +17,8 @@ from verifier_client.robustness.question import NORMS
 from verifier_client.robustness.results import Certification
 from verifier_client.robustness.shots import DEFAULT_ALPHA, DEFAULT_DRAWS, DEFAULT_SHOTS
 
-# The flags that only some sources of certificates can use. --sigma alone simulates the shots.
+# For each flag, the sources of certificates that can use it. With --sigma and no other source, the
+# shots are simulated from the model.
 _USED_WITH = {
     "bits": ("counts",),
     "shots": ("prover", "sigma"),
@@ -58,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "from the model alone (the default for --features)"
     ).add_argument
     add("--exact", action="store_true", help="compute the radii, with no prover")
-    add("--norm", choices=NORMS, help="of a feature radius (inf; with --sigma, 2)")
+    add("--norm", choices=NORMS, help="the norm of a feature radius (inf; with --sigma, 2)")
     add("--effort", type=number, metavar="TIMES", help="more or less work on a feature radius (1)")
     add(
         "--noise-of",
@@ -66,19 +67,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="fake_NAME",
         help="add this device's errors to the model",
     )
-    add("--witnesses", type=path, metavar="FILE.npz", help="write the nearest changes of label")
+    add(
+        "--witnesses",
+        type=path,
+        metavar="FILE.npz",
+        help="write the nearest inputs that get another label",
+    )
     distance = certification.DEFAULT_PRIVACY_DISTANCE
-    add("--privacy-distance", type=number, metavar="T", help=f"for the privacy's ε ({distance})")
+    add(
+        "--privacy-distance",
+        type=number,
+        metavar="T",
+        help=f"the trace distance at which to report differential privacy ({distance})",
+    )
 
     add = parser.add_argument_group("from shots").add_argument
     add("--counts", metavar="FILE", help="a counts dict, a list of them, or a saved reply")
-    add("--bits", type=natural, metavar="WIDTH", help="their width, if their keys are hex")
-    add("--alpha", type=number, default=DEFAULT_ALPHA, help="each certificate's risk (%(default)s)")
-    shots = f"for each input ({DEFAULT_SHOTS}; with --sigma, {DEFAULT_DRAWS})"
+    add(
+        "--bits",
+        type=natural,
+        metavar="WIDTH",
+        help="the counts' width in bits, if their keys are hex",
+    )
+    add(
+        "--alpha",
+        type=number,
+        default=DEFAULT_ALPHA,
+        help="the chance that a certificate is false (%(default)s)",
+    )
+    shots = f"shots for each input ({DEFAULT_SHOTS}; with --sigma, {DEFAULT_DRAWS})"
     add("--shots", type=natural, metavar="K", help=shots)
     add("--seed", type=natural, metavar="S", help="seeds the noise and a simulator")
     add("--save", type=path, metavar="FILE", help="keep the prover's reply, for --counts")
-    trust = "certify the device, by not checking its counts against the model"
+    trust = "do not check the counts against the model, and so certify the device itself"
     add("--trust-prover", action="store_true", default=None, help=trust)
 
     noise = parser.add_argument_group(

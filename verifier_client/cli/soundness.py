@@ -16,13 +16,18 @@ from verifier_client.cli import campaign_options, options, provers
 from verifier_client.cli.campaign_options import positive, protocol
 from verifier_client.cli.output import EXIT_DONE, EXIT_REJECTED, Output
 
-_SHOT_BUDGET = 50_000
+_SHOT_BUDGET = 50_000  # A prover at a URL may be paid, so more than this needs --shot-budget.
 _TARGETS = ["not-parity", "maj3", "ip4", "nand3", "near-tie", "close-race"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--strategies", nargs="+", metavar="NAME", help=f"of {', '.join(strategy_names())} (all)")
+    add(
+        "--strategies",
+        nargs="+",
+        metavar="NAME",
+        help=f"any of {', '.join(strategy_names())} (default: all)",
+    )
     add(
         "--targets",
         nargs="+",
@@ -31,7 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"each {TARGET_USAGE}",
     )
     add("--n", type=positive, default=32, help="the width of named targets (%(default)s)")
-    add("--shots", type=positive, default=0, metavar="K", help="for a run (see `plan`)")
+    add(
+        "--shots",
+        type=positive,
+        default=0,
+        metavar="K",
+        help="shots for each run (default: as `plan` advises)",
+    )
     add(
         "--max-examples",
         type=positive,
@@ -43,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_prover_arguments(parser, resumable=False)
     options.add_budget_arguments(
         parser,
-        f"refuse to ask for more in all ({_SHOT_BUDGET}); a paid --backend needs it",
+        f"the most to ask a prover for in all ({_SHOT_BUDGET}); a paid --backend needs it",
     )
 
 
@@ -66,12 +77,12 @@ def run(args: argparse.Namespace) -> Output:
 
 def _grid(args: argparse.Namespace) -> list[Cell]:
     if args.prover is None:
-        suspects = args.strategies or strategy_names()
+        dishonest = args.strategies or strategy_names()
     elif args.strategies:
         raise InputError("a prover picks its own strategy, with `qprover serve --behaviour NAME`")
     else:
-        suspects = [REMOTE]
-    if args.prover is None and {REMOTE, HONEST} & set(suspects):
+        dishonest = [REMOTE]
+    if args.prover is None and {REMOTE, HONEST} & set(dishonest):
         raise InputError(f"--strategies takes any of {', '.join(strategy_names())}")
     tight_only = args.prover is not None or args.label_noise
     defaults = ["tight"] if tight_only else ["tight", "paper", "paper:1"]
@@ -80,7 +91,7 @@ def _grid(args: argparse.Namespace) -> list[Cell]:
         Cell(**verifier, target=target, strategy=strategy, **fields).complete()
         for verifier in args.protocols or map(protocol, defaults)
         for target in args.targets
-        for strategy in [HONEST, *suspects]
+        for strategy in [HONEST, *dishonest]
     ]
 
 

@@ -27,11 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Each of --flip-rates, --shots and --widths that has several values gets a table and a "
         "chart. If none has, each that is left out is swept over a built-in range. Otherwise the "
-        f"flip rate is the paper's bound, the shots are each protocol's own, and n is {_WIDTH}."
+        f"flip rate is the paper's bound, the shots are each protocol's default, and n is {_WIDTH}."
     )
     add = parser.add_argument
     add("--target", default="maj3", help=f"{TARGET_USAGE} (%(default)s)")
-    add("--noise", choices=sweeps.NOISE_KINDS, default="readout", help="its kind (%(default)s)")
+    add(
+        "--noise",
+        choices=sweeps.NOISE_KINDS,
+        default="readout",
+        help="the kind of noise (%(default)s)",
+    )
     add("--flip-rates", dest="flip_rate", nargs="+", type=options.number, metavar="RATE")
     add("--shots", nargs="+", type=positive, metavar="K")
     add("--widths", dest="n", nargs="+", type=positive, metavar="N")
@@ -65,7 +70,7 @@ def _panels(args: argparse.Namespace) -> list[sweeps.Panel]:
     n = max(given.get("n", [_WIDTH]))
     base = {"target": args.target, "n": n, **campaign_options.shared_fields(args)}
     probe = Cell(**base, protocol="tight").complete()
-    target, tau = probe.specimen, probe.true_tau
+    target, tau = probe.sample_target, probe.true_tau
     if is_target(args.target) and given.setdefault("n", [target.n]) != [target.n]:
         raise InputError(f"{args.target} has a width of its own, {target.n}: drop --widths")
     # Below τ = 1/2, one run of the paper's protocol takes millions of examples.

@@ -1,4 +1,4 @@
-"""Holding a prover's counts against the model, so that a certificate rests on no trust."""
+"""Checks a prover's counts against the model, so that the prover need not be trusted."""
 
 from dataclasses import replace
 
@@ -22,13 +22,13 @@ from verifier_client.robustness.features.certificates import (
 from verifier_client.robustness.operators import ROUNDING, class_probabilities, measurements
 from verifier_client.robustness.question import Question
 
-# The share of the noise's rarest settings that is bounded and not simulated. It is far below what
-# ten million shots resolve.
+# The rarest patterns of rotation noise, with this much probability in all, are not simulated but
+# counted against the label. Even ten million shots cannot resolve so little.
 _UNSIMULATED = 1e-5
 
 
 def supported_by_both(counted: RadiusCertificate, model: RadiusCertificate) -> RadiusCertificate:
-    """Keep a label that both give, with the smaller radii. It is true whenever the model's is."""
+    """Keep a label only if both give it, with the smaller radii, so the model backs it."""
     top = min(counted.top_probability, model.top_probability)
     rival = max(counted.rival_probability, model.rival_probability)
     if counted.label is None or model.label is None:

@@ -1,8 +1,9 @@
 """The nearest states at which one rival class ties with the label.
 
-Everything is in the eigenbasis of A = M_label − M_rival. Its eigenvalues a rise from a₀ < 0, and
-enter as the heights h = 1 − a/a₀, so that a state ties when its mean height is 1. Each input is a
-factor, as in `operators`, whose mean height is above 1. See docs/robustness-methods.md.
+Everything is in the eigenbasis of A = M_label − M_rival, whose lowest eigenvalue is a₀ < 0. Each
+eigenvalue a is rescaled to a *height* h = 1 − a/a₀ ≥ 0. A state then ties when its mean height is
+1, and an input that has the label is above 1. Inputs are factors, as in `operators`.
+docs/robustness-methods.md derives the formulas.
 """
 
 from collections.abc import Callable
@@ -14,8 +15,8 @@ import numpy as np
 from shared.bits import Floats
 from shared.classifiers.amplitudes import States
 
-_HALVINGS = 44
-_LOG_SHIFTS = (-28.0, 42.0)
+_HALVINGS = 44  # Steps of bisection, which reach about 10⁻¹³ of the range.
+_LOG_SHIFTS = (-28.0, 42.0)  # The range of log u, for u from about 10⁻¹² to 10¹⁸.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Nearest:
 def nearest_ties(eigenvalues: Floats, factors: States) -> tuple[Nearest, Nearest]:
     """Return the nearest ties in trace distance and in 1 − F, among all states, pure or mixed.
 
-    For a mixed input the first has a lower bound for its radius, and the second's witness.
+    For a mixed input, the trace radius is only a lower bound, and its witness is that of 1 − F.
     """
     heights = 1 - eigenvalues / eigenvalues[0]
     weights = (np.abs(factors) ** 2).sum(axis=1)
@@ -48,17 +49,18 @@ def is_mixed(factors: States) -> Any:
 
 
 def _nearest_in_fidelity(heights: Floats, factors: States, weights: Floats) -> Nearest:
-    """Every shift u > 0 bounds a tie's fidelity by (1 + u) Σ w/(u + h); the least bound is met."""
-    pulls = weights * (heights - 1)
+    """Minimise over u > 0 the dual bound F ≤ (1 + u) Σ w/(u + h), which a tie attains."""
+    weighted = weights * (heights - 1)
 
     def falling(log_shift: Floats) -> Any:
-        return np.vecdot(pulls, (np.exp(log_shift)[:, None] + heights) ** -2) < 0
+        return np.vecdot(weighted, (np.exp(log_shift)[:, None] + heights) ** -2) < 0
 
     shifts = np.exp(_bisect(falling, *_LOG_SHIFTS, size=len(factors)))[:, None]
-    radii = np.vecdot(pulls, 1 / (shifts + heights))
+    radii = np.vecdot(weighted, 1 / (shifts + heights))
     ties = np.zeros((len(factors), factors.shape[1] + 1, len(heights)), np.complex128)
     ties[:, :-1] = factors / (shifts + heights)[:, None]
-    # An input may have no weight on the lowest eigenvector, so that weight comes from the tie.
+    # The input may have no amplitude on the lowest eigenvector, so solve for that amplitude from
+    # the condition of a tie.
     lowest = np.maximum((np.abs(ties[:, :, 1:]) ** 2).sum(axis=1) @ (heights[1:] - 1), 0)
     ties[np.linalg.norm(ties[:, :, 0], axis=1) == 0, 0, 0] = 1
     ties[:, :, 0] *= (np.sqrt(lowest) / np.linalg.norm(ties[:, :, 0], axis=1))[:, None]
@@ -66,7 +68,11 @@ def _nearest_in_fidelity(heights: Floats, factors: States, weights: Floats) -> N
 
 
 def _least_weight_moved(heights: Floats, weights: Floats) -> Any:
-    """Measuring in the eigenbasis shrinks distances, and there the highest weight moves first."""
+    """Bound the trace distance by the least probability that must move to height 0 for a tie.
+
+    Measuring in the eigenbasis never increases a distance, so this classical one is a lower bound.
+    It is least when probability is taken from the greatest heights first.
+    """
     drops = (weights * heights)[:, :0:-1]
     needed = drops.sum(axis=1, keepdims=True) - 1 - (np.cumsum(drops, axis=1) - drops)
     return (np.clip(needed, 0, drops) / np.maximum(heights[:0:-1], np.finfo(float).tiny)).sum(
@@ -75,11 +81,11 @@ def _least_weight_moved(heights: Floats, weights: Floats) -> Any:
 
 
 def _nearest_in_trace(heights: Floats, states: States, by_fidelity: Nearest) -> Nearest:
-    """The best mixed tie moves weight onto the lowest eigenvector; else the best one is pure."""
-    pulls = np.abs(states) ** 2 * heights
+    """Try a mixture with the lowest eigenvector. If that fails, a pure tie is nearest."""
+    weighted = np.abs(states) ** 2 * heights
 
     def too_near(radius: Floats) -> Any:
-        return np.vecdot(pulls, 1 / (radius[:, None] * heights + 1)) > 1
+        return np.vecdot(weighted, 1 / (radius[:, None] * heights + 1)) > 1
 
     radii = _bisect(too_near, 0.0, 1.0, size=len(states))
     kept = states / (radii[:, None] * heights + 1)

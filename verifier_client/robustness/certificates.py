@@ -26,7 +26,7 @@ class Disagreement(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RadiusCertificate(Record):
-    """Every input nearer than a radius gets `label`. None is an abstention.
+    """Every input nearer than a radius gets `label`. A `label` of None means no certificate.
 
     For states, `trace_radius` bounds the trace distance, and `fidelity_radius` bounds 1 − F, F
     being the squared fidelity. For features, `feature_radius` is in their own units. The
@@ -103,7 +103,8 @@ def label_from_counts(counts: Ints, *, alpha: float) -> RadiusCertificate:
     """
     shots = int(counts.sum())
     second, first = map(int, np.partition(counts, -2)[-2:])
-    # With two classes, one's upper bound is the other's lower bound, so there are only two.
+    # Split `alpha` over a lower and an upper bound for each class. With two classes these coincide
+    # in pairs, so there are only two bounds.
     risk = alpha / 2 if len(counts) == 2 else alpha / (2 * len(counts))
     top = lower_rate(first, shots, risk=risk)
     rival = min(1 - top, upper_rate(second, shots, risk=risk))

@@ -33,7 +33,7 @@ from verifier_client.robustness.shots import DEFAULT_ALPHA, DEFAULT_DRAWS, DEFAU
 if TYPE_CHECKING:
     from verifier_client.robustness.remote import JobRunner
 
-DEFAULT_PRIVACY_DISTANCE = 0.1
+DEFAULT_PRIVACY_DISTANCE = 0.1  # The trace distance of neighbouring states, for the privacy's ε.
 
 
 def certify_exact(
@@ -63,10 +63,10 @@ def certify_exact(
         raise InputError(f"a trace distance is above 0 and at most 1, not {privacy_distance:g}")
     problem = load_problem(model, inputs, options)
     question = ask(problem, rotation=rotation, norm=norm, effort=effort)
-    blank = _blank(problem, question, labels)
+    empty = _empty_result(problem, question, labels)
     if isinstance(problem, FeatureProblem):
         found = proven_certificates(problem.evolution, problem.inputs, question)
-        return _filled(blank, found)
+        return _with_results(empty, found)
     rotation = question.rotation or NO_ROTATION
     noisy, plain = measurements(problem.evolution, problem.inputs.shape[2], rotation)
     without = exact_certificates(plain, problem.inputs)
@@ -75,7 +75,7 @@ def certify_exact(
     paired = [
         replace(each, without_noise=other) for each, other in zip(found, without, strict=True)
     ]
-    return _filled(replace(blank, privacy=privacy), paired)
+    return _with_results(replace(empty, privacy=privacy), paired)
 
 
 def certify(
@@ -118,18 +118,18 @@ def certify(
         raise InputError(f"each input takes from 1 to {MAX_SHOTS:,} shots, not {shots:,}")
     problem = load_problem(model, inputs, options)
     question = ask(problem, rotation=rotation, sigma=sigma, norm=norm, effort=effort, alpha=alpha)
-    blank = _blank(problem, question, labels)
+    empty = _empty_result(problem, question, labels)
     if prover is None:
         found = model_certificates(problem, question, shots=shots, seed=seed)
-        return _filled(replace(blank, alpha=alpha, basis="simulated"), found)
+        return _with_results(replace(empty, alpha=alpha, basis="simulated"), found)
     from verifier_client.robustness.remote import fetch_counts, plan_requests
 
     requests = plan_requests(problem, question, shots=shots, seed=seed, save=save)
-    # The model goes first, so that whatever it refuses has not been paid for.
+    # Simulate the model first, so that an error in it costs no shots.
     reference = _reference(problem, question, trust_prover, shots=shots, seed=seed)
     counts = from_reply(fetch_counts(prover, requests))
-    counts = counts.for_model(num_inputs=len(problem.inputs), num_classes=blank.num_classes)
-    return _from_counts(blank, counts, question, reference)
+    counts = counts.for_model(num_inputs=len(problem.inputs), num_classes=empty.num_classes)
+    return _from_counts(empty, counts, question, reference)
 
 
 def certify_counts(
@@ -177,18 +177,19 @@ def certify_counts(
     if problem is None:
         names, num_inputs = found.classes, len(found.counts)
         labels = load_labels(labels, num_inputs=num_inputs, classes=names)
-        return _from_counts(_about(question, names, labels), found, question, None)
-    blank = _blank(problem, question, labels)
-    found = found.for_model(num_inputs=len(problem.inputs), num_classes=blank.num_classes)
+        return _from_counts(_empty_for(question, names, labels), found, question, None)
+    empty = _empty_result(problem, question, labels)
+    found = found.for_model(num_inputs=len(problem.inputs), num_classes=empty.num_classes)
     shots = min(int(found.counts.sum(axis=1).max()), MAX_SHOTS)
     reference = _reference(problem, question, trust_prover, shots=shots, seed=seed)
-    return _from_counts(blank, found, question, reference)
+    return _from_counts(empty, found, question, reference)
 
 
 def _recorded_noise(
     found: ClassCounts, problem: Problem | None, rotation: Rotation | None, sigma: float | None
 ) -> tuple[Rotation | None, float | None]:
-    if found.rotation is None:  # Counts of the user's own had no noise, unless they say so.
+    """Return the noise that the counts were taken under, and refuse any other."""
+    if found.rotation is None:  # The user's own counts are taken to be free of noise by default.
         return rotation or (NO_ROTATION if problem else None), sigma
     if rotation not in (None, found.rotation) or sigma not in (None, found.sigma):
         noise = f"σ = {found.sigma:g}" if found.sigma else found.rotation
@@ -204,6 +205,7 @@ def _recorded_noise(
 def _reference(
     problem: Problem, question: Question, trust_prover: bool, *, shots: int, seed: int | None
 ) -> list[RadiusCertificate] | None:
+    """Return the model's own certificates, to check counts against, or None if they are trusted."""
     if not trust_prover:
         try:
             return model_certificates(problem, question, shots=shots, seed=seed)
@@ -218,7 +220,7 @@ def _reference(
 
 
 def _from_counts(
-    blank: Certification,
+    empty: Certification,
     found: ClassCounts,
     question: Question,
     reference: list[RadiusCertificate] | None,
@@ -227,28 +229,28 @@ def _from_counts(
     if reference is not None:
         results = list(map(supported_by_both, results, reference))
     basis: Basis = "trusted" if reference is None else "checked"
-    counted = replace(blank, alpha=question.alpha, basis=basis, provenance=found.provenance)
-    return _filled(counted, results)
+    counted = replace(empty, alpha=question.alpha, basis=basis, provenance=found.provenance)
+    return _with_results(counted, results)
 
 
-def _blank(problem: Problem, question: Question, labels: Any) -> Certification:
+def _empty_result(problem: Problem, question: Question, labels: Any) -> Certification:
     """Return all but the certificates, so that the labels are checked before any work is done."""
     names, num_qubits = problem.model.classes.names, problem.model.program.num_qubits
-    blank = _about(
+    empty = _empty_for(
         question, names, load_labels(labels, num_inputs=len(problem.inputs), classes=names)
     )
     if isinstance(problem, FeatureProblem):
-        return replace(blank, features=problem.model.classifier.features)
+        return replace(empty, features=problem.model.classifier.features)
     filled = input_qubits(problem.inputs)
     qubits = (filled, num_qubits - filled)
-    return replace(blank, qubits=qubits, has_mixed_inputs=problem.inputs.shape[1] > 1)
+    return replace(empty, qubits=qubits, has_mixed_inputs=problem.inputs.shape[1] > 1)
 
 
-def _about(question: Question, names: Sequence[Label], labels: Any) -> Certification:
+def _empty_for(question: Question, names: Sequence[Label], labels: Any) -> Certification:
     return Certification(
         [], names, None, question.rotation, labels, norm=question.norm, sigma=question.sigma
     )
 
 
-def _filled(blank: Certification, results: list[RadiusCertificate]) -> Certification:
-    return replace(blank, results=[named(each, blank.classes) for each in results])
+def _with_results(empty: Certification, results: list[RadiusCertificate]) -> Certification:
+    return replace(empty, results=[named(each, empty.classes) for each in results])

@@ -38,8 +38,8 @@ class _Search:
         )
         return list(dict.fromkeys((first, second) for _, first, second in closest))
 
-    def settle(self, first: int, second: int) -> None:
-        forward, backward = self._threatened(first, second), self._threatened(second, first)
+    def compare(self, first: int, second: int) -> None:
+        forward, backward = self._improvable(first, second), self._improvable(second, first)
         if forward or backward:
             gap = self.measurement.gap(first, second)
             self._update(gap, second, forward)
@@ -52,8 +52,8 @@ class _Search:
         label, (trace, fidelity) = int(self.labels[row]), self.radii[row].tolist()
         return RadiusCertificate(top, second, label, trace, fidelity, *self.witnesses[row])
 
-    def _threatened(self, label: int, rival: int) -> list[int]:
-        """Return the inputs whose probabilities leave this rival room for a nearer tie."""
+    def _improvable(self, label: int, rival: int) -> list[int]:
+        """Return the inputs for which this rival could still give the nearest tie."""
         return [
             row
             for row in np.flatnonzero(self.labels == label).tolist()
@@ -62,14 +62,14 @@ class _Search:
             )
         ]
 
-    def _update(self, gap: Gap, rival: int, threatened: list[int]) -> None:
+    def _update(self, gap: Gap, rival: int, improvable: list[int]) -> None:
         if gap.eigenvalues[0] > ROUNDING / 2:
             return  # This rival never wins.
         _, rank, dimension = self.factors.shape
-        for block in bits.blocks(len(threatened), rank * dimension):
-            rows = np.array(threatened[block])
+        for block in bits.blocks(len(improvable), rank * dimension):
+            rows = np.array(improvable[block])
             inputs = gap.into_basis(self.factors[rows].reshape(-1, dimension))
-            # Giving the rival a head start rounds every radius down.
+            # Shift the eigenvalues towards the rival, so that rounding can only shrink a radius.
             ties = nearest_ties(gap.eigenvalues - ROUNDING, inputs.reshape(-1, rank, dimension))
             for column, nearest in enumerate(ties):
                 nearer = nearest.radii <= self.radii[rows, column]
@@ -92,5 +92,5 @@ def exact_certificates(measurement: Measurement, factors: States) -> list[Radius
     for pair in with_progress(
         search.pairs(), "pair", each_is_slow=factors.shape[2] > _QUICK_DIMENSION
     ):
-        search.settle(*pair)
+        search.compare(*pair)
     return [search.certificate(row) for row in range(len(factors))]

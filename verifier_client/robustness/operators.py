@@ -1,6 +1,7 @@
 """A classifier as a measurement of its input: σ gets class k with probability Tr(M_k σ).
 
-Inputs are *factors*, of shape (inputs, rank, d): σ = Σ|v⟩⟨v| over an input's rows v.
+An input is stored as a *factor*: rows v with σ = Σ|v⟩⟨v|. A pure state has one row. An array of
+factors has shape (inputs, rank, d).
 """
 
 import math
@@ -13,7 +14,7 @@ import numpy as np
 from shared.bits import Floats
 from shared.classifiers.amplitudes import States, input_qubits
 from shared.classifiers.evolution import Evolution, TooWideError
-from shared.classifiers.lowering import Turn, mixed_steps
+from shared.classifiers.lowering import FeatureRotation, mixed_steps
 from shared.classifiers.rotation import NO_ROTATION, Rotation
 from shared.classifiers.steps import fuse
 from shared.qasm.gates import Instruction
@@ -27,7 +28,7 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Gap:
-    """M_first − M_second. The maps take rows into its eigenbasis and back, and to ⟨v|gap|v⟩."""
+    """The operator M_first − M_second. Each of its functions acts on rows of state vectors."""
 
     eigenvalues: Floats
     into_basis: Callable[[States], States]
@@ -79,7 +80,7 @@ class Operators:
 
 @dataclass(frozen=True, eq=False)
 class Projections:
-    """A unitary on the input alone, read in the computational basis. It is its own eigenbasis."""
+    """A unitary with no ancillas, then a measurement. The unitary itself diagonalises each M_k."""
 
     evolution: Evolution
     diagonals: Floats
@@ -122,7 +123,7 @@ def measurements(
 
 
 def measurement_operators(evolution: Evolution, dimension: int) -> States:
-    """Pull each class back through the circuit, ancillas fixed: shape (classes, d, d)."""
+    """Return each M_k in the Heisenberg picture, with the ancillas in |0⟩: (classes, d, d)."""
     num_classes, width = evolution.num_classes, 1 << evolution.num_qubits
     if max(num_classes * dimension, width // 2) * dimension > MAX_ENTRIES:
         raise TooWideError(
@@ -148,12 +149,14 @@ def measurement_operators(evolution: Evolution, dimension: int) -> States:
 
 
 def smooth(operators: States, rotation: Rotation) -> States:
-    """Pull operators back through the noise as well."""
+    """Apply the adjoint of the rotation noise to each operator."""
     n, rate = input_qubits(operators), rotation.flip_rate
     turns = [gate_matrix("rx", [rotation.mean + extra]) for extra in (0, math.pi)]
     kraus = np.sqrt([1 - rate, rate])[:, None, None] * turns
     channels = (Instruction("matrices", (qubit,), matrices=kraus) for qubit in range(n))
-    steps = [s for each in channels for s in mixed_steps(each, n) if not isinstance(s, Turn)]
+    steps = [
+        s for each in channels for s in mixed_steps(each, n) if not isinstance(s, FeatureRotation)
+    ]
     adjoints = [step.adjoint() for step in fuse(steps, 2 * n)]
     smoothed = np.empty_like(operators)
     for label, operator in enumerate(operators):

@@ -16,7 +16,7 @@ from verifier_client.robustness.certificates import (
 from verifier_client.robustness.shots import DEFAULT_ALPHA, require_between
 
 NORMS = {"inf": math.inf, "2": 2.0}
-_MAX_EFFORT = 1e4
+_MAX_EFFORT = 1e4  # Hours for each input, so more is probably a slip.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def ask(
     sigma: float | None = None,
     alpha: float = DEFAULT_ALPHA,
 ) -> Question:
-    """Check that the settings suit the inputs. With no problem, there are only counts."""
+    """Check that the settings suit the inputs. `problem` is None when there is no model."""
     require_between("alpha", alpha, 0, 1)
     require_between("effort", effort, 0, _MAX_EFFORT)
     if not (sigma is not None if problem is None else isinstance(problem, FeatureProblem)):

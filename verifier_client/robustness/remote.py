@@ -59,7 +59,7 @@ def plan_requests(
             {"features": problem.inputs},
             max_feature_inputs(classifier, sigma=sigma, shots=shots),
         )
-        # One input's draws can be all that a simulator will take in a job.
+        # With noise, one input alone can reach a simulator's limit for a job.
         most = 1 if sigma else most
     elif problem.inputs.shape[1] > 1:
         raise InputError("a prover prepares pure states: certify mixed ones exactly")
@@ -75,7 +75,7 @@ def plan_requests(
         | ({} if seed is None else {"seed": derive_seed(seed, index)})
         for index, batch in enumerate(batches)
     ]
-    # A prover knows only the classes that its rule can give, and a network may name more.
+    # The reply has only the classes that its rule can give. A trained model may name more.
     told = OutcomeClasses.from_rule(common.get("classes", "value"), classifier.num_class_bits)
     return Requests(bodies, _part_paths(destination, len(bodies)), destination, len(told.names))
 

@@ -15,7 +15,8 @@ from verifier_client.robustness import wording
 from verifier_client.robustness.certificates import RadiusCertificate
 from verifier_client.robustness.witnesses import Witness
 
-# The model alone; its shots drawn here; counts held against the model; or counts alone.
+# What the certificates rest on. exact: the model alone. simulated: shots drawn here from the model.
+# checked: a prover's counts and the model. trusted: the counts alone.
 Basis = Literal["exact", "simulated", "checked", "trusted"]
 
 _TRACE_RADII = (0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
@@ -79,7 +80,7 @@ class Certification(Tabular):
         return self._credited(results, radii)
 
     def curves(self) -> dict[str, list[float]]:
-        """Return the credited radii, and those to set beside them, under their names in JSON."""
+        """Return the radii behind each accuracy curve, by the curve's name in JSON."""
         curves = {"accuracy": self.credited_radii()}
         if plain := [each.without_noise for each in self.results if each.without_noise]:
             curves["accuracy_without_noise"] = self.credited_radii(plain)

@@ -4,9 +4,9 @@ import math
 
 from shared.errors import InputError
 
-DEFAULT_ALPHA = 0.001
-DEFAULT_SHOTS = 4096
-# Under Gaussian noise each shot is a circuit. This many certify up to 2.4σ.
+DEFAULT_ALPHA = 0.001  # The usual risk in randomised smoothing (Cohen, Rosenfeld and Kolter).
+DEFAULT_SHOTS = 4096  # The default of IBM's Sampler.
+# Fewer under Gaussian noise, where each shot is a circuit. They can certify a radius of 2.4σ.
 DEFAULT_DRAWS = 1000
 
 

@@ -14,7 +14,7 @@ from shared.errors import NoVerdictError
 
 Metric = Literal["trace_distance", "infidelity"]
 
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-6  # Far above the rounding error of a correct witness, so a miss means a bug.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class Witness(Record):
 def examine(
     vectors: States, inputs: States, *, margin: Callable[[States], Floats], rival: int
 ) -> list[Witness]:
-    """Measure a witness for each input's factor, with no use of the eigenvalues that gave it."""
+    """Compute each witness's margin and distances directly, as an independent check on it."""
     vectors = vectors / np.linalg.norm(vectors, axis=(1, 2), keepdims=True)
     margins = margin(vectors.reshape(-1, vectors.shape[2])).reshape(vectors.shape[:2]).sum(axis=1)
     overlaps = np.linalg.svd(inputs.conj() @ vectors.mT, compute_uv=False)

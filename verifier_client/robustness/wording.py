@@ -109,10 +109,12 @@ def _state_notes(found: Certification) -> list[str]:
     lines = ["A label holds for every state nearer than either radius, before the noise."]
     if found.basis != "exact":
         return lines
-    lines.append("Each radius below 1 is met by a witness state, which was checked again.")
+    lines.append(
+        "Each radius below 1 is tight: a witness state at that distance was checked to tie."
+    )
     if found.has_mixed_inputs:
         lines[-1] += (
-            " For a mixed input only the 1 − F radius is: the trace radius is a lower bound."
+            " For a mixed input this holds only for 1 − F: its trace radius is a lower bound."
         )
     if found.rotation != NO_ROTATION:
         noisy, plain = found.curves().values()

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from prover_server.backends.ibm.jobs import Jobs
 
-_WIDEST_DEVICE = 156
+_WIDEST_DEVICE = 156  # A Heron's qubits. The other three figures are IBM's documented limits.
 _MAX_SHOTS_PER_JOB = 10_000_000
 _MAX_EXECUTION_SECONDS = 3 * 3600
 _SUBMISSIONS_PER_MINUTE = 5

@@ -15,9 +15,10 @@ from prover_server.tasks.base import Task
 
 T = TypeVar("T")
 
-# A shorter queue is worth this much more than the lowest bill.
+# A device with a shorter queue may cost up to 25% more than the cheapest.
 _TOLERATED_COST = 1.25
-# Heron's, the shortest in service. A device that did not answer is taken to have it.
+# Heron's delay between shots, the shortest in service. A device that does not answer is assumed to
+# have it, since it might be the cheapest.
 _SHORTEST_DELAY = 250e-6
 
 
@@ -31,18 +32,18 @@ class _Candidate:
 
 
 def on_best_device(service: Service, name: str, task: Task, use: Callable[[BackendV2], T]) -> T:
-    """Return `use(device)` for the best device that loads, and where it raises no `BackendError`.
+    """Return `use(device)` for the best device. On a `BackendError`, try the next best.
 
-    A device that costs much more is never used merely because a cheaper one did not answer.
+    If a much cheaper device did not answer, report the outage instead of paying for a dear one.
     """
     shots = Packing.cheapest(task.shot_counts).billed_shots
     with watching() as calls:
         candidates = _candidates(service, name, task.num_qubits, shots)
-        unheard = [LOADING_SECONDS + shots * _SHORTEST_DELAY] if _outage(calls) else []
+        unanswered_costs = [LOADING_SECONDS + shots * _SHORTEST_DELAY] if _outage(calls) else []
         refusals = []
         while candidates:
             working = [each for each in candidates if each.is_operational] or candidates
-            most = _TOLERATED_COST * min([each.seconds for each in working] + unheard)
+            most = _TOLERATED_COST * min([each.seconds for each in working] + unanswered_costs)
             if not (cheap := [each for each in working if each.seconds <= most]):
                 break
             # IBM queues jobs for a device that is paused, so one of those is a last resort.
@@ -56,7 +57,7 @@ def on_best_device(service: Service, name: str, task: Task, use: Callable[[Backe
             except Exception as error:
                 if not is_outage(error):
                     raise
-                unheard.append(best.seconds)
+                unanswered_costs.append(best.seconds)
         if outage := _outage(calls):
             raise outage
     missing = f"the prover's IBM instance has no device {name!r} of {task.num_qubits} qubits"
@@ -69,7 +70,7 @@ def _candidates(service: Service, name: str, num_qubits: int, shots: int) -> lis
         try:
             status = device.status()
         except Exception:
-            continue  # If that was an outage, it is among the watched calls.
+            continue  # An outage is recorded in `Calls.failures`, which the caller checks.
         seconds = LOADING_SECONDS + shots * (repetition_delay(device) or _SHORTEST_DELAY)
         is_paused = status.status_msg != "active"
         candidates.append(
@@ -84,7 +85,7 @@ def _load(device: BackendV2) -> None:
     except Exception as error:
         if is_outage(error):
             raise
-        # The client fails, for one, on a device whose qubit 0 is faulty.
+        # For example, the client fails on a device whose qubit 0 is faulty.
         raise BackendError(
             f"IBM's client cannot load {device.name} ({type(error).__name__}): use another device"
         ) from None

@@ -41,10 +41,11 @@ from prover_server.tasks.base import Task
 from shared.errors import QverifyError
 from shared.wire.bodies import Estimate, Provenance
 
-# IBM's formula is approximate, and a job that overruns its cap is charged and gives nothing.
+# A 5% margin on IBM's approximate formula, since a job that passes its time limit is charged but
+# returns nothing.
 _HEADROOM = 1.05
-_LONGEST_PAUSE = 3600
-_CALLS_TO_FIND = 3
+_LONGEST_PAUSE = 3600  # Seconds. A longer Retry-After is cut to this.
+_CALLS_TO_FIND = 3  # One search needs fewer requests than this.
 # The client's names for states, where they are not IBM's.
 _STATE_NAMES = {"done": "completed", "error": "failed"}
 
@@ -90,31 +91,33 @@ class Jobs:
         return str(started.job_id())
 
     def find(self, tag: str) -> str | None:
-        # If IBM counts a job that it does not list yet, the client asks again without end.
+        # Limit the requests: if IBM's total counts a job that it does not list yet, the client
+        # pages for ever.
         with self._following("looking for the job") as service, watching(most=_CALLS_TO_FIND):
             listed = service.jobs(job_tags=[tag], descending=False, limit=1)
             return next((job.job_id() for job in listed if tag in job.tags), None)
 
     def status(self, remote_id: str) -> RemoteStatus:
-        with self._job("asking after the job", remote_id) as (service, job):
+        with self._job("polling the job", remote_id) as (service, job):
             try:
                 state = job.status()
             except Exception:
-                # On seeing a failure the client fetches its result too, and there may be none.
+                # For a failed job the client also fetches the result, and raises if there is none.
+                # It has cached the status by then, so a second call returns it.
                 state = job.status()
             name = _STATE_NAMES.get(state.lower(), state.lower())
             reason = f": {job.error_message()}" if name == "failed" and job.error_message() else ""
             detail = service.quote(f"IBM reports the job as {name}{reason}")
         if name == "completed":
             return RemoteStatus("done", detail)
-        # By prefix, because the client would wait for ever on "Cancelled - Ran too long".
+        # Match by prefix, since the client does not know that "Cancelled - Ran too long" is final.
         return RemoteStatus(
             "failed" if name.startswith(("failed", "cancelled")) else "waiting", detail
         )
 
     def collect(self, remote_id: str, task: Task) -> Result:
         with self._job("fetching the result", remote_id) as (_, job):
-            # Ask whatever the status is; the client would wait for one that it knows.
+            # Fetch the result whatever the status. The client would wait for a final one.
             job.wait_for_final_state = lambda **_: None
             if (result := job.result()) is None:
                 raise JobMissingError("IBM has no result for the job")
@@ -125,7 +128,7 @@ class Jobs:
                 remote_job_id=remote_id,
                 usage_seconds=_usage_seconds(job),
             )
-            # The result says how its shots were packed, whichever version sent the job.
+            # Read the shots per PUB from the result, since an older prover may have sent the job.
             packing = Packing(task.shot_counts, result[0].join_data().num_shots)
             if sum(packing.repeats) != len(result):  # Its first circuit was cut short.
                 packing = Packing.cheapest(task.shot_counts)
@@ -157,7 +160,7 @@ class Jobs:
 
     @contextmanager
     def _following(self, action: str) -> Iterator[Service]:
-        """A job may be paid for by now, so no failure, even of the credentials, gives it up."""
+        """Make every error retryable, even a failed login, since the job may be paid for."""
         try:
             with logged_in(action, self.read_timeout) as service:
                 yield service
@@ -190,7 +193,7 @@ def _prepare(device: BackendV2, task: Task, max_seconds: int) -> Prepared:
 
 
 def _require_time_left(service: Service, seconds: float) -> None:
-    """The client would only warn, and submit a job that cannot finish."""
+    """Refuse a job that the instance has no time left for. The client would only warn."""
     usage = service.usage()
     if usage.get("usage_limit_reached"):
         raise BackendError("the prover's IBM instance has used up its time")
@@ -220,7 +223,7 @@ def _submission_error(service: Service, answer: Response | None) -> QverifyError
 
 
 def _usage_seconds(job: RuntimeJobV2) -> float | None:
-    """Return None while IBM is still counting. Paid shots do not wait for their bill."""
+    """Return None while IBM's bill is pending, so that the shots need not wait for it."""
     try:
         usage = job.metrics()["usage"]
         return None if usage["status"] == "pending" else float(usage["qpu_charge_time_seconds"])

@@ -1,4 +1,4 @@
-"""IBM runs every PUB of a job for the same number of shots. This fits unequal counts to that."""
+"""Runs circuits that need different numbers of shots in one job, whose PUBs all get the same."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from shared.bits import Rows
 
 _Circuit = TypeVar("_Circuit")
 
-# Loading one more circuit is weighed as this many shots.
+# The overhead of one more PUB, in shots.
 _SHOTS_PER_LOAD = 100
 
 
@@ -24,6 +24,7 @@ class Packing:
 
     @classmethod
     def cheapest(cls, shot_counts: Sequence[int]) -> Self:
+        """Try about 200 sizes of PUB, and take the one with the fewest shots, overhead included."""
         most = max(shot_counts)
         sizes = np.unique(np.ceil(most / np.geomspace(1, most, 200).round())).astype(np.int64)
         num_pubs = np.ceil(np.array(shot_counts)[:, None] / sizes).sum(axis=0)

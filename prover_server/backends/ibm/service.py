@@ -1,6 +1,6 @@
-"""IBM's client, logged in once for all threads, and its exceptions in this package's terms.
+"""IBM's client, logged in once for all threads.
 
-Those exceptions can quote the account, so none is passed on.
+Its exceptions can quote the account, so they are replaced by this package's own.
 """
 
 import logging
@@ -24,12 +24,12 @@ from prover_server.backends.ibm.transport import Transport, causes, is_watching,
 from shared.errors import QverifyError
 
 _NEEDS_INSTANCE = "set QISKIT_IBM_INSTANCE, or the saved account's instance, to an instance's CRN"
-_MAX_QUOTE = 400
-# The client keeps each device's configuration for as long as it lives.
+_MAX_QUOTE = 400  # Characters of IBM's text to pass on: a few lines.
+# Log in again this often, since the client caches each device's configuration for life.
 _SERVICE_LIFE_SECONDS = 3600
 
 _logging_in = threading.Lock()
-# When one of our calls fails, the client would log the account.
+# The client logs the account when a call fails, so drop its log records during our calls.
 logging.getLogger(QiskitRuntimeService.__module__).addFilter(lambda _: not is_watching())
 
 
@@ -40,7 +40,9 @@ class Service(QiskitRuntimeService):  # type: ignore[misc]
         self._transport = Transport(read_timeout)
         try:
             if (instance := AccountManager.get().instance) in (None, "", "auto"):
-                raise BackendError(f"the prover does not choose who pays: {_NEEDS_INSTANCE}")
+                raise BackendError(
+                    f"the prover will not guess which IBM instance to bill: {_NEEDS_INSTANCE}"
+                )
             super().__init__(url_resolver=_resolve_url)
         except AccountNotFoundError:
             raise BackendError(
@@ -52,7 +54,7 @@ class Service(QiskitRuntimeService):  # type: ignore[misc]
             raise BackendError(f"several IBM instances have that name: {_NEEDS_INSTANCE}")
 
     def quote(self, text: str) -> str:
-        """Make IBM's words fit to show to a job's owner."""
+        """Remove the API key and instance from IBM's text, so that a job's owner may see it."""
         account = self.active_account()
         text = text.replace(account["token"], "…").replace(account["instance"], "…")
         return " ".join(text.split())[:_MAX_QUOTE]
@@ -74,7 +76,7 @@ class Service(QiskitRuntimeService):  # type: ignore[misc]
         return self.quote(f"{status}: {'; '.join(errors)}")
 
     def _discover_backends_from_instance(self, instance: str) -> Any:
-        """The client has no settings for retries or time-outs. This precedes its first request."""
+        """Install our transport. The client has no option for that, but calls this first."""
         session = self._active_api_client._session
         if session.adapters["https://"] is not self._transport:
             for scheme in ("http://", "https://"):

@@ -1,6 +1,7 @@
-"""Sends each of the client's requests once, with a time-out, and lets the caller see the outcome.
+"""The HTTP transport under IBM's client: no retries, a time-out, and a record of what happened.
 
-The client hides both: it reports a failed listing as no devices, and drops a refusal's reason.
+The record is needed because the client hides failures. It reports a failed listing as no devices,
+and drops the reason for a refusal.
 """
 
 import math
@@ -16,7 +17,7 @@ from requests import PreparedRequest, RequestException, Response
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ConnectTimeoutError
 
-_CONNECT_TIMEOUT = 5.0
+_CONNECT_TIMEOUT = 5.0  # Seconds. A failure to connect is safe to retry, so this can be short.
 
 
 @dataclass
@@ -24,11 +25,11 @@ class Calls:
     """One thread's requests.
 
     Attributes:
-        claim: Called before a job is sent. Without it, none is.
-        left: How many more may be made.
+        claim: Called just before a job is sent. If it is None, sending a job is refused.
+        left: How many more requests are allowed.
         failures: An error for each request that failed or was refused.
         submitted: A job was sent, and so may exist.
-        answer: IBM's answer to that.
+        answer: IBM's response to that submission.
     """
 
     claim: Callable[[], None] | None = None

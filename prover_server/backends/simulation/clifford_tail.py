@@ -21,7 +21,8 @@ from shared.bits import Floats
 
 # Stands for an RZ that is not Clifford. It takes its angle from the values given with the gates.
 ROTATION = "rotation"
-# Admission could only forecast the compiled circuit, and Aer fuses the gates that are counted here.
+# The limit is looser here than at admission, which only estimated the compiled circuit. Aer also
+# fuses gates, so it does less work than is counted.
 _FORECAST_MARGIN = 10
 
 
@@ -35,7 +36,7 @@ def outcome_distributions(
     paulis = PauliList.from_symplectic(reads, np.zeros_like(reads))
     paulis = paulis.evolve(Clifford(_circuit(tail, qubits)), frame="h")
 
-    # Every other qubit is still |0⟩ and meets only Z, which has no effect on it.
+    # Leave out the qubits that are still |0⟩ and are measured only by Z, which always gives 0.
     kept = paulis.x.any(axis=0) | np.isin(qubits, [q for _, wires, _ in head for q in wires])
     kept[0] |= not kept.any()
     steps = noisy_steps(qubits=int(kept.sum()), gates=len(head), patterns=len(values))
@@ -54,6 +55,7 @@ def outcome_distributions(
 
 
 def _split(gates: Sequence[Operation]) -> tuple[list[Operation], list[Operation]]:
+    """Return the head, and the tail: the Clifford gates that no later rotation depends on."""
     head, tail = [], []
     awaited: set[int] = set()
     for gate in reversed(gates):

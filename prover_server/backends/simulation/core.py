@@ -1,7 +1,9 @@
-"""Fourier sampling on Aer, which need only hold the *core*: a qubit for each form, and y.
+"""Fourier sampling on Aer, which only has to simulate a few qubits.
 
-The rest of the circuit is a CNOT network between the core's state and the last H layer. Moved past
-that layer it is again CNOTs, on measured bits, and turns the core's outcome t into the string Aᵀt.
+A target is f(x) = h(Ax), where each row of A is a parity of x, called a *form*. Its circuit
+prepares h's state on the *core*, which has a qubit for each form and one for y. CNOTs then spread
+that over all n qubits, before the last H layer. Those CNOTs commute through the H layer into
+classical XORs, which turn the core's outcome t into the string Aᵀt.
 """
 
 from functools import lru_cache
@@ -29,17 +31,17 @@ def core_shots(
 ) -> tuple[Rows, str]:
     """Return noiseless shots of the whole circuit, and what Aer did for them."""
     y = [] if phase_oracle else [1 << target.n]
-    flags = bits.from_ints([*target.forms, *y], target.n + len(y))
+    masks = bits.from_ints([*target.forms, *y], target.n + len(y))
     if diagram := target.preferred_diagram:
         tensors = final_tensors(diagram_circuit(diagram, phase_oracle=phase_oracle))
-        sites = [*diagram.order, -1][: len(flags)]
-        drawn = matrix_product.draw(tensors, flags[sites], shots, rng)
+        sites = [*diagram.order, -1][: len(masks)]
+        drawn = matrix_product.draw(tensors, masks[sites], shots, rng)
         return drawn, _NOTE.format("matrix_product_state")
-    if not len(flags):  # A constant has no core, and leaves |+⟩ⁿ as it is.
+    if not len(masks):  # A constant has no core, and leaves |+⟩ⁿ as it is.
         return bits.from_ints([0] * shots, target.n), _NOTE.format("statevector")
     simulate = recent_distribution if len(target.forms) <= SMALL_TABLE_FORMS else _simulate
     outcomes = simulate(target.table.tobytes(), phase_oracle).draw(shots, rng)
-    return gf2.combine(flags, outcomes[:, 0].astype(np.int64)), _NOTE.format("statevector")
+    return gf2.combine(masks, outcomes[:, 0].astype(np.int64)), _NOTE.format("statevector")
 
 
 def table_circuit(table: Bits, *, phase_oracle: bool = False) -> QuantumCircuit:

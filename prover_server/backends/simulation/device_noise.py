@@ -25,11 +25,11 @@ from shared.bits import Bits, Rows
 _BASIS = {"rz": (0,), "sx": (0,), "x": (0,), "cx": (0, 1), "cz": (0, 1)}
 _QUARTER_TURNS = ["id", "s", "z", "sdg"]
 _PAULIS = {"id", "x", "z"}
-_SHOTS_PER_PASS = 100_000
+_SHOTS_PER_PASS = 100_000  # Bounds memory: each shot takes two bytes a qubit, and one a rotation.
 
 
 class NoisyDevice(AerSimulator):  # type: ignore[misc]
-    """What the Sampler runs in its local mode. Every run draws fresh randomness from `rng`."""
+    """The backend for the Sampler's local mode. Every run draws fresh randomness from `rng`."""
 
     def __init__(self, device: BackendV2, rng: np.random.Generator) -> None:
         super().__init__(target=device.target)
@@ -96,7 +96,7 @@ class _Frames:
             turns = angle / (np.pi / 2)
             is_clifford = abs(turns - round(turns)) < 1e-9
             name = _QUARTER_TURNS[round(turns) % 4] if is_clifford else ROTATION
-        if name in _PAULIS:  # It is the same as that error in every shot, and so spares Aer a gate.
+        if name in _PAULIS:  # Treat a Pauli gate as an error in every shot, which saves Aer a gate.
             x[first] ^= name == "x"
             z[first] ^= name == "z"
             return
@@ -130,7 +130,7 @@ class _Frames:
         self._flips[clbit] = self._x[qubit] ^ (self._rng.random(self._shots) < error)
 
     def outcomes(self, num_clbits: int) -> Rows:
-        # The extra column gives a circuit with no rotation one pattern.
+        # A column of zeros, so that a circuit with no rotations still has one pattern.
         reversals = np.column_stack([*self._reversed, np.zeros(self._shots, np.uint8)])
         _, firsts, patterns, counts = np.unique_all(bits.sort_keys(bits.pack(reversals)))
         angles = np.where(reversals[firsts, :-1], -1.0, 1.0) * self._angles
@@ -144,7 +144,7 @@ class _Frames:
 
 
 def _depolarizing(infidelity: float, decays: list[list[float]]) -> list[float]:
-    """Make up the part of a gate's average infidelity that decay does not explain, as Aer does."""
+    """Return depolarizing rates for the infidelity that T1 and T2 do not explain, as Aer does."""
     paulis = 4 ** len(decays)
     rest = max(0.0, infidelity * (1 + 0.5 ** len(decays)) - sum(map(sum, decays)))
     return [min(rest / (paulis - 1), 1 / paulis)] * (paulis - 1)

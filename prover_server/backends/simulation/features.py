@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from prover_server.backends.base import BackendError
+from prover_server.backends.limits import MAX_STATEVECTOR_QUBITS
 from prover_server.tasks.features import FeatureTask
 from shared.bits import Rows
 from shared.classifiers.costs import basic_gates
@@ -16,10 +17,9 @@ Method = Literal["statevector", "matrix_product_state"]
 
 # A step is roughly one update of one amplitude. This many take about five minutes.
 _MAX_STEPS = 3e11
-_MAX_STATEVECTOR_QUBITS = 24
-_MAX_BOND_BITS = 9
-_STEPS_PER_TENSOR = 20_000
-_BINDINGS_PER_RUN = 500
+_MAX_BOND_BITS = 9  # A bond of 512. Beyond it, one gate's SVD takes seconds.
+_STEPS_PER_TENSOR = 20_000  # Aer's overhead for updating one tensor, however small.
+_BINDINGS_PER_RUN = 500  # Enough to spread the cost of a call to Aer, and bounds its memory.
 # These gates have Schmidt rank 2. Any other across a cut may multiply its rank by 4.
 _RANK_TWO = {"cx", "cy", "cz", "ch", "cp", "crx", "cry", "crz", "rxx", "ryy", "rzz", "rzx", "ecr"}
 
@@ -28,7 +28,7 @@ def cheaper_method(task: FeatureTask) -> Method:
     """Return the cheaper way to simulate the task, or refuse it."""
     model, shots = _light_cone(task), task.shot_counts[0]
     costs: dict[Method, float] = {"matrix_product_state": _matrix_product_steps(model, shots)}
-    if model.num_qubits <= _MAX_STATEVECTOR_QUBITS:
+    if model.num_qubits <= MAX_STATEVECTOR_QUBITS:
         costs["statevector"] = float(basic_gates(model) + 1 << model.num_qubits)
     method = min(costs, key=costs.__getitem__)
     if costs[method] * len(task.shot_counts) > _MAX_STEPS:

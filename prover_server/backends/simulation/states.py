@@ -21,6 +21,7 @@ from shared.matrix_product import Tensors
 
 # Far above rounding error, and far below 2^-43, the rarest outcome of a table of 22 forms.
 _NEGLIGIBLE = 1e-18
+# A call to Aer simulates this many states, if they have at most this many amplitudes in all.
 _STATES_PER_RUN = 64
 _AMPLITUDES_PER_RUN = 1 << 24
 
@@ -100,8 +101,8 @@ class _Probe:
     def __init__(self, measured: QuantumCircuit) -> None:
         self.circuit, clbits = _unmeasured(measured)
         self.circuit.append(SaveProbabilities(len(clbits), "state"), list(clbits))
-        self._flags = bits.from_ints(clbits.values(), measured.num_clbits)
+        self._masks = bits.from_ints(clbits.values(), measured.num_clbits)
 
     def read(self, probabilities: Floats) -> Distribution:
         possible = np.flatnonzero(probabilities > _NEGLIGIBLE)
-        return Distribution(gf2.combine(self._flags, possible), probabilities[possible])
+        return Distribution(gf2.combine(self._masks, possible), probabilities[possible])

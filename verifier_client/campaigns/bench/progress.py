@@ -14,7 +14,7 @@ Run = tuple[Cell, int]
 
 
 class Trials(Checkpoint[Run, Trial]):
-    """Only the terms are fixed, so a checkpoint can gain devices, functions, widths and runs."""
+    """Only `Terms` must match, so a resumed run can add devices, functions, widths and runs."""
 
     format = "qverify-bench-checkpoint"
     described_as = "a benchmark's checkpoint"

@@ -50,8 +50,8 @@ class Benchmark:
     def rule(self) -> str:
         of = " of its phase oracle" if self.terms.phase_oracle else ""
         return (
-            f"A run passes if its verdict is accepted, which needs samples that bear the answer "
-            f"out, and the answer is within ε = {self.terms.epsilon:g} of the best. A cell passes "
+            f"A run passes if its verdict is accepted, the samples support the answer, "
+            f"and the answer is within ε = {self.terms.epsilon:g} of the best. A cell passes "
             f"if {passes_needed(self.runs)} of its {self.runs} runs do, each on a fresh target "
             f"with {self.terms.shots:,} shots{of}, and none accepts a wrong answer."
         )

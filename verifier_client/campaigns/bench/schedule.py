@@ -14,14 +14,14 @@ from shared.errors import InputError
 from shared.targets.families import PLAIN_PREFIX, family_function
 from verifier_client.campaigns.bench.progress import Trials
 from verifier_client.campaigns.bench.scores import Score, Unrun
-from verifier_client.campaigns.bench.trials import Cell, Connect, Quote, play
+from verifier_client.campaigns.bench.trials import Cell, Connect, Quote, run_trial
 from verifier_client.campaigns.runner import Stage
 from verifier_client.remote.waiting import JobEndedError
 
 
 @dataclass(kw_only=True)
 class Schedule:
-    """Call `survey`, and then give `stages` to the runner.
+    """Call `estimate_costs`, and then give `stages` to the runner.
 
     Attributes:
         widths: In rising order.
@@ -48,10 +48,11 @@ class Schedule:
         trials = self.trials.of(cell, self.runs)
         return Score(cell, self.runs, self.trials.terms.shots, trials, *self._unrun.get(cell, ()))
 
-    def survey(self) -> None:
-        """Find the widest cell that each device takes, whose estimate bounds the narrower ones'."""
+    def estimate_costs(self) -> None:
+        """Estimate the widest cell that each device can run. That bounds narrower cells' cost."""
         for connect in self.devices.values():
-            connect(self.trials.key).oracles()  # A bad token is the user's fault, not a device's.
+            # Report a bad token now, and not as a device that refuses every cell.
+            connect(self.trials.key).oracles()
         pairs = list(product(self.devices, self.functions))
         for backend, function in tqdm(pairs, "estimating", leave=False, delay=1, disable=None):
             narrowest = family_function(function.removeprefix(PLAIN_PREFIX)).n
@@ -95,7 +96,7 @@ class Schedule:
                     chosen.append(cell)
             ahead = [cell for cell in self._open_cells() if cell.n >= n]
             num_left = sum(len(self.trials.missing(cell, self.runs)) for cell in ahead)
-            yield self._plays(chosen), num_left
+            yield self._calls(chosen), num_left
             self.trials.save()
             for cell in chosen:
                 on_scored(self.score(cell))
@@ -132,6 +133,7 @@ class Schedule:
         return sum(s.shots for s in scores), sum(s.device_seconds or 0 for s in scores)
 
     def _obstacle(self, cell: Cell, chosen: list[Cell]) -> tuple[Unrun, str] | None:
+        """Return why this cell must not run, beside those already chosen, or None if it may."""
         if not self.trials.missing(cell, self.runs):
             return None
         narrower = [Cell(cell.backend, cell.function, n) for n in self.widths if n < cell.n]
@@ -147,15 +149,15 @@ class Schedule:
             return "over budget", f"it would pass the budget of {self.seconds_budget:,g} s"
         return None
 
-    def _plays(self, cells: list[Cell]) -> list[tuple[Any, Callable[[], Any]]]:
+    def _calls(self, cells: list[Cell]) -> list[tuple[Any, Callable[[], Any]]]:
         """The devices take turns, so that the workers keep several of them busy."""
         trials = self.trials
         runs = [(cell, run) for cell in cells for run in trials.missing(cell, self.runs)]
         runs.sort(key=lambda each: (each[1], each[0].function))
 
-        def player(cell: Cell, run: int) -> Callable[[], Any]:
+        def call_for(cell: Cell, run: int) -> Callable[[], Any]:
             connect, key = self.devices[cell.backend], trials.next_key((cell, run))
             given: dict[str, Any] = {"connect": connect, "key": key, "quote": self._quote(cell)}
-            return partial(play, cell, run, trials.terms, seed=trials.seed, **given)
+            return partial(run_trial, cell, run, trials.terms, seed=trials.seed, **given)
 
-        return [(run, player(*run)) for run in runs]
+        return [(run, call_for(*run)) for run in runs]

@@ -14,7 +14,7 @@ Unrun = Literal["too narrow", "refused", "skipped", "over budget"]
 
 
 def passes_needed(runs: int) -> int:
-    """Two runs in three: the usual bar for a randomised algorithm, which repeating can raise."""
+    """Two runs in three, the usual success rate asked of a randomised algorithm."""
     return math.ceil(2 * runs / 3)
 
 
@@ -38,7 +38,7 @@ class Score:
 
     @property
     def status(self) -> str:
-        """`error` if the device's failed jobs, and not its shots, kept the cell from passing."""
+        """The status is `error` if the cell might have passed, but for jobs that gave no shots."""
         if self.unrun:
             return self.unrun
         shortfall = passes_needed(self.runs) - self.count("passed")
@@ -60,7 +60,7 @@ class Score:
 
     @property
     def fewest_shots(self) -> int | None:
-        """The shots a run with which the cell would still have passed."""
+        """The fewest shots per run with which the cell would still have passed."""
         sufficed = sorted(trial.fewest_shots for trial in self.trials if trial.fewest_shots)
         return sufficed[passes_needed(self.runs) - 1] if self.passed else None
 

@@ -23,13 +23,14 @@ from verifier_client.verification.contest import DECISIVE
 from verifier_client.verification.support import Support
 from verifier_client.verification.verdict import Verdict
 
-# Opens a prover under the key that names its next job. It is picklable.
+# Opens a prover, given the idempotency key of its next job. It is picklable.
 Connect = Callable[[str], Prover]
 
 _Outcome = Literal["passed", "rejected", "wrong", "error"]
 
 _MOST_EXAMINED = 4096  # These give the clean share to about a percentage point.
-# Finding the fewest shots means many failed searches, and each failure uses all of its effort.
+# The search's effort on a subset of the shots. It is low because a search that fails spends all of
+# it.
 _PART_EFFORT = 0.3
 
 
@@ -40,7 +41,7 @@ class Cell:
     n: int
 
     def draw_target(self, seed: int, run: int) -> Target:
-        """Every device meets the same targets, so that luck does not tell them apart."""
+        """Every device gets the same targets, so that none is lucky with easier ones."""
         return dense_target(self.function, self.n, derive_rng(seed, self.function, self.n, run))
 
 
@@ -71,12 +72,12 @@ class Trial:
     """The outcome of one run. `error` means that the prover gave no shots.
 
     Attributes:
-        fewest_shots: The smallest random part of its shots that passed too.
+        fewest_shots: The size of the smallest random subset of its shots that also passed.
         fit: By the audit, the share of the samples that are noisy copies of the spectrum.
         two_qubit_gates, estimated_seconds: By the prover's estimate, for a cell's first run.
         billed_seconds, device, simulated: By the prover's own account.
-        num_jobs: How many it may have been charged for, failed attempts included.
-        quote: What each is taken to have cost, where nothing more exact is known.
+        num_jobs: The jobs that it may have been charged for, failed attempts included.
+        quote: The assumed cost of each job, where nothing more exact is known.
     """
 
     outcome: _Outcome
@@ -93,13 +94,13 @@ class Trial:
     quote: Quote | None = None
 
 
-def play(
+def run_trial(
     cell: Cell, run: int, terms: Terms, *, seed: int, connect: Connect, key: str, quote: Quote
 ) -> Trial:
-    return replace(_play(cell, run, terms, seed, connect(key)), quote=quote)
+    return replace(_sample_and_judge(cell, run, terms, seed, connect(key)), quote=quote)
 
 
-def _play(cell: Cell, run: int, terms: Terms, seed: int, prover: Prover) -> Trial:
+def _sample_and_judge(cell: Cell, run: int, terms: Terms, seed: int, prover: Prover) -> Trial:
     target = cell.draw_target(seed, run)
     # Separate streams, so that nothing the prover is handed reveals the verifier's examples.
     prover_seed, own_seed = (derive_seed(seed, repr(cell), run, who) for who in ("prover", "own"))
@@ -125,15 +126,15 @@ def _play(cell: Cell, run: int, terms: Terms, seed: int, prover: Prover) -> Tria
 
 
 def judge(target: Target, shots: Rows, terms: Terms, rng: np.random.Generator) -> Trial:
-    """Verify the shots as any user would, and then hold the answer against the known truth."""
+    """Verify the shots as a user would, and then compare the answer with the true best one."""
     shuffled = rng.permutation(shots)
-    if terms.phase_oracle:  # Each of its shots is what a shot with y = 1 would be.
+    if terms.phase_oracle:  # Its shots are distributed like the usual circuit's shots with y = 1.
         shuffled = with_y(shuffled, target.n)
 
     def try_first(count: int, effort: float) -> tuple[_Outcome, str, Verdict]:
         part = shuffled[:count]
         verdict = verify(
-            lambda **_: Counts.from_rows(part, target.n + 1),  # As a reply, not the user's file.
+            lambda **_: Counts.from_rows(part, target.n + 1),  # Counts as a prover's reply.
             target,
             epsilon=terms.epsilon,
             delta=terms.delta,
@@ -144,7 +145,7 @@ def judge(target: Target, shots: Rows, terms: Terms, rng: np.random.Generator) -
             return "rejected", verdict.reason, verdict
         if target.regret(bits.from_set_bits(verdict.parity)) > terms.epsilon:
             return "wrong", f"a wrong answer was accepted: {verdict.reason}", verdict
-        if not _is_borne_out(verdict.support, target, part, terms):
+        if not _samples_support_answer(verdict.support, target, part, terms):
             return "rejected", verdict.support.explanation, verdict
         return "passed", "", verdict
 
@@ -157,11 +158,12 @@ def judge(target: Target, shots: Rows, terms: Terms, rng: np.random.Generator) -
     return replace(trial, fewest_shots=fewest, fit=verdict.audit.fit if verdict.audit else None)
 
 
-def _is_borne_out(support: Support, target: Target, shots: Rows, terms: Terms) -> bool:
-    """`verify` also accepts samples that say nothing either way. A device gets no credit for those.
+def _samples_support_answer(support: Support, target: Target, shots: Rows, terms: Terms) -> bool:
+    """Be stricter than `verify`, which also accepts samples that are no evidence either way.
 
-    A flat spectrum on all n bits gives uniform samples. Then only the shots with y = 0, which
-    must be all zeros, tell a working device from a noisy one. A phase oracle has none.
+    If the spectrum is flat over all n bits, even perfect samples are uniform. Then only the shots
+    with y = 0, which should be all zeros, tell a working device from a noisy one. A phase oracle
+    has no such shots.
     """
     if support.finding != "looks-uniform" or len(target.forms) < target.n or terms.phase_oracle:
         return support.finding == "borne-out"
@@ -179,7 +181,10 @@ def _num_clean(target: Target, shots: Rows) -> int:
 
 
 def fewest_that_suffice(enough: int, suffices: Callable[[int], bool]) -> int:
-    """Halve until it fails, then try halfway back. A failure is slow, and this has at most two."""
+    """Halve the shots until a run fails, then try halfway back.
+
+    A full bisection would be more exact, but failures are slow, and this has at most two.
+    """
     while enough > 1 and suffices(enough // 2):
         enough //= 2
     between = enough * 3 // 4

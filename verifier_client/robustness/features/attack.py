@@ -1,16 +1,21 @@
-"""A search for the nearest features that change the label. It proves nothing but an upper end."""
+"""An attack in the style of DeepFool: it finds nearby features that get another label.
+
+This gives an upper bound on the radius, and never a certificate.
+"""
 
 import numpy as np
 
 from shared.bits import Floats, Ints
-from verifier_client.robustness.features.margin import CLEAR, Margin
+from verifier_client.robustness.features.margin import MIN_MARGIN, Margin
 
-# Whole steps reach the boundary, and shrinking ones settle on a face of the L∞ ball.
+# Step sizes. Full steps reach the boundary, and the smaller ones stop the point from oscillating
+# between corners of the L∞ ball.
 _STEP_SHARES = (1, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2, 0.1)
-# Where to look along the ray through a point that is near the boundary.
+# The descent ends near the boundary, on either side. These multiples of its step are tried too.
 _RAY_SCALES = np.array([0.8, 0.95, 1.001, 1.01, 1.03, 1.1, 1.4])
-# Five cuts into eight place a witness to 1 part in 30,000.
+# Five rounds of 8-way bisection locate the boundary to 1 part in 30,000.
 _CUTS, _PIECES = 5, 8
+# Random points that are evaluated, for each start that is chosen from them.
 _SAMPLES_PER_START = 16
 
 
@@ -21,7 +26,7 @@ def attack(margin: Margin, *, near: float, far: float, starts: int) -> Floats | 
     lengths = np.geomspace(near, far, len(steps))
     points = margin.origin + steps * (lengths / margin.length(steps))[:, None]
     margins, rivals = margin.least(points)
-    changed, kept = np.flatnonzero(margins < -CLEAR), np.flatnonzero(margins > CLEAR)
+    changed, kept = np.flatnonzero(margins < -MIN_MARGIN), np.flatnonzero(margins > MIN_MARGIN)
     kept = kept[kept < changed.min(initial=len(points))]
     chosen = np.concatenate([changed[:starts], kept[-starts:]])
     probabilities = margin.evolution.probabilities_at(margin.origin[None])[0, margin.rivals]
@@ -35,7 +40,7 @@ def descend(margin: Margin, points: Floats, rivals: Ints, *, near: float) -> Flo
     seen = []
     for share in _STEP_SHARES:
         margins, gradients = margin.with_gradients(points, rivals)
-        seen.append(points[margins < -CLEAR])
+        seen.append(points[margins < -MIN_MARGIN])
         with np.errstate(all="ignore"):
             direction = np.sign(gradients) if margin.order == np.inf else gradients
             direction = direction / margin.length(direction)[:, None]
@@ -47,7 +52,7 @@ def descend(margin: Margin, points: Floats, rivals: Ints, *, near: float) -> Flo
         points = points + share * (aims - points)
     rays = margin.origin + _RAY_SCALES[:, None, None] * (points - margin.origin)
     rays = rays.reshape(-1, len(margin.origin))
-    found = np.vstack([*seen, rays[margin.least(rays)[0] < -CLEAR]])
+    found = np.vstack([*seen, rays[margin.least(rays)[0] < -MIN_MARGIN]])
     return _first_change(margin, found[margin.distance(found).argmin()]) if len(found) else None
 
 
@@ -56,6 +61,6 @@ def _first_change(margin: Margin, changed: Floats) -> Floats:
     kept = margin.origin
     for _ in range(_CUTS):
         points = np.linspace(kept, changed, _PIECES + 1)
-        first = int(np.append(margin.least(points[1:-1])[0] < -CLEAR, True).argmax())
+        first = int(np.append(margin.least(points[1:-1])[0] < -MIN_MARGIN, True).argmax())
         kept, changed = points[first : first + 2]
     return changed

@@ -8,7 +8,7 @@ from shared.classifiers.evolution import Evolution
 from shared.progress import with_progress
 from shared.qasm.expressions import evaluate_all
 from verifier_client.robustness.certificates import RadiusCertificate
-from verifier_client.robustness.features.margin import CLEAR, Margin
+from verifier_client.robustness.features.margin import MIN_MARGIN, Margin
 from verifier_client.robustness.features.radius import feature_radius
 from verifier_client.robustness.question import NORMS, Question
 from verifier_client.robustness.witnesses import FeatureWitness
@@ -26,7 +26,7 @@ def proven_certificates(
 def _proven(evolution: Evolution, point: Floats, order: float, effort: float) -> RadiusCertificate:
     [probabilities] = np.clip(evolution.probabilities_at(point[None]), 0, 1)
     second, top = np.sort(probabilities)[-2:].tolist()
-    if top - second <= 2 * CLEAR:
+    if top - second <= 2 * MIN_MARGIN:
         return RadiusCertificate(top, second)
     margin = Margin(evolution, point, int(probabilities.argmax()), order)
     proven, witness = feature_radius(margin, effort=effort), None

@@ -1,8 +1,11 @@
 """A polynomial that stands in for the margin on one box, with a proven error.
 
-A circuit's worst-case curvature is often a hundred times its real one, which the polynomial shows.
+The bounds in `margin` assume the worst curvature that the circuit could have, which is often a
+hundred times the real one. A polynomial's curvature can be read from its coefficients.
+
 If every angle is affine in feature i, the margin along that axis has frequencies up to some L_i, so
-its Nth derivative is at most a·L_i^N, and N Chebyshev nodes over ±r miss it by 2a(L_i·r/2)^N / N!.
+its Nth derivative is at most a·L_i^N, where a bounds the margin. Interpolating at N Chebyshev nodes
+over ±r then has an error of at most 2a(L_i·r/2)^N / N!.
 """
 
 import math
@@ -14,14 +17,14 @@ from numpy.polynomial import chebyshev
 
 from shared.bits import Floats, Ints
 from shared.qasm.expressions import Angle, Expression
-from verifier_client.robustness.features.margin import CLEAR, Bounds, Margin
+from verifier_client.robustness.features.margin import MIN_MARGIN, Bounds, Margin
 
-_MAX_NODES = 64
+_MAX_NODES = 64  # Along one axis. A box that needs more is too large to interpolate.
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`nodes[i]` nodes along each feature i that matters give an error of `error` times a."""
+    """A grid with `nodes[i]` nodes along feature i. Its error is at most `error` × a."""
 
     radius: float
     nodes: dict[int, int]
@@ -50,7 +53,7 @@ def _affine_in(angle: Angle) -> set[int] | None:
 
 
 def plan_grid(margin: Margin, radius: float, *, tolerance: float) -> Grid:
-    """Interpolating an axis magnifies the errors of the later ones by its Lebesgue constant."""
+    """Choose the nodes on each axis. Its Lebesgue constant multiplies the later axes' errors."""
     reaches = margin.frequencies(radius) * radius
     share = tolerance / max(1, int(np.count_nonzero(reaches)))
     nodes: dict[int, int] = {}
@@ -93,23 +96,25 @@ class Interpolant:
         return cls(margin, grid, coefficients, curvatures)
 
     def bound(self, centres: Floats, halves: Floats, rivals: Ints, radius: float) -> Bounds:
-        values, (gradients, bends) = np.empty(len(centres)), np.zeros((2, *centres.shape))
+        values, (gradients, quadratic) = np.empty(len(centres)), np.zeros((2, *centres.shape))
         for rival in np.unique(rivals).tolist():
             rows = rivals == rival
             cells = np.ix_(rows, list(self.grid.nodes))
             steps = (centres - self.margin.origin)[cells] / self.grid.radius
             values[rows], gradients[cells] = _with_gradient(self.coefficients[rival], steps)
-            bends[cells] = halves[cells] @ self.curvatures[rival] * halves[cells] / 2
+            quadratic[cells] = halves[cells] @ self.curvatures[rival] * halves[cells] / 2
         gradients = gradients / self.grid.radius
-        values -= self.grid.error * self.margin.amplitudes[rivals] + CLEAR
+        values -= self.grid.error * self.margin.amplitudes[rivals] + MIN_MARGIN
         drop = self.margin.linear_drop(gradients, centres, halves, radius)
         return Bounds(
-            values, values - drop - bends.sum(axis=1), bends + CLEAR * np.abs(gradients) * halves
+            values,
+            values - drop - quadratic.sum(axis=1),
+            quadratic + MIN_MARGIN * np.abs(gradients) * halves,
         )
 
 
 def _curvatures(coefficients: Floats) -> Floats:
-    """No Chebyshev polynomial leaves ±1, so the coefficients' sizes bound a series."""
+    """Bound each second derivative by the sum of its coefficients' sizes, since |T_k| ≤ 1."""
     axes = range(coefficients.ndim)
     slopes = [chebyshev.chebder(coefficients, axis=axis) for axis in axes]
     return np.array(

@@ -1,7 +1,8 @@
 """One input's margin m = p_label − p_rival as its features move, and lower bounds on it.
 
-Let the angles move by Δ from a box's centre, and u = Σ_g spread_g·|Δ_g|. Along that line m is a sum
-of waves of frequency at most u, and |m| ≤ a. Bernstein's inequalities then give two bounds:
+Let the gate angles move by Δ from a box's centre, and let u = Σ_g spread_g·|Δ_g|, where spread_g is
+the range of the eigenvalues of gate g's generator. Along that line, m is a sum of sinusoids of
+frequency at most u, and |m| ≤ a for a known a. Bernstein's inequalities then give two bounds:
 
     m ≥ a·cos(arccos(m₀/a) + u)        m ≥ m₀ + ∇m·Δ − a·u²/2
 """
@@ -17,23 +18,26 @@ from shared.classifiers.evolution import Evolution
 from shared.qasm.expressions import evaluate_all
 from verifier_client.robustness.features.ranges import enclose
 
-# A margin must pass this, which is far above a simulation's rounding error, to count.
-CLEAR = 1e-9
-# The relative error allowed to each angle, whose interval is not rounded outwards.
+# A margin counts as positive only above this, which is far beyond a simulation's rounding error.
+MIN_MARGIN = 1e-9
+# The intervals are not rounded outwards, so each angle is allowed this relative error instead.
 _ANGLE_ROUNDING = 1e-14
 
 
 class Bounds(NamedTuple):
-    """Lower bounds at each box's centre and over the box, and what each side costs the second."""
+    """Lower bounds on the margin, at each box's centre and over the whole box.
+
+    `split_scores` says how much each side of a box loosens the bound. The worst side is split next.
+    """
 
     at_centres: Floats
     over_boxes: Floats
-    side_costs: Floats
+    split_scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Margin:
-    """`order` is the norm's: 2 or infinity. Points are rows of features."""
+    """The margin around one input. `order` is the norm, 2 or infinity. Points are rows."""
 
     evolution: Evolution
     origin: Floats
@@ -46,7 +50,7 @@ class Margin:
 
     @cached_property
     def amplitudes(self) -> Floats:
-        return np.maximum(self.evolution.gap_norms(self.label), CLEAR)
+        return np.maximum(self.evolution.gap_norms(self.label), MIN_MARGIN)
 
     def length(self, steps: Floats) -> Any:
         return np.linalg.norm(steps, self.order, axis=-1)
@@ -69,7 +73,7 @@ class Margin:
     def with_gradients(self, points: Floats, rivals: Ints) -> tuple[Floats, Floats]:
         """Return the margins, and their derivatives by each feature."""
         margins, slopes = self.with_slopes(points, rivals)
-        return margins, self._spans(points, np.zeros_like(points), slopes).gradient.T
+        return margins, self._variation(points, np.zeros_like(points), slopes).gradient.T
 
     def frequencies(self, radius: float) -> Floats:
         """Return how fast u can grow with each feature, in the cube of this radius."""
@@ -77,7 +81,7 @@ class Margin:
             np.full((1, len(self.origin)), radius),
             np.zeros(len(self.evolution.angles)),
         )
-        return self._spans(self.origin[None], halves, slopes).rates[:, 0]
+        return self._variation(self.origin[None], halves, slopes).rates[:, 0]
 
     def linear_drop(
         self, gradients: Floats, centres: Floats, halves: Floats, radius: Floats | float
@@ -102,26 +106,26 @@ class Margin:
         radius: Floats | float,
     ) -> Bounds:
         margins, slopes = at_centres
-        spans, amplitudes = self._spans(centres, halves, slopes), self.amplitudes[rivals]
+        variation, amplitudes = self._variation(centres, halves, slopes), self.amplitudes[rivals]
         with np.errstate(all="ignore"):
-            shares = spans.rates.T * halves
-            turn = np.fmin(spans.turn, shares.sum(axis=1) + spans.rounding)
+            shares = variation.rates.T * halves
+            turn = np.fmin(variation.turn, shares.sum(axis=1) + variation.rounding)
             if self.order == 2:  # The ball cuts the corners off a box.
                 farthest = self.distance(centres) + radius
-                turn = np.fmin(turn, self.length(spans.rates.T) * farthest + spans.rounding)
-            drop = self.linear_drop(spans.gradient.T, centres, halves, radius)
-            drop += np.vecdot(spans.doubt.T, halves) + spans.rounding
-            start = np.arccos(np.clip((margins - CLEAR) / amplitudes, -1, 1))
+                turn = np.fmin(turn, self.length(variation.rates.T) * farthest + variation.rounding)
+            drop = self.linear_drop(variation.gradient.T, centres, halves, radius)
+            drop += np.vecdot(variation.gradient_error.T, halves) + variation.rounding
+            start = np.arccos(np.clip((margins - MIN_MARGIN) / amplitudes, -1, 1))
             by_angle = amplitudes * np.cos(np.minimum(start + turn, np.pi))
             by_slope = margins - drop - amplitudes * turn**2 / 2
-        bounds = np.where(np.isnan(spans.turn), np.nan, np.fmax(by_angle, by_slope))
+        bounds = np.where(np.isnan(variation.turn), np.nan, np.fmax(by_angle, by_slope))
         are_finite = np.isfinite(shares).all(axis=1, keepdims=True)
         return Bounds(margins, bounds, np.where(are_finite, shares, halves))
 
-    def _spans(self, centres: Floats, halves: Floats, slopes: Floats) -> "_Spans":
+    def _variation(self, centres: Floats, halves: Floats, slopes: Floats) -> "_Variation":
         evolution = self.evolution
         angles = evaluate_all(evolution.angles, centres)
-        gradient, doubt, rates = np.zeros((3, centres.shape[1], len(centres)))
+        gradient, gradient_error, rates = np.zeros((3, centres.shape[1], len(centres)))
         rounding = _ANGLE_ROUNDING * (evolution.spreads @ np.abs(angles))
         turn = rounding.copy()
         enclosures = enclose(evolution.angles, centres, halves)
@@ -132,20 +136,23 @@ class Margin:
                 turn += spread * np.maximum(each.value.high - angle, angle - each.value.low)
                 for feature, rate in each.slopes.items():
                     gradient[feature] += slope * ((rate.high + rate.low) / 2)
-                    doubt[feature] += np.abs(slope) * ((rate.high - rate.low) / 2)
+                    gradient_error[feature] += np.abs(slope) * ((rate.high - rate.low) / 2)
                     rates[feature] += spread * rate.size
-        return _Spans(turn, rounding, gradient, doubt, rates)
+        return _Variation(turn, rounding, gradient, gradient_error, rates)
 
 
 @dataclass(frozen=True, eq=False)
-class _Spans:
-    """For each box: u from the angles' ranges, and the part of it that allows for rounding.
+class _Variation:
+    """How much the angles vary within each box, which is a column.
 
-    For each feature (a row): ∇m·Δ grows at `gradient` ± `doubt`, and u at no more than `rates`.
+    Attributes:
+        turn: The u of this module's bounds. It includes `rounding`.
+        gradient, gradient_error: For each feature, the slope of ∇m·Δ is within their range.
+        rates: For each feature, the most that u grows per unit of it.
     """
 
     turn: Floats
     rounding: Floats
     gradient: Floats
-    doubt: Floats
+    gradient_error: Floats
     rates: Floats

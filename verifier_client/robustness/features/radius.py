@@ -1,4 +1,7 @@
-"""A proven radius in feature space, by splitting boxes until the margin's bound clears each one."""
+"""A proven radius in feature space, by branch and bound.
+
+A box of features is split until the lower bound on the margin is positive in each part.
+"""
 
 from dataclasses import dataclass
 
@@ -8,10 +11,10 @@ from shared.bits import Floats, Ints
 from shared.classifiers.evolution import Evolution
 from verifier_client.robustness.features.attack import attack, descend
 from verifier_client.robustness.features.interpolant import Interpolant, is_multilinear, plan_grid
-from verifier_client.robustness.features.margin import CLEAR, Bounds, Margin
+from verifier_client.robustness.features.margin import MIN_MARGIN, Bounds, Margin
 from verifier_client.robustness.features.ranges import enclose
 
-# The proof stops at this share of the witness's distance: its cost grows without end near 1.
+# The proof aims for this share of the distance to the witness. Its cost diverges towards 1.
 _GOAL = 0.99
 # One input's work, in the multiplications of `Evolution.cost`: one or two seconds of one core.
 _WORK = 5e9
@@ -20,14 +23,14 @@ _WORK = 5e9
 _WORK_PER_BOX, _WORK_PER_OPERATION, _WORK_PER_COEFFICIENT = 1600, 40, 8
 # A round's calls to NumPy cost about as much as this much work, however few its boxes.
 _WORK_PER_ROUND = 1e6
-_ROUNDS_PER_DESCENT = 20
+_ROUNDS_PER_DESCENT = 20  # The cost of one call to `descend`, in rounds.
 # Batches are small enough to leave this many rounds, since each round splits a box only once.
 _ROUNDS, _MAX_BATCH = 48, 2048
 # An attack's start costs about 60 boxes, so the attack takes at most a sixth of the work.
 _BOXES_PER_START, _MAX_STARTS = 400, 12
 # A batch of boxes holds a slice of the coefficients for each box, which must fit in memory.
 _MAX_GRID = 40_000
-_SHRINK = 0.95
+_SHRINK = 0.95  # A box that is too costly to interpolate is tried again at this size.
 # Radii from 2⁻⁴⁰ to 2⁴⁰, in steps of 4%, so that features may come in any unit.
 _LADDER = np.exp2(np.arange(-640, 641) / 16)
 _OCTAVES = _LADDER[::16]
@@ -60,7 +63,7 @@ class _Search:
         self.rival_radii = _single_box_radii(margin, self.reach)
         self.radius = float(self.rival_radii.min())
         starts = int(np.clip(self.work / self.box_cost / _BOXES_PER_START, 1, _MAX_STARTS))
-        self.near = max(self.radius, self.reach * CLEAR)
+        self.near = max(self.radius, self.reach * MIN_MARGIN)
         self.changed = attack(margin, near=self.near, far=self.reach, starts=starts)
 
     @property
@@ -72,7 +75,7 @@ class _Search:
         return np.inf if self.changed is None else float(self.margin.distance(self.changed))
 
     @property
-    def _is_open(self) -> bool:
+    def _can_improve(self) -> bool:
         return self.radius < _GOAL * self.goal and self.work > _WORK_PER_ROUND + self.box_cost
 
     def prove_by_interpolation(self) -> None:
@@ -80,8 +83,9 @@ class _Search:
         margin, point_cost = self.margin, self.box_cost / 2
         [at_origin] = margin.least(margin.origin[None])[0] / margin.amplitudes.max()
         radius = self.goal
-        while self._is_open and radius > self.radius:
-            # The margin falls about linearly to 0 at the witness. Its error may be a part of that.
+        while self._can_improve and radius > self.radius:
+            # The margin falls about linearly to 0 at the witness. Let the interpolation error be a
+            # quarter of what remains of it at this radius.
             tolerance = at_origin * (1 - _GOAL * radius / self.goal) / 4
             grid = plan_grid(margin, radius, tolerance=tolerance)
             affordable = min(self.work / 2 / point_cost, _MAX_GRID)
@@ -96,7 +100,7 @@ class _Search:
     def prove_directly(self) -> None:
         """Prove ever larger balls, each as large as the work that is left is likely to allow."""
         last_work, failed = self.box_cost, np.inf
-        while self._is_open and self.radius < _GOAL * failed:
+        while self._can_improve and self.radius < _GOAL * failed:
             # The boxes in a ball grow as its radius to the power of the features.
             growth = max(self.work / last_work, 2) ** (1 / self.used.sum())
             radius = min(self.goal, self.radius * growth, (self.radius + failed) / 2)
@@ -133,16 +137,20 @@ class _Search:
             self.work -= len(now) * cost + _WORK_PER_ROUND
             boxes = _clipped(margin, centres[now], halves[now], radius)
             bounds = bounder.bound(*boxes, rivals[now], radius)
-            radius = min(radius, self._obstacle(boxes[0], rivals[now], bounds, radius), self.goal)
-            unproven = ~(bounds.over_boxes > CLEAR)
-            parts = _halved(*(each[unproven] for each in (*boxes, bounds.side_costs)))
+            radius = min(
+                radius, self._nearest_failure(boxes[0], rivals[now], bounds, radius), self.goal
+            )
+            unproven = ~(bounds.over_boxes > MIN_MARGIN)
+            parts = _halved(*(each[unproven] for each in (*boxes, bounds.split_scores)))
             centres = np.concatenate([centres[later], parts[0]])
             halves = np.concatenate([halves[later], parts[1]])
             rivals = np.concatenate([rivals[later], np.tile(rivals[now][unproven], 2)])
 
-    def _obstacle(self, centres: Floats, rivals: Ints, bounds: Bounds, radius: float) -> float:
-        """Stop short of a centre that no splitting would clear, and look for a witness near it."""
-        distances = np.where(bounds.at_centres > CLEAR, np.inf, self.margin.distance(centres))
+    def _nearest_failure(
+        self, centres: Floats, rivals: Ints, bounds: Bounds, radius: float
+    ) -> float:
+        """Return a radius short of any centre whose bound fails, and look for a witness there."""
+        distances = np.where(bounds.at_centres > MIN_MARGIN, np.inf, self.margin.distance(centres))
         at = int(distances.argmin())
         if distances[at] < radius:
             self.work -= _ROUNDS_PER_DESCENT * (_WORK_PER_ROUND + self.box_cost)
@@ -155,14 +163,14 @@ class _Search:
 def _clipped(
     margin: Margin, centres: Floats, halves: Floats, radius: float
 ) -> tuple[Floats, Floats]:
-    """The ball may have shrunk since these boxes were made."""
+    """Cut the boxes to the ball, which may have shrunk since they were made."""
     low = np.maximum(centres - halves, margin.origin - radius)
     high = np.minimum(centres + halves, margin.origin + radius)
     return (low + high) / 2, (high - low) / 2
 
 
-def _halved(centres: Floats, halves: Floats, side_costs: Floats) -> tuple[Floats, Floats]:
-    steps = halves / 2 * (np.arange(halves.shape[1]) == side_costs.argmax(axis=1)[:, None])
+def _halved(centres: Floats, halves: Floats, split_scores: Floats) -> tuple[Floats, Floats]:
+    steps = halves / 2 * (np.arange(halves.shape[1]) == split_scores.argmax(axis=1)[:, None])
     return np.concatenate([centres - steps, centres + steps]), np.tile(halves - steps, (2, 1))
 
 
@@ -173,7 +181,7 @@ def _box_cost(evolution: Evolution) -> float:
 
 
 def _reach(margin: Margin) -> tuple[float, np.ndarray]:
-    """Return a distance within which every angle can turn fully, and which features are used."""
+    """Return a distance over which every angle makes whole turns, and which features are used."""
     halves = np.outer(_OCTAVES, np.ones_like(margin.origin))
     enclosures = enclose(margin.evolution.angles, margin.origin + 0 * halves, halves)
     short, used = np.zeros(len(_OCTAVES), bool), np.zeros(len(margin.origin), bool)
@@ -186,7 +194,7 @@ def _reach(margin: Margin) -> tuple[float, np.ndarray]:
 
 
 def _single_box_radii(margin: Margin, reach: float) -> Floats:
-    """Return, for each rival, the largest ball that one bound about the input clears."""
+    """Return, for each rival, the largest radius that a single box proves, with no splitting."""
     radii = _LADDER[reach >= _LADDER]
     halves = np.outer(radii, np.ones_like(margin.origin))
     centres = margin.origin + 0 * halves
@@ -196,5 +204,5 @@ def _single_box_radii(margin: Margin, reach: float) -> Floats:
         same = np.full(len(radii), at)
         at_centres = margins[same], slopes[:, same]
         bounds = margin.bound_from(centres, halves, np.full_like(same, rival), at_centres, radii)
-        found.append(radii[bounds.over_boxes > CLEAR].max(initial=0))
+        found.append(radii[bounds.over_boxes > MIN_MARGIN].max(initial=0))
     return np.array(found)
