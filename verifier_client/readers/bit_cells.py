@@ -1,6 +1,7 @@
 """The 0, 1 and −1 cells of a table, a block at a time.
 
-The csv module defines what a block says. A block of plain 0s and 1s is read at once in NumPy.
+The csv module defines what a block says. A block that holds only bits, spelled as in the first
+rows, gives the same result faster in NumPy.
 """
 
 import re
@@ -19,10 +20,15 @@ from verifier_client.readers.tables import Table
 Cells = NDArray[np.int8]
 Place = Callable[[int], str]  # Names a row for a message, such as "line 7".
 
+# One byte for 0 and one for 1. UTF-8 has neither, so no other text can turn into them.
+_MARKS = b"\xfe", b"\xff"
+_MOST_SPELLINGS = 4  # Two for the inputs and two for the label. Each costs a pass over the text.
+
 
 def read_bit_cells(table: Table, columns: list[int]) -> Iterator[tuple[Cells, Place]]:
+    spellings = _usual_spellings(table, columns)
     for block in table.blocks:
-        cells = _match_block(table, block.text, columns)
+        cells = _match_block(table, block.text, columns, spellings)
         if cells is None:
             cells = _parse_block(table, block, columns)
         yield cells, partial(_place, table, block)
@@ -58,18 +64,26 @@ class _Spellings(dict[str, int]):
         return self.setdefault(cell, parse_bit(cell))
 
 
-def _match_block(table: Table, text: str, columns: list[int]) -> Cells | None:
-    """Return what `_parse_block` would, or None unless every other byte is a 0 or a 1."""
-    text, width = text.strip("\n"), len(table.span)
+def _usual_spellings(table: Table, columns: list[int]) -> list[str]:
+    """Return how the first rows write 0 and 1, longest first; or none, if as plain digits."""
+    cells = {row[at] for row in table.sample for at in columns}
+    found = {cell for cell in cells if parse_bit(cell) in (0, 1) and table.separator not in cell}
+    return [] if found <= {"0", "1"} else sorted(found, key=len, reverse=True)[:_MOST_SPELLINGS]
+
+
+def _match_block(table: Table, text: str, columns: list[int], spellings: list[str]) -> Cells | None:
+    """Return what `_parse_block` would, or None unless every cell is a bit in a usual spelling."""
+    text, width, num_rows = text.strip("\n"), len(table.span), None
     if 0 not in columns:  # Row numbers, which pandas writes by default.
         text, num_rows = re.subn(rf"\n\d+{re.escape(table.separator)}", "\n", f"\n{text}")
         text, width, columns = text[1:], width - 1, [column - 1 for column in columns]
-        if len(text) + 1 != 2 * width * num_rows:
-            return None
-    octets = f"{text}\n".encode()
-    if table.span.start or len(octets) % (2 * width):
+    octets, zero = f"{text}\n".encode(), _MARKS[0] if spellings else b"0"
+    for spelling in spellings:
+        octets = octets.replace(spelling.encode(), _MARKS[parse_bit(spelling)])
+    found_rows, rest = divmod(len(octets), 2 * width)
+    if table.span.start or rest or num_rows not in (None, found_rows):
         return None
-    zeros = np.frombuffer(table.separator.join("0" * width).encode() + b"\n", "<u2")
+    zeros = np.frombuffer(table.separator.encode().join([zero] * width) + b"\n", "<u2")
     cells: NDArray[np.uint16] = np.frombuffer(octets, "<u2").reshape(-1, width) ^ zeros
     if cells.max() > 1:
         return None
