@@ -16,7 +16,7 @@ Bits = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 18  # At most 2 MB for each temporary array.
 
 
 def num_words(num_bits: int) -> int:

@@ -19,7 +19,7 @@ NO_ROOM = {
     errno.EDQUOT: "your disk quota is full",
     errno.EFBIG: "the file is full, at the largest size that this system allows",
 }
-# How pages and pictures begin. No command reads one, and each can be drawn again.
+# The first bytes of reports and charts. Those can be made again, so they get no backup.
 _DRAWINGS = (b"<!doctype html", b"<?xml", b"\x89png", b"%pdf")
 
 

@@ -1,11 +1,11 @@
-"""Parities and foreign text, in a form that people can read."""
+"""Parities, and text from files or provers, in a form that people can read."""
 
 import textwrap
 from collections.abc import Sequence
 from itertools import groupby
 
 MOST_SPELLED_VARIABLES = 12  # They fit one line, with a few words about them.
-_SHORTEST_RUN = 4
+_SHORTEST_RUN = 4  # A shorter run reads better as a list than as a range.
 _LINE = 80
 
 
@@ -37,7 +37,7 @@ def variable_lines(variables: Sequence[int]) -> list[str]:
 
 
 def printable(text: str, limit: int | None = None) -> str:
-    """Make one harmless line of foreign text, by spelling out its control characters."""
+    """Make one harmless line of untrusted text, by spelling out its control characters."""
     shown = text if limit is None or len(text) <= limit else text[:limit] + "…"
     if shown.isprintable():
         return shown

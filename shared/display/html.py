@@ -68,7 +68,7 @@ def _columns(table: Table) -> list[_Column]:
 
 
 def _bars(rates: Sequence[float], full: float) -> str:
-    """Return an SVG path with a bar for each qubit, in a unit's width. A rate of `full` is 1."""
+    """Return an SVG path with a bar for each qubit, one unit apart. A rate of `full` is 1 high."""
     return "".join(f"M{at + 0.1:.1f} 0h.8v{rate / full:.3f}h-.8z" for at, rate in enumerate(rates))
 
 

@@ -28,7 +28,7 @@ def variable(index: int) -> Term:
 
 
 class Algebra:
-    """Combines terms. Only an operand of a product becomes a form, so XORs cost nothing."""
+    """Combines terms. A XOR of variables needs no gate: it becomes a form when an AND uses it."""
 
     def __init__(self) -> None:
         self._builder = Builder()
@@ -59,7 +59,7 @@ class Algebra:
         return self.xor(self.both(~selector, if_false), self.both(selector, if_true))
 
     def majority(self, first: Term, second: Term, third: Term) -> Term:
-        """One AND, on operands that are already literals, so that it adds no sums as forms."""
+        """Use one AND. The XORs are done in the netlist, so that they do not become new forms."""
         for constant, *others in permutations((first, second, third)):
             if constant in (ZERO, ONE):
                 return self.any(others) if constant == ONE else self.all(others)

@@ -1,8 +1,8 @@
 """Bryant's algorithm for the decision diagram of a netlist, with its work counted.
 
-Every result is remembered, so a cap on their number caps both time and memory, and the same target
-is refused on every machine. OxiDD's cache forgets results, so one gate can take it minutes: it
-needed seconds for a carry that takes 4,000 steps here.
+Every intermediate result is remembered, so a cap on their number caps both time and memory, and the
+same target is refused on every machine. The OxiDD library has no such cap, since its cache forgets
+results: it needed seconds for an adder's carry that takes 4,000 steps here.
 
 As in a netlist, 2k is node k and 2k + 1 its negation, and node 0 is false.
 """

@@ -50,7 +50,7 @@ class Diagram:
 
     @property
     def area(self) -> int:
-        """The sum of the squared widths, which memory and the time for a shot follow."""
+        """The sum of the squared widths, which sets the memory and the time for a shot."""
         return sum(len(layer) ** 2 for layer in self.layers)
 
     @cached_property
@@ -71,7 +71,7 @@ class Diagram:
 
     @cached_property
     def fourier_state(self) -> Tensors:
-        """The state whose amplitudes are the Fourier coefficients, a site for each layer."""
+        """The matrix product state whose amplitudes are the Fourier coefficients."""
         signs = matrix_product.from_transitions(self.layers, np.array([[1.0], [-1.0]]))
         return matrix_product.hadamard(signs)
 

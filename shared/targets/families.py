@@ -36,7 +36,7 @@ FAMILIES = {
 
 
 def _majority(algebra: Algebra, z: list[Term]) -> Term:
-    """`at_least[k]` says whether k of the last votes are 1."""
+    """`at_least[k]` says whether at least k of the votes read so far are 1."""
     quorum = len(z) // 2 + 1
     at_least = [ONE] + [ZERO] * quorum
     for remaining, vote in reversed(list(enumerate(z))):
@@ -72,7 +72,8 @@ def _groups(z: list[Term], size: int) -> list[list[Term]]:
     return [z[start : start + size] for start in range(0, len(z), size)]
 
 
-# By name, with # for each number: how many forms there are (0 if none can be), and h.
+# The families with sizes in their names, with # for each size. From the sizes, the first function
+# gives the number of forms (0 if there is no such function), and the second builds h.
 _SIZED: dict[str, tuple[Callable[..., int], Callable[..., Term]]] = {
     "and#": (lambda r: r, lambda algebra, z, _: algebra.all(z)),
     "maj#": (lambda r: r * (r % 2), lambda algebra, z, _: _majority(algebra, z)),

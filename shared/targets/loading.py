@@ -13,6 +13,7 @@ import numpy as np
 
 from shared.errors import InputError
 from shared.limits import MAX_TARGET_FILE_BYTES
+from shared.progress import working
 from shared.targets.definitions import parse_target as parse_target
 from shared.targets.target import Target
 
@@ -101,6 +102,7 @@ class LogicFile(NamedTuple):
         return design
 
 
+@working("reading the target")
 def _load(name: str | Path, n: int | None, choice: str | None) -> Target:
     path, named = split_output(name)
     with naming(path):

@@ -87,8 +87,8 @@ class Netlist:
 class Builder:
     """Makes a netlist from literals, with no gate twice and with XORs that cancel.
 
-    Each input and AND has a random label, and a XOR has the XOR of its terms' labels. So equal
-    sums meet in one node however they were written, which is how uncomputing is seen to give 0.
+    Each input and AND has a random 128-bit label, and a XOR has the XOR of its terms' labels. So
+    equal sums share one node however they were written, and an uncomputed ancilla comes out as 0.
     """
 
     def __init__(self) -> None:

@@ -38,15 +38,15 @@ def narrow_diagram(netlist: Netlist) -> Diagram | None:
 
 
 def _orders(netlist: Netlist) -> list[tuple[int, ...]]:
-    """Inputs that meet in a gate should be neighbours, and those that steer others come first."""
+    """Return orders to try. In a good one, a gate's inputs are close, and selectors come first."""
     given = list(range(netlist.num_inputs))
     shallow, deep = _depth_first(netlist, deep_first=False), _depth_first(netlist, deep_first=True)
     fan_out = Counter((literal >> 1) - 1 for gate in netlist.gates for literal in gate[1:])
-    steering = sorted(shallow, key=lambda index: -fan_out[index])
+    by_fan_out = sorted(shallow, key=lambda index: -fan_out[index])
     orders = [
         given,
         shallow,
-        steering,
+        by_fan_out,
         deep,
         _banded(netlist),
         given[::-1],
@@ -80,7 +80,7 @@ def _banded(netlist: Netlist) -> list[int]:
     supports = [0, *(1 << index for index in range(netlist.num_inputs))]
     for _, left, right in netlist.gates:
         supports.append(supports[left >> 1] | supports[right >> 1])
-    # A gate that only passes on part of a longer AND or XOR joins whatever came first in it.
+    # Skip the inner gates of a long AND or XOR: which inputs they pair is an accident of its order.
     kinds = dict(enumerate((gate.kind for gate in netlist.gates), start=1 + netlist.num_inputs))
     whole = {
         supports[literal >> 1]

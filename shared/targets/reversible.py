@@ -20,14 +20,14 @@ from shared.targets.target import Target
 
 MAX_QUBITS = 8 * MAX_WIDTH  # Room for an ancilla for each gate of a large netlist.
 
-# From the values of the controls and of the changed qubits, the latter's new values.
+# Takes the values of the controls and of the changed qubits, and returns the latter's new values.
 Action = Callable[[Algebra, list[Term], list[Term]], list[Term]]
 
-_MAX_GUESSES = 3
+_MAX_GUESSES = 3  # Qubits that are tried as y. Each costs a pass over the circuit.
 _ANCILLA_REGISTER = re.compile(
     r"(anc(ill(a|ae|as))?|aux\w*|work\w*|scratch|te?mp|help(er)?)_?\d*", re.I
 )
-_STATE_IT = (
+_HOW_TO_STATE_INPUTS = (
     'To state the inputs, use a JSON target: {"n": ..., "qasm": "...", "output": QUBIT}, '
     "or `n=` and `output=` in Python"
 )
@@ -81,7 +81,7 @@ class Reversible:
                 self._require_unambiguous(inputs)
                 return target
         failures.append("the circuit does not show which qubit is y")
-        raise InputError(f"{failures[0]}. {_STATE_IT}")
+        raise InputError(f"{failures[0]}. {_HOW_TO_STATE_INPUTS}")
 
     @cached_property
     def _controls(self) -> set[int]:
@@ -115,10 +115,10 @@ class Reversible:
         return sorted(set(range(y)).difference(self.ancillas, *named))
 
     def _require_unambiguous(self, inputs: list[int]) -> None:
-        """A qubit that is computed into before it is read may as well be an ancilla.
+        """Refuse a supposed input that is written before it is read, since it may be an ancilla.
 
-        Inputs are often XORed into each other, so that alone is no sign, unless it fills a whole
-        register that has no twin.
+        A Toffoli gate onto it is enough. CNOTs between inputs are common, so they count only if
+        they write a whole register, and no other register of inputs has its size.
         """
         read, written, doubtful = set[int](), set[int](), set[int]()
         for step in self.steps:
@@ -134,7 +134,7 @@ class Reversible:
             raise InputError(
                 f"it is ambiguous whether qubit {min(suspects)} is an input or an ancilla: it "
                 "comes before y, but is written before it is read. Put an ancilla after y "
-                f"or in a register named anc. {_STATE_IT}"
+                f"or in a register named anc. {_HOW_TO_STATE_INPUTS}"
             )
 
     def _evaluate(self, inputs: Sequence[int], y: int, *, must_restore: bool) -> Target:
@@ -154,7 +154,7 @@ class Reversible:
                 values[qubit] = result
         others = [q for q in range(self.num_qubits) if q != y and values[q] != start[q]]
         if must_restore and others:
-            # One proof covers them all. Only a failure is traced to its qubit.
+            # Test the OR of all the changes once, and look for the qubit only if it is not 0.
             changes = (algebra.xor(values[q], start[q]) for q in others)
             so_far = list(accumulate(changes, algebra.either))
             if not algebra.is_zero(so_far[-1], n):

@@ -14,7 +14,7 @@ from shared.targets.diagram import Diagram
 
 # By Parseval, at most 2^18 strings are this heavy.
 LIGHTEST_LISTED = 2**-9
-_MAX_TERMS = 1 << 16
+_MAX_TERMS = 1 << 16  # The longest spectrum that is listed whole: that of any 16 forms.
 # Rounding must not lose a string that is exactly at a threshold.
 _ROUNDING = 1e-9
 

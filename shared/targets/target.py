@@ -22,7 +22,7 @@ from shared.text import parity_name
 SMALL_TABLE_FORMS = 16
 # The most gates times table entries, which take a few seconds. Any netlist of 21 forms fits.
 _MAX_TABULATION = 1 << 38
-_PROBES = 4096
+_PROBES = 4096  # Random inputs that show most nonzero functions at once, with no diagram.
 # Testing a form for dependence costs an elimination against up to 1,024 others.
 _MAX_DEPENDENT_FORMS = 10_000
 
@@ -66,7 +66,7 @@ class Target(Displayed):
 
     @classmethod
     def from_forms(cls, n: int, forms: Sequence[int], h: Bits | Netlist) -> Self:
-        """Accept forms that may depend on each other. The lightest ones are kept."""
+        """Take forms that may be XORs of each other. Those with the fewest variables are kept."""
         if len(forms) > _MAX_DEPENDENT_FORMS:
             raise InputError(f"the target has more than {_MAX_DEPENDENT_FORMS:,} forms, the limit")
         lightest = set(gf2.Basis(sorted(forms, key=int.bit_count)).strings)

@@ -60,7 +60,7 @@ def _takes_an_int(function: Callable[..., Any]) -> bool:
 
 
 def _on_fewest_forms(table: Bits, n: int) -> Target:
-    """The forms are a basis of the spectrum's span, reduced so that each has a pivot of its own."""
+    """Rewrite a table over a basis of its spectrum's strings, which may need far fewer than n."""
     strings = np.flatnonzero(gf2.walsh(1 - 2 * table.astype(np.int32)))
     spanning = []
     while len(strings := strings[strings != 0]):

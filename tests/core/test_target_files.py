@@ -104,7 +104,7 @@ MODULE = "module m(a, y); input a; output y; {} endmodule "
         (".aag", "aag 2 1 0 1 1\n2\n4\n4 2 400", "", "nothing drives the signal 400"),
         (".aag", "aag 2 1 0 1 1\n2\n4\n4 2 5", "", "depends on itself"),
         (".aig", "aig 999999999999 1 0 1 999999999998\n4\n\x01", "", "500,000 gates"),
-        (".aig", "aig 9 1 0 1 8\n4\n\x01", "", "ends before"),
+        (".aig", "aig 9 1 0 1 8\n4\n\x01", "", "than its header says"),
         (".aig", "aig 2000 2000 0 1 0\n2\n", "", "1 to 1,024"),
         (".cnf", "p cnf 3 2\n1 3 0\n", "", "counts 2 clauses, but there are 1"),
         (".cnf", "p cnf 3 1\n1 4 0\n", "", "line 2 has variable 4"),

@@ -9,6 +9,7 @@ import numpy as np
 from shared import bits
 from shared.errors import InputError
 from shared.outputs import open_output
+from shared.progress import working
 from shared.targets.loading import FILE_USAGE, load_target
 from verifier_client.cli import options
 from verifier_client.cli.output import Output
@@ -39,7 +40,8 @@ def run(args: argparse.Namespace) -> Output:
         raise InputError(f"examples are written as .csv, .tsv or .npy, not {suffix}")
     separator = "\t" if suffix == ".tsv" else ","
     rng = np.random.default_rng(args.seed)
-    with open_output(args.out) if args.out else nullcontext(sys.stdout.buffer) as file:
+    output = open_output(args.out) if args.out else nullcontext(sys.stdout.buffer)
+    with output as file, working("drawing examples"):
         if suffix == ".npy":
             header = {"descr": "|u1", "fortran_order": False, "shape": (args.count, target.n + 1)}
             np.lib.format.write_array_header_1_0(file, header)

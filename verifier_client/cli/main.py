@@ -22,12 +22,12 @@ from verifier_client.cli.output import EXIT_BAD_INPUT, EXIT_NO_VERDICT, EXIT_REJ
 
 _VERBS = {
     "demo": "watch an honest prover be accepted and a lying one rejected",
-    "verify": "get a certified best parity from an untrusted prover",
+    "verify": "get a certified best parity (XOR of variables) from an untrusted prover",
     "examples": "draw random examples from a target",
     "plan": "show the shots and examples that a job needs",
-    "rectify": "recover the heavy strings of noisy counts",
+    "rectify": "recover the likeliest bitstrings from noisy counts",
     "learn": "learn a spectrum and a predictor from a trusted prover",
-    "predict": "apply a predictor that learn saved",
+    "predict": "apply a predictor that verify or learn saved",
     "certify": "certify the robustness of a quantum classifier",
     "soundness": "try to fool the verifier with dishonest provers",
     "sweep": "chart acceptance against noise, shots and width",
@@ -138,7 +138,7 @@ def _show(text: str, stream: TextIO) -> None:
     try:
         lines = map(printable, text.split("\n"))
         print("\n".join(lines), end="\n" if text else "", file=stream, flush=True)
-    except BrokenPipeError:  # The reader has left, and the exit status must still be the verdict.
+    except BrokenPipeError:  # The pipe was closed, but the exit status must still be the verdict.
         _discard(stream)
 
 

@@ -64,7 +64,12 @@ def add_bit_order_argument(parser: argparse.ArgumentParser) -> None:
 
 def add_accuracy_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--epsilon", type=number, default=DEFAULT_EPSILON, help="regret allowed (%(default)s)")
+    add(
+        "--epsilon",
+        type=number,
+        default=DEFAULT_EPSILON,
+        help="error allowed above the best parity's (%(default)s)",
+    )
     add("--delta", type=number, default=DEFAULT_DELTA, help="risk of being wrong (%(default)s)")
 
 
@@ -101,7 +106,7 @@ def open_prover(args: argparse.Namespace) -> Prover:
         raise InputError("name the prover with --prover URL or --backend NAME")
     if provers.budgets(args) and not args.prover.is_private:
         raise InputError("a budget goes with --backend: a server's operator sets its own")
-    # The commands that cannot spend have no budget to give.
+    # Only the commands that can spend have the budget flags.
     [connect] = provers.connectors(args, [args.prover], spends="shot_budget" in args)
     return connect(
         resume=getattr(args, "resume", None),
@@ -133,10 +138,15 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     add_bit_order_argument(parser)
     add("--examples", metavar="FILE", help="random examples; without it, drawn from --target")
     add("--minus-one-is", type=int, choices=(0, 1), help="the bit that −1 means in the examples")
-    add("--shots", type=natural, metavar="K", help="shots to ask for (default: see `plan`)")
+    add("--shots", type=natural, metavar="K", help="shots to ask for (default: sized to the job)")
     add_circuit_argument(parser)
     add("--seed", type=natural, metavar="S", help="seeds drawn examples; it is never sent")
-    add("--prover-seed", type=natural, metavar="S", help="is sent, to seed a simulator")
+    add(
+        "--prover-seed",
+        type=natural,
+        metavar="S",
+        help="seeds a simulator; it is sent to the prover",
+    )
     add("--save", type=output_path, metavar="FILE", help="keep the prover's reply, for --samples")
     add_prover_arguments(parser)
 

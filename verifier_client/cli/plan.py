@@ -18,7 +18,7 @@ from verifier_client.verification import planning
 from verifier_client.verification.planning import Plan
 from verifier_client.verification.requirements import Requirements
 
-_USUAL_N, _USUAL_TAU = 64, 1 / 4
+_USUAL_N, _USUAL_TAU = 64, 1 / 4  # For a plan with no function: those of the demo.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--n", type=options.natural, help="the number of variables (default: the target's, or 64)")
     add("--tau", type=options.number, help="the smallest coefficient (the target's, or 1/4)")
     add("--min-weight", type=options.number, metavar="W", help="also demand this Fourier weight")
-    add("--examples", metavar="FILE", help="those that `verify` will get, which size its request")
+    add("--examples", metavar="FILE", help="the file that `verify` will get, which sets its shots")
     add("--minus-one-is", type=int, choices=(0, 1), help="the bit that −1 means in the examples")
     add("--shots", type=options.natural, metavar="K", help="estimate these, not the usual number")
     options.add_circuit_argument(parser)
@@ -62,9 +62,9 @@ def run(args: argparse.Namespace) -> Output:
     ]
     lines = [
         f"n = {n}, {f'τ = {tau:g}, ' if tau else ''}ε = {args.epsilon:g}, δ = {args.delta:g}",
-        table([["protocol", "shots", "examples", "refused below"], *rows]),
+        table([["protocol", "shots", "examples", "fewest examples"], *rows]),
         *(f"{p.protocol} is past {limit}." for p in plans for limit in p.past_limits),
-        *([] if tau else ["For so wide a target, the paper's protocol needs --tau."]),
+        *([] if tau else ["For a target of so many forms, the paper's protocol needs --tau."]),
     ]
     data: dict[str, Any] = {"n": n, "epsilon": args.epsilon, "delta": args.delta, "tau": tau}
     data["paper"] = None
@@ -89,7 +89,7 @@ def _own_tau(target: Target | None) -> float | None:
 def _tight_plan(
     n: int, needs: Requirements, tau: float | None, target: Target | None, examples: Examples | None
 ) -> Plan:
-    """Give what `verify` asks and refuses with the same flags, and examples that suit the τ."""
+    """Return the shots and the minimum that `verify` would use, and the examples advised for τ."""
     job = planning.plan(n, needs)
     if target:
         tau = tau or planning.sizing_tau(target, needs)

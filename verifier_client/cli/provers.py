@@ -78,7 +78,7 @@ def connectors(
 
 
 def with_key(connect: Callable[..., Prover], key: str, **options: Any) -> Prover:
-    """Open a prover whose next job has this key. It may not exist yet, so this is not `resume`."""
+    """Open a prover whose next job has this key. Unlike with `resume`, that job may be new."""
     prover = connect(**options)
     prover.key = key
     return prover
@@ -93,7 +93,7 @@ def _address(choice: Choice, lacks_budget: bool) -> dict[str, Any]:
             f"{choice.name} is not known to be a local simulator, so it counts as paid: give "
             "--shot-budget K, the most shots that this command may spend"
         )
-    # Its port changes, and its unfinished jobs must be found.
+    # Its port changes from run to run, so its unfinished jobs are filed under the backend instead.
     identity = f"backend:{choice.name}:{address.device}"
     return {
         "url": address.url,

@@ -16,7 +16,7 @@ from verifier_client.readers.cells import GROUPED_DIGITS, bare, parse_number, sh
 MAX_BITS = MAX_WIDTH + 1
 NOT_SHOTS = "probabilities and quasi-probabilities are not shots, so give the raw counts"
 _MAX_TOTAL = 10**15  # Sums stay exact in a float.
-_SPREADSHEET_DIGITS = 15
+_SPREADSHEET_DIGITS = 15  # Excel keeps this many digits of a number, and zeroes the rest.
 _DECORATION = str.maketrans("", "", " \N{NO-BREAK SPACE}_|>⟩")
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?e\+\d+|\d[.,]\d+e\d+", re.IGNORECASE)
 _BASES = {"0x": 16, "0b": 2}
@@ -149,7 +149,7 @@ def _whole_counts(keys: Sequence[Any], values: Sequence[Any], where: Where) -> I
     except (TypeError, ValueError, OverflowError):
         counts = None
     if counts is None:
-        # "1.024" is a thousand and more only where smaller counts show no decimals.
+        # "1.024" means 1,024 only if some other count is written with no decimals.
         grouping = any(isinstance(value, str) and value.strip().isdecimal() for value in values)
         counts = np.array([_count(value, grouping) for value in values])
     whole = (counts >= 0) & (counts == np.floor(counts))

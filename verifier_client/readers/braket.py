@@ -21,7 +21,7 @@ _ROUNDING = 0.05  # In shots. Providers print probabilities to about six digits.
 
 
 def recognise(fields: Mapping[str, Any]) -> list[Result] | None:
-    """The SDK's own names are taken too, for those who saved its fields themselves."""
+    """Read a results.json, or the SDK's fields saved under their Python names; otherwise None."""
     if fields.keys().isdisjoint(("braketSchemaHeader", "measuredQubits", "measured_qubits")):
         return None
     histogram = fields.get("measurementCounts") or fields.get("measurement_counts")

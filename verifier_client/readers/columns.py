@@ -28,7 +28,7 @@ def choose_columns(names: list[str] | None, sample: list[list[str]], n: int | No
     unnumbered = [at for at in others if at not in numbers and _holds_bits(at, sample)]
     if len(numbers) < max(1, len(unnumbered)):
         return Columns(others, labels[0]) if labels else by_position(columns, n)
-    # Notes may be ignored, but an unexplained column of bits may be a misspelled variable.
+    # A column of text is ignored, but an unexplained column of bits may be a misspelled variable.
     labels += unnumbered
     if len(labels) > 1:
         raise InputError(
@@ -63,7 +63,7 @@ def _is_index(column: int, names: list[str] | None, sample: list[list[str]]) -> 
 
 
 def _variable_numbers(names: dict[int, str]) -> dict[int, int]:
-    """Number the columns named as most are, such as x0, x1, … or q[0], q[1], …"""
+    """Return the number in each name of the commonest pattern, such as x0, x1, … or q[0], …"""
     matches = {at: found for at, name in names.items() if (found := NUMBERED_NAME.fullmatch(name))}
     stems = Counter((found[1] + found[3]).lower() for found in matches.values())
     stem = max(stems, key=stems.__getitem__, default=None)

@@ -114,13 +114,14 @@ def _require_one_circuit(name: str, column: list[str], keys: list[str], counts: 
         len(values) == len(column)
         or (_is_one_to_one(column, keys) and not numbers_rows(name))
         or column == [str(key.count("1")) for key in keys]
-        # A share of the shots, and the numbers of shots in files that were joined.
+        # Each count as a share of the shots.
         or (
             counts
             and all(map(is_value, values))
             and not is_whole
             and _is_one_to_one(column, counts)
         )
+        # Shot numbers, which start again in files that were joined.
         or (not counts and is_whole and numbers_rows(name))
     )
     if _names_runs(name) or not is_harmless:
@@ -132,7 +133,7 @@ def _require_one_circuit(name: str, column: list[str], keys: list[str], counts: 
 
 
 def numbers_rows(name: str) -> bool:
-    """An id may be a circuit's."""
+    """Whether the column numbers the rows. One called "id" may number circuits instead."""
     return name.lower() == "shot" or (is_index_name(name) and name.lower() != "id")
 
 
@@ -141,7 +142,7 @@ def _is_one_to_one(left: Sequence[str], right: Sequence[str]) -> bool:
 
 
 def _has_leading_zeros(column: list[str]) -> bool:
-    """Keys may, and counts do not."""
+    """A column with leading zeros holds keys, since counts never have them."""
     return any(cell.startswith(("00", "01", "0x", "0b")) for cell in column)
 
 

@@ -1,4 +1,4 @@
-"""Finding the results in parsed JSON or in an SDK's objects, which are known by their structure."""
+"""Finding the results in parsed JSON or in an SDK's objects, recognised by their attributes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -132,11 +132,11 @@ class _Finder:
         return [from_keys(keys, values, self.num_bits)]
 
     def _in_wrapper(self, fields: Mapping[Any, Any], wrapper: str) -> list[Result]:
-        """Read the shots under one key, by what the others say of them."""
+        """Read the shots under one key, taking their width and bit order from the other keys."""
         shots = fields[wrapper]
-        twins = [name for name, other in fields.items() if _are_alike(shots, other)]
-        if wrapper != "counts" and len(twins) > 1:
-            raise InputError(f"each of {show(twins)} could hold the shots, or a part of them")
+        alike = [name for name, other in fields.items() if _are_alike(shots, other)]
+        if wrapper != "counts" and len(alike) > 1:
+            raise InputError(f"each of {show(alike)} could hold the shots, or a part of them")
         header = fields.get("header")  # In the result of Qiskit's backend.run.
         slots = header.get("memory_slots") if isinstance(header, Mapping) else None
         width = fields.get("num_bits", slots)

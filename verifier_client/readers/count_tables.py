@@ -124,13 +124,13 @@ def _unplaced(name: str) -> InputError:
 
 
 def _require_parts_alone(names: list[str], columns: Columns) -> None:
-    """Under a heading for each, spaced columns need not be the parts of one string."""
+    """Refuse spaced columns whose headings show that they are not all parts of one shot."""
     if len(columns) > 1 and all(names) and not is_binary(columns[0]):
         count_columns.choose(names, columns)
 
 
 def _split_spaced(columns: Columns) -> tuple[list[str], list[str] | None]:
-    """A space may part a shot's registers, or a key from its count."""
+    """Return the keys and any counts. A space may separate registers, or a key and its count."""
     if len(columns) == 1:
         return columns[0], None
     keys, last = list(map("".join, zip(*columns[:-1], strict=True))), columns[-1]

@@ -29,7 +29,7 @@ _PRINTED_TYPES = re.compile(r"Counter|Counts|\w*[dD]ict|array|tensor|str_|u?int\
 
 @dataclass(frozen=True)
 class Histogram:
-    """An object of counts, which as a dict would lose a repeated key."""
+    """A JSON object of counts, kept as lists because a dict would lose a repeated key."""
 
     keys: list[Any]
     values: list[Any]
@@ -54,7 +54,7 @@ def open_document(path: Path) -> Iterator[Any]:
 
 
 def _is_literal(start: str) -> bool:
-    """A table may open with a list too: [1 0 0],5."""
+    """Whether this starts JSON or a Python value, and not a table with rows such as [1 0 0],5."""
     return bool(_LITERAL_START.match(start)) and not re.match(r"\[[01, ]+\][,;\t ]+\d", start)
 
 

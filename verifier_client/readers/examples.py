@@ -18,7 +18,7 @@ from verifier_client.readers.files import as_array, is_numpy_file, load_arrays, 
 from verifier_client.readers.tables import Table, open_table
 
 _Found = tuple[int, Rows, Bits | None]  # n, the inputs, and the labels if there are any.
-_SAMPLE_ROWS = 20
+_SAMPLE_ROWS = 20  # Enough to tell a column of bits from an index.
 
 
 def read_examples(path: str | Path, *, minus_one_is: int | None = None) -> Examples:

@@ -110,7 +110,7 @@ def _primitive_register(encoded: Any) -> Register:
         raise InputError("it holds no measured bits: only a Sampler job's result has shots")
     value = encoded["__value__"]
     npy = io.BytesIO(_inflate(value["array"]["__value__"], MAX_REPLY_BYTES))
-    # Reading the header apart keeps a false shape from reserving memory.
+    # np.load would reserve memory for whatever shape a damaged header claims.
     np.lib.format.read_magic(npy)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(npy)
     array = np.frombuffer(npy.read(), dtype).reshape(shape, order="F" if fortran_order else "C")

@@ -13,7 +13,7 @@ from verifier_client.readers.cells import NUMBERED_NAME, bare, is_value, parse_n
 
 # In this order, since a comma may be a decimal mark and a space may be padding.
 _SEPARATORS = "\t;|, "
-SAMPLE_ROWS = 50
+SAMPLE_ROWS = 50  # The layout is decided from these: enough to outvote titles and damaged rows.
 _COMMENT = re.compile(r"\s*#(?![A-Z]+[/!?]|#+$)")  # #N/A, #REF! and ### are damaged cells.
 
 
@@ -148,7 +148,7 @@ def _is_numbered(cells: list[str]) -> bool:
 
 
 def _find_span(data: list[list[str]]) -> range:
-    """Go by most rows, so that a ragged one is the one reported."""
+    """Return the columns that most rows fill, so that an error names the odd row out."""
     uses = Counter(at for cells in data for at, cell in enumerate(cells) if cell)
     used = [at for at, count in uses.items() if 2 * count > len(data)] or list(uses)
     return range(min(used), max(used) + 1)

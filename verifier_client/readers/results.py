@@ -79,7 +79,10 @@ class Registers:
 
 @dataclass(frozen=True)
 class Result:
-    """Shots that were read as if written in `order`, which the format states or merely suggests."""
+    """Shots, and the bit order in which they were read.
+
+    If the format states that order (`is_stated`), it wins. Otherwise the user's order does.
+    """
 
     shots: Counts | Registers
     order: str | None = QISKIT  # None if each bit's place is given by a name.

@@ -1,4 +1,4 @@
-"""The results of IQM, Cirq, pytket and Azure Quantum, all of which write their first bit first."""
+"""The results of IQM, Cirq, pytket and Azure Quantum, all of which write bit 0 leftmost."""
 
 import math
 import re
@@ -83,7 +83,7 @@ def _qiskit_places(keys: Sequence[Any]) -> list[int | None] | None:
 
 
 def _by_measurement_key(matrices: Mapping[Any, Any]) -> Result:
-    """Read an array for each measurement. A dict's own order is only that of the measuring."""
+    """Read an array for each measurement. A dict's order need not be the qubits' order."""
     keys = list(matrices)
     if (sources := _qiskit_places(keys)) is not None:
         counts = Registers(matrices, matrix_register).counts()
@@ -150,7 +150,7 @@ def _is_azure_entry(value: Any) -> bool:
 
 
 def _azure_result(result: Mapping[str, Any]) -> Result:
-    """An outcome is what the program returned, so a program from Qiskit needs its order named."""
+    """An outcome is in the order that the program returned, so the user may need `bit_order`."""
     histogram = result["Histogram"]
     if not all(isinstance(entry, Mapping) and "Count" in entry for entry in histogram):
         raise InputError(NOT_SHOTS)

@@ -1,4 +1,4 @@
-"""Where samples and examples come from: what the user holds, or what is yet to be drawn."""
+"""The first two arguments of `verify` and `learn`: data, or a prover or target to get it from."""
 
 from typing import Any
 

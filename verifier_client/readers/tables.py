@@ -16,7 +16,7 @@ from verifier_client.readers.cells import GROUPED_DIGITS, bare, is_value, parse_
 from verifier_client.readers.files import is_numpy_file, load_array, naming, open_text
 from verifier_client.readers.layout import Block, num_filled
 
-_BLOCK_CHARACTERS = 1 << 18
+_BLOCK_CHARACTERS = 1 << 18  # Small enough to stay in the cache.
 _INDEX_NAME = re.compile(r"|index|idx|id|row|unnamed: \d+(\.\d+)?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 
@@ -161,7 +161,7 @@ def _refuse_unclear_header(table: Table, *, indexed: bool) -> None:
 
 
 def _refuse_unclear_numbering(table: Table) -> None:
-    """Among numbers, 0, 1, 2, … down the side could be data too."""
+    """Refuse a first column of 0, 1, 2, … with no header: it could be an index or data."""
     side = [cells[0] for cells in table.sample]
     counting = any(side == [str(at + first) for at in range(len(side))] for first in (0, 1))
     if table.names is None and len(table.span) > 1 and len(side) > 4 and counting:

@@ -118,7 +118,7 @@ class Prover(Record):
         save: str | Path | None = None,
         phase_oracle: bool = False,
     ) -> Sampler[bodies.SamplesReply]:
-        """Name the samples that `verify` or `learn` will ask for, once they know how many.
+        """Return a request for samples, which `verify` or `learn` sends once it knows how many.
 
         `seed` is sent to the prover, so it must have nothing to do with the examples. With
         `phase_oracle` every shot is a sample, so half as many are asked for.
@@ -186,7 +186,7 @@ class Prover(Record):
 
     @contextmanager
     def series(self) -> Iterator[None]:
-        """Keep the jobs of a block until it ends well, so that repeating it pays for none again."""
+        """Keep the keys of a block's jobs until it succeeds, so that repeating it pays for none."""
         outer, tickets = self._series, list[Ticket]()
         self._series = tickets
         try:
@@ -215,6 +215,7 @@ class Prover(Record):
         return self._ask(bodies.Estimate, "/v1/estimate", content)
 
     def oracles(self) -> Listing[bodies.Oracle]:
+        """Return the names and widths of the functions that the prover holds."""
         return Listing(self._ask(bodies.OracleList, "/v1/oracles").oracles)
 
     def jobs(self, limit: int | None = None) -> Listing[bodies.JobStatus]:
@@ -232,15 +233,17 @@ class Prover(Record):
         return Listing(list(found.values())[:limit])
 
     def job(self, job_id: str) -> bodies.JobStatus:
+        """Return one job's state, without waiting for it."""
         return self._ask(bodies.JobStatus, _job_path(job_id))
 
     def cancel(self, job_id: str) -> bodies.JobStatus:
+        """Ask the prover to stop a job, and return its state."""
         return self._ask(bodies.JobStatus, f"{_job_path(job_id)}/cancel", b"")
 
     def download(self, job_id: str, save: str | Path) -> None:
-        """Wait for an earlier job, and save its reply."""
+        """Wait for an earlier job, and save its reply, or the shots that a failed one did get."""
         destination = writable(save)
-        path = f"{_job_path(job_id)}/result"
+        path = f"{_job_path(job_id)}/result?partial=true"
         write_output(destination, self._waiter().fetch(path, None, {}, max_bytes=MAX_REPLY_BYTES))
 
     def _fetch_once(
@@ -278,18 +281,18 @@ class Prover(Record):
         body = self._waiter().fetch(path, content, _JSON, max_bytes=_MAX_LISTING_BYTES)
         return parse_reply(model, body)
 
-    def _waiter(self, first_aside: str = "") -> Waiter:
+    def _waiter(self, first_hint: str = "") -> Waiter:
         started = time.monotonic()
-        shown_news, shown_at = "", started
+        shown_status, shown_at = "", started
 
-        def show(news: str) -> None:
-            nonlocal shown_news, shown_at
+        def show(status: str) -> None:
+            nonlocal shown_status, shown_at
             now = time.monotonic()
-            pause = _REMINDER_SECONDS if news == shown_news else 1
-            if not shown_news or now - shown_at >= pause:
-                aside = "" if shown_news else first_aside
-                self._say(f"[{now - started:4.0f} s] waiting: {news}{aside}")
-                shown_news, shown_at = news, now
+            pause = _REMINDER_SECONDS if status == shown_status else 1
+            if not shown_status or now - shown_at >= pause:
+                hint = "" if shown_status else first_hint
+                self._say(f"[{now - started:4.0f} s] waiting: {status}{hint}")
+                shown_status, shown_at = status, now
 
         return Waiter(self._endpoint, timeout=self._timeout, on_wait=show)
 

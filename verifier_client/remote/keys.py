@@ -1,4 +1,8 @@
-"""Which idempotency key each request gets, and how to tell its owner to come back for the job."""
+"""The idempotency key of each request, and the hint that tells a user how to collect its job.
+
+A prover answers a repeated key with the job that it already has. So keeping a request's key until
+its reply has arrived is what prevents paying twice.
+"""
 
 import hashlib
 import secrets
@@ -17,7 +21,7 @@ _folder = partial(state_folder, "unfinished")
 
 @dataclass
 class Ticket:
-    """A request's key. If it is `inherited`, an earlier run may have started the job."""
+    """A request's hash and key. If it is `inherited`, an earlier run may have started the job."""
 
     request: str
     key: str
@@ -30,7 +34,7 @@ class Keys:
     """A run's n-th new request has the key `NAME-n`, unless it inherits one from the journal.
 
     Args:
-        scope: Tells this prover and token from others.
+        scope: The prover and the token. Equal requests in other scopes are different jobs.
         fresh: Discard what the journal holds for a request.
         lasting: Whether the jobs outlast this process. If not, the journal is not used.
     """
@@ -56,17 +60,14 @@ class Keys:
 
     @property
     def hint(self) -> str:
-        hint, name = (
-            "To get this job without paying again, repeat the request",
-            self._replaying_name(),
-        )
-        if name is None:
+        hint = "To get this job without paying again, repeat the request"
+        if (name := self._replaying_name()) is None:
             return hint
         where = ". From another machine, give" if self.all_on_disk else " with"
         return f"{hint}{where} its key: `resume='{name}'`"
 
     def take(self, path: str, content: bytes) -> Ticket:
-        """Return a request's key, which is on disk by then."""
+        """Return a request's key, after writing it to disk."""
         request = hashlib.sha256(f"{self._scope}\n{path}\n".encode() + content).hexdigest()
         ticket = self._take_back(request) or self._issue(request)
         if self.lasting and ticket.entry is None:

@@ -1,4 +1,4 @@
-"""A prover of this command's own, in another process, since the verifier never imports one."""
+"""The prover that `--backend` starts: another process, since the verifier never imports one."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from typing import IO, Any, Self, cast
 from shared.errors import InputError, NoVerdictError
 from shared.wire.backends import PrivateAddress
 
-_LAST_WORDS_BYTES = 2000
+_SHOWN_LOG_BYTES = 2000  # The end of a traceback.
 
 
 class PrivateProver:
@@ -32,16 +32,16 @@ class PrivateProver:
             stderr=self._log,
             start_new_session=True,  # Ctrl-C must not stop it in the middle of a submission.
         )
-        self._lifeline = cast(IO[bytes], self._process.stdin)
+        self._stdin = cast(IO[bytes], self._process.stdin)
         self._lines = cast(IO[bytes], self._process.stdout)
 
     @cached_property
     def address(self) -> PrivateAddress:
         """Wait until it listens."""
         if not (line := self._lines.readline()):
-            self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
-            words = self._log.read().decode(errors="replace")
-            raise NoVerdictError(f"the private prover did not start:\n{words}")
+            self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _SHOWN_LOG_BYTES))
+            log = self._log.read().decode(errors="replace")
+            raise NoVerdictError(f"the private prover did not start:\n{log}")
         answer = json.loads(line)
         if "error" in answer:
             raise InputError(answer["error"])
@@ -52,7 +52,7 @@ class PrivateProver:
 
     def __exit__(self, *_: object) -> None:
         with self._log, self._lines:
-            self._lifeline.close()
+            self._stdin.close()
             for message in map(json.loads, self._lines):
                 if "stays" in message:
                     print(message["stays"], file=sys.stderr)

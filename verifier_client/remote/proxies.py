@@ -1,4 +1,4 @@
-"""The proxy that the environment names for a host. httpx's own reading fails on usual settings."""
+"""The proxy that the environment names for a host. httpx itself rejects some usual settings."""
 
 import ipaddress
 from contextlib import suppress
@@ -20,7 +20,7 @@ def proxy_for(url: httpx.URL) -> httpx.Proxy | None:
     except (ValueError, httpx.InvalidURL):  # The message would quote a password.
         raise InputError(
             "HTTPS_PROXY or ALL_PROXY is not an http://, https:// or socks5:// address: "
-            f"mend it, or add {url.host} to NO_PROXY"
+            f"correct it, or add {url.host} to NO_PROXY"
         ) from None
 
 

@@ -14,8 +14,8 @@ from shared.errors import InputError, MalformedReplyError
 from shared.wire.hosts import is_loopback
 from verifier_client.remote.proxies import proxy_for
 
-PASSING_ERRORS = {502, 503, 504}
-_MAX_NOTICE_BYTES = 1 << 16
+TRANSIENT_ERRORS = {502, 503, 504}
+_MAX_NOTICE_BYTES = 1 << 16  # Room for an error or a status, or for the fields around the shots.
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def exchange(
         except BaseException as error:
             future.set_exception(error)
 
-    # httpx times each read alone, so a dripping server could outlast any of its time-outs.
+    # httpx times each read alone, so a server that sends a byte at a time would never time out.
     threading.Thread(target=work, daemon=True).start()
     return future.result(seconds)
 
@@ -108,7 +108,7 @@ def _read(client: httpx.Client, request: httpx.Request, max_bytes: int) -> Answe
                 raise MalformedReplyError(f"it is longer than the {limit:,} bytes that could fit")
         return Answer(response.status_code, response.headers, bytes(body))
     except MalformedReplyError:
-        if response.status_code not in PASSING_ERRORS:
+        if response.status_code not in TRANSIENT_ERRORS:
             raise
         return Answer(response.status_code, response.headers, b"")  # A gateway's page, not a reply.
     finally:

@@ -1,4 +1,4 @@
-"""Sees one request through to its reply, over retries, outages and 202s."""
+"""Gets one request's reply: it retries through outages, and polls a job that is still running."""
 
 import time
 from collections.abc import Callable
@@ -10,11 +10,13 @@ from pydantic import ValidationError
 from shared.errors import InputError, MalformedReplyError, NoVerdictError
 from shared.text import printable
 from shared.wire.bodies import JobStatus, Problem
-from verifier_client.remote.transport import PASSING_ERRORS, Answer, Endpoint, exchange
+from verifier_client.remote.transport import TRANSIENT_ERRORS, Answer, Endpoint, exchange
 
-_FIRST_WAIT_SECONDS, _WAIT_SECONDS = 1, 5  # The first is short, so that a slow job is soon named.
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
-# How long to bear failures: from a prover never reached, and from one that has named no job yet.
+# How long the prover may hold a request. The first is short, so that a slow job's id is soon known.
+_FIRST_WAIT_SECONDS, _WAIT_SECONDS = 1, 5
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0  # In seconds. Pauses between retries double.
+# The seconds to keep retrying: if the prover was never reached, which is likely a wrong address,
+# and if it was but has given no job id. Once there is a job, retries last until the time-out.
 _PATIENCE_UNREACHED, _PATIENCE_REACHED = 0.5, 30.0
 _USER_ERRORS = {400, 401, 403, 404, 412, 413, 422}
 _DISK_FULL = 507
@@ -38,7 +40,7 @@ class Waiter:
         self.may_have_job = False
         self._pause = _SHORTEST_PAUSE
         self._has_job = False
-        self._last_news = "no answer"
+        self._last_status = "no answer"
 
     def fetch(
         self, path: str, body: bytes | None, headers: dict[str, str], *, max_bytes: int
@@ -55,7 +57,7 @@ class Waiter:
                     content=body,
                     headers={"Prefer": f"wait={wait}", **headers},
                 )
-                answer = self._persist(client, request, max_bytes)
+                answer = self._send_with_retries(client, request, max_bytes)
                 if answer.status == 200:
                     return answer.body
                 if answer.status == 202:
@@ -63,24 +65,24 @@ class Waiter:
                         raise MalformedReplyError("its 202 names no Location to wait on")
                     url, body = self._endpoint.resolve(answer.headers["Location"]), None
                     self._has_job = True
-                    self._rest(_progress(answer), _SHORTEST_PAUSE)
+                    self._sleep(_progress(answer), _SHORTEST_PAUSE)
                 elif answer.status == 429:
-                    self._rest(_describe(answer), _retry_after(answer))
+                    self._sleep(_describe(answer), _retry_after(answer))
                 else:
                     raise self._refusal(answer)
 
-    def _persist(self, client: httpx.Client, request: httpx.Request, max_bytes: int) -> Answer:
+    def _send_with_retries(
+        self, client: httpx.Client, request: httpx.Request, max_bytes: int
+    ) -> Answer:
         """Repeat a request through an outage. Its idempotency key makes that safe."""
         failing_since = None
         while True:
-            was_heard, self.may_have_job = self.may_have_job, True
+            had_job, self.may_have_job = self.may_have_job, True
             try:
                 answer = exchange(client, request, max_bytes=max_bytes, deadline=self._deadline)
-                if answer.status not in PASSING_ERRORS:
-                    self.may_have_job = was_heard or answer.status not in (
-                        *_USER_ERRORS,
-                        _DISK_FULL,
-                    )
+                if answer.status not in TRANSIENT_ERRORS:
+                    was_refused = answer.status in _USER_ERRORS or answer.status == _DISK_FULL
+                    self.may_have_job = had_job or not was_refused
                     self._pause = _SHORTEST_PAUSE
                     return answer
                 trouble = _describe(answer)
@@ -89,20 +91,20 @@ class Waiter:
             except httpx.TransportError as error:
                 trouble = printable(str(error) or type(error).__name__, 200)
                 if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-                    self.may_have_job = was_heard
+                    self.may_have_job = had_job
                     if "CERTIFICATE_VERIFY" in trouble:
                         trouble += "; name the certificate's authority with `ca_file`"
             failing_since = failing_since or time.monotonic()
             patience = _PATIENCE_REACHED if self.may_have_job else _PATIENCE_UNREACHED
             if not self._has_job and time.monotonic() - failing_since > patience:
                 raise NoVerdictError(f"cannot reach the prover at {self._endpoint.url}: {trouble}")
-            self._rest(trouble, self._pause)
+            self._sleep(trouble, self._pause)
             self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
-    def _rest(self, news: str, seconds: float) -> None:
-        self._last_news = news
+    def _sleep(self, status: str, seconds: float) -> None:
+        self._last_status = status
         if self.may_have_job:
-            self._on_wait(news)
+            self._on_wait(status)
         if time.monotonic() + seconds >= self._deadline:
             raise self._timed_out()
         time.sleep(seconds)
@@ -110,7 +112,7 @@ class Waiter:
     def _timed_out(self) -> NoVerdictError:
         return NoVerdictError(
             f"no result from {self._endpoint.url} within the time-out of {self._timeout:g} s "
-            f"({self._last_news})"
+            f"({self._last_status})"
         )
 
     def _refusal(self, answer: Answer) -> Exception:

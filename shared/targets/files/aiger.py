@@ -60,7 +60,7 @@ def read_design(content: bytes) -> Design:
 def _literals(lines: Iterator[tuple[int, str]], count: int) -> list[int]:
     number, text = next(lines, (0, ""))
     if not text:
-        raise InputError("the file ends before all that its header counts")
+        raise InputError("the file has fewer inputs, outputs or gates than its header says")
     if len(words := text.split()) != count:
         raise InputError(
             f"line {number} has {len(words)} numbers, where the header implies {count}"
@@ -75,7 +75,7 @@ def _binary_gate(stream: io.BytesIO, node: int) -> list[int]:
         distance, shift, octet = 0, 0, 0x80
         while octet & 0x80:
             if not (read := stream.read(1)):
-                raise InputError("the file ends before all that its header counts")
+                raise InputError("the file has fewer inputs, outputs or gates than its header says")
             octet = read[0]
             distance |= (octet & 0x7F) << shift
             shift += 7
@@ -93,5 +93,5 @@ def _output_names(lines: Iterator[tuple[int, str]]) -> dict[int, str]:
         elif not _SYMBOL.fullmatch(text):
             if text.startswith("c"):  # The rest is a comment.
                 break
-            raise InputError(f"{text[:20]!r} follows all that the header counts, and is no name")
+            raise InputError(f"{text[:20]!r} comes after the last gate, but is not a signal's name")
     return names

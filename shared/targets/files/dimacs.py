@@ -42,7 +42,7 @@ def _clauses(lines: Iterator[tuple[int, list[str]]], n: int) -> list[Driver]:
     clauses, is_xor = [], False
     literals: list[int] = []
     for number, words in lines:
-        if words == ["%"]:  # SATLIB's files end so.
+        if words == ["%"]:  # SATLIB's files end with this line.
             break
         if words[0].startswith("x") and not literals:
             is_xor, words = True, " ".join(words)[1:].split()

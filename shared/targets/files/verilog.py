@@ -233,18 +233,20 @@ class _Reader:
         return signal
 
     def _spend(self, num_bits: int) -> None:
-        """Declarations and whole vectors are short to write, so their bits count as gates."""
+        """Count bits against the limit on gates, since a short line can declare a huge vector."""
         self._num_bits += num_bits
         require_size(self._num_bits)
 
     def _paired(self, left: _Vector, right: _Vector) -> Iterator[tuple[Signal, Signal]]:
         if len(left) != len(right):
-            raise InputError(f"{len(left)} bits meet {len(right)}: make the widths equal")
+            raise InputError(
+                f"{len(left)} bits are combined with {len(right)}: make the widths equal"
+            )
         return zip(left, right, strict=True)
 
     def _single(self, vector: _Vector) -> Signal:
         if len(vector) != 1:
-            raise InputError(f"{len(vector)} bits stand where one is needed")
+            raise InputError(f"{len(vector)} bits are given where one is needed")
         return vector[0]
 
     def _skip_delay(self) -> None:
