@@ -87,9 +87,9 @@ def combine(basis: Rows, indices: Ints) -> Rows:
 def cells(inputs: Rows, forms: Rows) -> Ints:
     """Return Σ z_j·2^j for each input, where z_j is the value of form j on it."""
     indices = np.zeros(len(inputs), np.int64)
-    for position in range(len(forms)):
-        value = bits.parities(inputs, forms[position : position + 1])[:, 0]
-        indices |= value.astype(np.int64) << position
+    for block in bits.blocks(len(inputs), len(forms)):
+        for position, values in enumerate(bits.parities(forms, inputs[block])):
+            indices[block] |= values.astype(np.int64) << position
     return indices
 
 

@@ -1,4 +1,4 @@
-"""Runs `qverify` as a process of its own, which may be tuned as a caller's must not be."""
+"""The `qverify` program. It changes process-wide settings, which `cli.main` must leave alone."""
 
 import gc
 import os
@@ -11,7 +11,7 @@ def main() -> int:
     # Only `certify` has matrices large enough to repay the start of BLAS's threads.
     if sys.argv[1:2] != ["certify"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Collecting during imports and again at exit takes a tenth of a small job, and frees nothing.
+    # Garbage collection during imports and at exit takes a tenth of a small job, and frees nothing.
     gc.set_threshold(200_000)
     status = run_command()
     gc.freeze()

@@ -1,6 +1,7 @@
 """The check on which every guarantee rests. docs/protocol.md proves each bound.
 
-A ±1 hypothesis h is fixed first, with bounds on its own spectrum. Fresh examples then bound
+Write g = 1 − 2f for the labels as ±1, and ĝ(s) for its Fourier coefficient on the parity s. A ±1
+hypothesis h is fixed first, with bounds on its own spectrum. Fresh examples then bound
 d = Pr[g ≠ h], once. No Fourier coefficient of g is further than 2d from that of h.
 """
 
@@ -23,7 +24,7 @@ _MAX_ENUMERATED_WIDTH = 16
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """The risk δ, whether negated parities compete, and the promised least label noise η."""
+    """The risk δ, whether a negated parity may be the answer, and the promised label noise η."""
 
     delta: float
     allow_negation: bool = False
@@ -83,7 +84,7 @@ def known_bound(h: Hypothesis, terms: Terms) -> Certificate:
 
 
 def gap_bound(h: Hypothesis, evidence: Evidence, terms: Terms) -> Certificate:
-    """Answer with h's largest coefficient. Best when h hardly errs, or its lead is wide."""
+    """Answer with h's largest coefficient. Best if h hardly errs, or no other is close."""
     risk = terms.delta - h.risk
     return _by_gap(h, upper_rate(evidence.disagreements, evidence.num_examples, risk=risk), terms)
 
@@ -100,7 +101,8 @@ def interval_bound(h: Hypothesis, evidence: Evidence, terms: Terms) -> Certifica
         rate = -math.log(risk) / evidence.num_examples
         return math.sqrt(2 * 4 * d * rate) + 2 * rate / 3
 
-    # The answer was picked after looking and pays a union bound. The true best is one fixed string.
+    # The answer was chosen from these estimates, so its bound needs a union bound over all of them.
+    # The true best parity is one fixed string, and needs none.
     floor = estimates[best] - h.listed_error - deviation(risk / len(estimates))
     listed = np.delete(estimates, best).max(initial=-math.inf) + h.listed_error + deviation(risk)
     scale, slack = _scale_and_slack(d, terms)
@@ -142,7 +144,7 @@ def _certificate(
 
 
 def _scale_and_slack(d: float, terms: Terms) -> tuple[float, float]:
-    """Every ĝ(s) is within `slack` of `scale`·ĥ(s). With no promise, they are 2d and 1."""
+    """Every ĝ(s) is within `slack` of `scale`·ĥ(s). With η = 0, they are 2d and 1."""
     return 1 - 2 * terms.min_label_noise, 2 * max(0.0, d - terms.min_label_noise)
 
 

@@ -103,7 +103,7 @@ class Examples(Tabular):
 
     @property
     def is_truth_table(self) -> bool:
-        """Rows that repeat are random draws, whose labels may be noisy and agree by luck."""
+        """Whether each input occurs exactly once. With repeats, the rows are random draws."""
         return len(self) == 1 << self.n == len(np.unique(self.inputs[:, 0]))
 
     def with_flipped_labels(self, rate: float, rng: np.random.Generator) -> Self:

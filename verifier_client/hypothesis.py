@@ -19,15 +19,16 @@ Signs = Callable[[Rows], Floats]
 # Given the basis V, returns h(Vu) for every u, in the order of `gf2.span`.
 OnSubspace = Callable[[Rows], Floats]
 
-# Each listed string costs a pass over the examples, and the lightest ones decide nothing.
+# Each listed string costs a pass over the examples, and the lightest ones hardly affect a bound.
 MAX_LISTED = 4096
-# A junk string shares a heavy string's bin now and then, but not in most of three draws.
+# On a random subspace, a light string may fall in a heavy one's bin and so look heavy. The median
+# of three subspaces seldom does.
 _PILOT_DRAWS = 3
-# In standard errors. Hardly one junk string in a million passes.
+# In standard errors. A string of coefficient zero passes less than once in a million.
 _LISTING_THRESHOLD = 5
 # By Chebyshev, an estimate is two standard deviations out at most one time in four.
 _DEVIATIONS = 2
-_NUM_CLAIMS = 4  # The listed error, both ends of the unlisted range, and the weight.
+_NUM_CLAIMS = 4  # They share the risk: `listed_error`, both ends of `unlisted`, and `weight`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +150,10 @@ def estimated(
 
 
 def _with_spare(strings: Rows, n: int) -> Rows:
-    """Add the first string that is missing. When f is a negated parity, it is a best answer."""
+    """Add the first string that is not listed.
+
+    If every listed coefficient is negative, as for a negated parity, this one is a better answer.
+    """
     listed = set(bits.to_ints(strings))
     spare = next(string for string in count() if string not in listed)
     return np.concatenate([strings, bits.from_ints([spare], n)]) if spare < 1 << n else strings

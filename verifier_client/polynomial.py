@@ -12,11 +12,13 @@ from shared.bits import Floats, Rows
 from shared.display import SHOWN_ROWS, Card, Columns, Table, Tabular, brief_repr
 
 MAX_TABULATED_RANK = 20  # A table of 8 MB, transformed in a few hundredths of a second.
+_FEWEST_NARROWED = 256  # With fewer strings or inputs, a change of basis costs more than it saves.
 _GRID_BITS = 48  # Of a float's 53, which leaves room for twice the sum of the coefficients.
 
 
 def correlations(strings: Rows, inputs: Rows, values: Floats) -> Floats:
     """Return the mean of values·χ_s over the inputs, for each string s."""
+    strings, inputs = _narrowed(strings, inputs)
     sums = np.full(len(strings), values.sum())
     for block in bits.blocks(len(inputs), 16):
         for group in bits.blocks(len(strings), len(values[block])):
@@ -25,9 +27,34 @@ def correlations(strings: Rows, inputs: Rows, values: Floats) -> Floats:
     return sums
 
 
+def _narrowed(strings: Rows, inputs: Rows) -> tuple[Rows, Rows]:
+    """Return rows of one word that have the same inner products, if the strings' rank allows.
+
+    Each string becomes its coordinates in a basis, and each input its parities with that basis.
+    """
+    is_worthwhile = strings.shape[1] > 1 and min(len(strings), len(inputs)) > _FEWEST_NARROWED
+    if not is_worthwhile or not (found := _in_own_basis(strings, max_rank=64)):
+        return strings, inputs
+    basis, coordinates = found
+    return bits.from_ints(coordinates, 64), gf2.cells(inputs, basis).view(np.uint64)[:, None]
+
+
+def _in_own_basis(strings: Rows, *, max_rank: int) -> tuple[Rows, list[int]] | None:
+    """Return a basis of the strings and their coordinates in it, or None if the rank is higher."""
+    basis, coordinates = gf2.Basis(), []
+    for string in bits.to_ints(strings):
+        coordinates.append(basis.include(string))
+        if len(basis) > max_rank:
+            return None
+    return bits.from_ints(basis.strings, 64 * strings.shape[1]), coordinates
+
+
 @dataclass(frozen=True, eq=False)
 class Polynomial(Tabular):
-    """Distinct n-bit strings and their coefficients; every other coefficient is zero."""
+    """Distinct n-bit strings and their coefficients; every other coefficient is zero.
+
+    Bit i of a string says whether its parity contains x_i. "Heavy" terms have large |c_s|.
+    """
 
     n: int
     strings: Rows
@@ -46,9 +73,10 @@ class Polynomial(Tabular):
         if self.table is not None:
             forms, values = self.table
             return values[gf2.cells(inputs, forms)]
+        strings, inputs = _narrowed(self.strings, inputs)
         values = np.full(len(inputs), self.coefficients.sum())
         for block in bits.blocks(len(inputs), len(self)):
-            values[block] -= 2 * (bits.parities(inputs[block], self.strings) @ self.coefficients)
+            values[block] -= 2 * (bits.parities(inputs[block], strings) @ self.coefficients)
         return values
 
     def heaviest(self, count: int | None = None, *, smallest: float = 0) -> Self:
@@ -89,7 +117,8 @@ class Polynomial(Tabular):
     def on_grid(self) -> Self:
         """Round the coefficients so that their sums are exact, in whatever order they are taken.
 
-        Otherwise rounding would decide the sign at a tie, and two ways to evaluate would differ.
+        Otherwise, where p is 0, rounding errors would decide its sign, and the transform and the
+        direct sum could disagree about it.
         """
         _, exponent = math.frexp(float(abs(self.coefficients).sum()))
         steps = np.rint(np.ldexp(self.coefficients, _GRID_BITS - exponent))
@@ -98,12 +127,9 @@ class Polynomial(Tabular):
     @cached_property
     def table(self) -> tuple[Rows, Floats] | None:
         """A basis of the strings, and p at each of its joint values. None if the rank is high."""
-        basis = gf2.Basis()
-        coordinates = []
-        for string in bits.to_ints(self.strings):
-            coordinates.append(basis.include(string))
-            if len(basis) > MAX_TABULATED_RANK:
-                return None
+        if not (found := _in_own_basis(self.strings, max_rank=MAX_TABULATED_RANK)):
+            return None
+        basis, coordinates = found
         spectrum = np.zeros(1 << len(basis))
         spectrum[coordinates] = self.coefficients
-        return bits.from_ints(basis.strings, self.n), gf2.walsh(spectrum)
+        return basis, gf2.walsh(spectrum)

@@ -14,6 +14,7 @@ from shared.display import Card, Columns, Tabular
 from shared.errors import InputError
 from shared.limits import MAX_WIDTH
 from shared.outputs import write_output
+from shared.progress import working
 from verifier_client.polynomial import Polynomial
 from verifier_client.readers import as_examples
 from verifier_client.text import at_most, confidence
@@ -50,7 +51,8 @@ class Predictor(Tabular):
         return Card(title, lines=lines, tables=[self.polynomial.shown_terms()])
 
     def __call__(self, inputs: Rows) -> Bits:
-        return (self.polynomial(inputs) < 0).astype(np.uint8)
+        with working("predicting"):
+            return (self.polynomial(inputs) < 0).astype(np.uint8)
 
     def predict(self, inputs: Any) -> Bits:
         """Return a label for each row of a 0/1 array or DataFrame whose column i is x_i."""

@@ -1,4 +1,4 @@
-"""Results in plain words. Numbers are rounded so that a claim never grows."""
+"""Results in plain words. Bounds are rounded in the safe direction, so they stay true."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any

@@ -1,4 +1,3 @@
-import json
 from math import comb
 
 import numpy as np
@@ -8,10 +7,8 @@ from shared import bits
 from shared.errors import InputError
 from shared.targets.families import dense_target
 from tests.search.cases import noisy_samples, terms, uniform_samples
-from tests.servers import running_prover
 from verifier_client.data import Counts, Examples
 from verifier_client.learning.api import learn
-from verifier_client.predictor import Predictor
 
 
 def brute_force_spectrum(target):
@@ -99,80 +96,9 @@ def test_unfit_settings_are_refused_before_a_prover_is_asked(rng):
         learn(prover, target, epsilon=0.001)
 
 
-@pytest.fixture
-def files(tmp_path, qverify, rng):
-    """A DNF, its samples and examples, and a model learned from them."""
-    target = dense_target("dnf", 20, rng)
-    samples = noisy_samples(target, 500, "readout:0.05", rng)
-    counts = {bits.to_text(s, 20): c for s, c in terms(samples.rows, samples.counts).items()}
-    (tmp_path / "target.json").write_text(json.dumps(target.to_json()))
-    (tmp_path / "samples.json").write_text(json.dumps(counts))
-    sources = "--samples", tmp_path / "samples.json", "--target", tmp_path / "target.json"
-    run = qverify(
-        "learn", *sources, "--seed", 1, "--epsilon", 0.1, "--out", tmp_path / "model.json"
-    )
-    return target, sources, run
-
-
-def test_the_command_says_that_it_is_not_verified(files, qverify):
-    target, sources, run = files
-    assert (run.status, run.out[:12]) == (0, "Not verified")
-    result = qverify("learn", *sources, "--epsilon", 0.1, "--json").json
-    assert result["verified"] is False
-    assert target.regret(sum(1 << index for index in result["parity"])) == 0
-
-
-def test_a_saved_predictor_labels_new_inputs(files, tmp_path, qverify, rng):
-    model, inputs, out = tmp_path / "model.json", tmp_path / "new.csv", tmp_path / "labels.csv"
-    fresh = Examples.draw(files[0], 200, rng)
-    matrix, labels = bits.unpack(fresh.inputs, 20), fresh.labels.tolist()
-    assert Predictor.load(model).predict(matrix).tolist() == labels
-    np.savetxt(inputs, matrix, fmt="%d", delimiter=",")
-    assert qverify("predict", model, inputs, "--json").json == {
-        "predictions": labels,
-        "error": None,
-    }
-    assert qverify("predict", model, inputs, "--out", out).status == 0
-    assert out.read_text().split() == ["y", *map(str, labels)]
-    np.savetxt(inputs, np.column_stack([matrix, fresh.labels ^ (np.arange(200) < 10)]), "%d", ",")
-    assert qverify("predict", model, inputs, "--json").json["error"] == 0.05
-    assert qverify("predict", model, inputs, "--out", model).status == 2
-    with pytest.raises(InputError, match="19 variables"):
-        Predictor.load(model).predict(matrix[:, 1:])
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"version": 2}, "version"),
-        ({"format": "other"}, "format"),
-        ({"n": 5000}, "1024"),
-        ({"coefficients": {"1": 1}}, "2 bits"),
-        ({"coefficients": {"01": "1"}}, "number"),
-        ({"coefficients": {"01": float("nan")}}, "finite"),
-        ({"coefficients": {"01": 10**400}}, "too large"),
-    ],
-)
-def test_a_bad_model_is_refused_with_its_cause(change, cause, tmp_path, qverify):
-    model = {"format": "qverify-predictor", "version": 1, "n": 2, "coefficients": {"01": 1}}
-    (tmp_path / "model.json").write_text(json.dumps(model | change))
-    run = qverify("predict", tmp_path / "model.json", tmp_path / "unread.csv")
-    assert run.status == 2
-    assert cause in run.err
-
-
 def test_examples_chosen_by_their_label_are_refused(rng):
     target = dense_target("and3", 32, rng)
     drawn = Examples.draw(target, 8000, rng)
     balanced = drawn[(drawn.labels == 1) | (rng.random(8000) < 1 / 7)]
     with pytest.raises(InputError, match="uniform"):
         learn(noisy_samples(target, 256, "readout:0.05", rng), balanced, epsilon=0.2)
-
-
-def test_learning_from_a_real_prover(tmp_path, qverify, rng):
-    target, path = dense_target("maj3", 24, rng), tmp_path / "target.json"
-    path.write_text(json.dumps(target.to_json()))
-    with running_prover("--backend", "exact", "--noise", "depolarizing:0.05") as prover:
-        result = qverify("learn", "--prover", prover.url, "--target", path, "--json").json
-    found = {int(term["bits"], 2): term["coefficient"] for term in result["spectrum"]}
-    assert found == terms(*target.spectrum)

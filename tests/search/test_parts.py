@@ -38,8 +38,8 @@ def test_repair_corrects_doubtful_bits_and_a_confidently_wrong_one(rng):
     log_odds = 20 * to_signs(bits.from_ints(target.forms, 64), 64)[0]
     log_odds[[3, 17, 40, 41]] *= -0.01
     log_odds[9] *= -1
-    leads = repair(log_odds, examples.inputs, examples.signs, breadth=256)
-    assert leads[0].string == target.forms[0]
+    candidates = repair(log_odds, examples.inputs, examples.signs, breadth=256)
+    assert candidates[0].string == target.forms[0]
 
 
 @pytest.mark.parametrize("flipped", [0, 0.1])

@@ -1,9 +1,5 @@
-import json
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from shared import bits
 from shared.targets.families import dense_target
@@ -13,12 +9,9 @@ from tests.search.cases import (
     is_exact,
     noisy_samples,
     short_target,
-    terms,
-    uniform_samples,
 )
 from verifier_client.data import Counts, Examples
 from verifier_client.search import propose
-from verifier_client.verification.api import verify
 
 ONE_WRONG_BIT = "per-bit:0.9" + ",0.05" * 63
 
@@ -162,55 +155,6 @@ def test_a_truth_table_needs_no_statistics(n, rng):
     assert is_exact(propose(samples, Examples(n, inputs, target(inputs)), rng=rng), target)
 
 
-@pytest.mark.parametrize("family", ["parity", "ip4"])
-def test_uniform_samples_lead_to_no_string_of_the_function(family, rng):
-    target = dense_target(family, 64, rng)
-    p = propose(uniform_samples(256, 64, rng), Examples.draw(target, 667, rng), rng=rng)
-    assert set(bits.to_ints(p.strings)) & set(bits.to_ints(target.spectrum[0])) <= {0}
-
-
-def test_coin_toss_labels_confirm_nothing(rng):
-    target = dense_target("ip4", 32, rng)
-    samples = noisy_samples(target, 256, "readout:0.05", rng)
-    for _ in range(8):
-        examples = Examples.draw(target, 667, rng).with_flipped_labels(0.5, rng)
-        assert not len(propose(samples, examples, rng=rng, effort=0.1))
-
-
 def test_little_effort_still_solves_easy_cases(rng):
     target = dense_target("ip4", 32, rng)
     assert recovers(target, noisy_samples(target, 128, "readout:0.1", rng), rng, effort=0.05)
-
-
-def test_the_seed_fixes_the_result(rng):
-    target = dense_target("ip6", 64, rng)
-    inputs = noisy_samples(target, 12, "readout:0.05", rng), Examples.draw(target, 2667, rng)
-    generators = np.random.default_rng(1), np.random.default_rng(1)
-    first, second = (propose(*inputs, rng=each, effort=0.2) for each in generators)
-    assert terms(first.strings, first.coefficients) == terms(second.strings, second.coefficients)
-    assert generators[0].random() == generators[1].random()
-
-
-@given(st.data(), st.sampled_from([1, 2, 3, 9, 64, 65, 130]), st.sampled_from([0, 1, 2, 30, 300]))
-def test_any_samples_give_a_polynomial_or_none(data, n, num_examples):
-    rng = np.random.default_rng(data.draw(st.integers(0, 99)))
-    counts = data.draw(st.dictionaries(st.integers(0, (1 << n) - 1), st.integers(1, 10**12)))
-    samples = Counts.from_rows(bits.from_ints(counts, n), n, np.array([*counts.values()], np.int64))
-    target = dense_target("and3" if n > 2 else "parity", n, rng)
-    p = propose(samples, Examples.draw(target, num_examples, rng), rng=rng, effort=0.15)
-    assert not len(p) or np.isfinite(p(bits.random_rows(8, n, rng))).all()
-
-
-def test_real_device_runs_give_their_parity_and_random_samples_do_not(public_data, rng):
-    folder = public_data / "device-runs"
-    paths = sorted([*folder.glob("qward_bv_BV*"), *folder.glob("helios_*")])
-    assert len(paths) == 27
-    for path in paths:
-        run = json.loads(path.read_text())
-        (ideal,) = run["ideal"]
-        n, parity = len(ideal), int(ideal, 2)
-        target = Target(n, (parity,), np.array([0, 1], np.uint8))
-        examples = Examples.draw(target, 1000, rng).with_flipped_labels(0.1, rng)
-        assert verify(run["counts"], examples).parity == bits.set_bits(parity), path.name
-        control = uniform_samples(sum(run["counts"].values()), n, rng)
-        assert not verify(control, examples), path.name

@@ -8,7 +8,7 @@ from shared.targets.families import dense_target
 from tests.search.cases import disagreement, noisy_samples, short_target
 from verifier_client.data import Examples
 from verifier_client.search import propose
-from verifier_client.search.clusters import cluster, sharpen
+from verifier_client.search.clusters import cluster, denoise_by_differences
 from verifier_client.search.logistic import Fit
 from verifier_client.search.rules import Rule, evaluate, expand
 from verifier_client.search.signs import to_strings
@@ -54,7 +54,7 @@ def test_shifts_correct_strings_that_have_too_few_copies(rng):
     target = dense_target("addr4", 64, rng)
     samples = noisy_samples(target, 256, "readout:0.05", rng)
     votes, radius = cluster(samples.rows.repeat(samples.counts, axis=0), 64)
-    sharpened, _ = sharpen(votes, [], num_shifts=128, max_radius=2 * radius, rng=rng)
+    sharpened, _ = denoise_by_differences(votes, [], num_shifts=128, max_radius=2 * radius, rng=rng)
     spectrum = set(bits.to_ints(target.spectrum[0]))
     before, after = (np.mean([s in spectrum for s in to_strings(v)]) for v in (votes, sharpened))
     assert before < 0.3

@@ -1,5 +1,6 @@
 import itertools
 import math
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,6 @@ from verifier_client import check
 from verifier_client.check import Evidence, Terms
 from verifier_client.data import Examples
 from verifier_client.hypothesis import Hypothesis, estimated, tabulated
-from verifier_client.intervals import lower_rate, upper_rate
 from verifier_client.polynomial import Polynomial
 
 BOUNDS = [check.gap_bound, check.interval_bound]
@@ -198,13 +198,17 @@ def test_the_exact_chance_of_a_false_claim_is_at_most_delta(bound, table):
     """Sum over every multiset of 8 examples, for every function of two bits."""
     h, terms, count, worst = of_table(table), Terms(delta=0.4), 8, 0
     draws = [np.array(d) for d in itertools.combinations_with_replacement(range(4), count)]
+    certificates = {}  # By the inputs on which h errs, since `measure` reads no other example.
     for signs in map(np.array, itertools.product([1.0, -1], repeat=4)):
-        failure = 0
+        chances = Counter()
         for x in draws:
-            examples = Examples(2, x.astype(np.uint64)[:, None], (signs[x] < 0).astype(np.uint8))
-            if not claims_hold(bound(h, check.measure(h, examples), terms), h, signs, terms):
-                orders = math.factorial(count) / math.prod(map(math.factorial, np.bincount(x)))
-                failure += orders / 4**count
+            if (wrong := tuple(x[signs[x] != table[x]])) not in certificates:
+                labels = (signs[x] < 0).astype(np.uint8)
+                examples = Examples(2, x.astype(np.uint64)[:, None], labels)
+                certificates[wrong] = bound(h, check.measure(h, examples), terms)
+            orders = math.factorial(count) / math.prod(map(math.factorial, np.bincount(x)))
+            chances[certificates[wrong]] += orders / 4**count
+        failure = sum(p for found, p in chances.items() if not claims_hold(found, h, signs, terms))
         worst = max(worst, failure)
     assert 0 < worst <= terms.delta
 
@@ -216,13 +220,3 @@ def test_a_negated_parity_is_answered_by_any_other_or_by_itself_negated(n):
     assert (found.parity, found.negated, found.regret_bound) == (1, False, 0)
     found = check.known_bound(h, Terms(delta=0.01, allow_negation=True))
     assert (found.parity, found.negated, found.regret_bound) == (0, True, 0)
-
-
-@pytest.mark.parametrize("trials", [1, 7, 333, 10**5, 10**9])
-@pytest.mark.parametrize("risk", [0.9, 0.3, 0.01, 1e-12])
-def test_binomial_bounds_are_beta_quantiles(trials, risk):
-    for k in {0, 1, trials // 10, trials // 2, trials - 1, trials}:
-        upper = beta.isf(risk, k + 1, trials - k) if k < trials else 1
-        lower = beta.ppf(risk, k, trials - k + 1) if k else 0
-        assert upper_rate(k, trials, risk=risk) == pytest.approx(upper, rel=1e-6)
-        assert lower_rate(k, trials, risk=risk) == pytest.approx(lower, rel=1e-6)

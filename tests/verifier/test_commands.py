@@ -7,32 +7,6 @@ import numpy as np
 import pytest
 
 from tests import brute_force
-from tests.servers import running_prover
-
-
-def is_best(parity, target):
-    return target.regret(sum(1 << index for index in parity)) == 0
-
-
-def test_the_main_job_over_http_on_aer(qverify, job, tmp_path):
-    flags = ["--oracles", job.definition.parent, "--backend", "aer", "--noise", "depolarizing:0.05"]
-    with running_prover(*flags) as prover:
-        source = ["--prover", prover.url, "--oracle", "ip4"]
-        run = qverify("verify", *source, "--examples", job.examples, "--json")
-        estimate = qverify("plan", *source, "--json").json["estimate"]
-        narrow = tmp_path / "narrow.json"
-        narrow.write_text('{"n": 9, "expression": "x1"}')
-        qverify("examples", "--target", narrow, "--out", tmp_path / "narrow.csv")
-        mismatch = qverify("verify", *source, "--examples", tmp_path / "narrow.csv")
-        mistyped = qverify("verify", *source, "--examples", job.examples, "--resume", "0" * 24)
-        (listed,) = qverify("jobs", "--prover", prover.url, "--json").json["jobs"]
-        qverify("jobs", listed["job_id"], "--prover", prover.url, "--save", tmp_path / "again.json")
-    assert (run.status, run.json["provenance"]["backend"]) == (0, "aer")
-    assert is_best(run.json["parity"], job.target)
-    assert (estimate["qubits"] >= 65, estimate["shots"]) == (True, 512)
-    assert (mismatch.status, mistyped.status) == (2, 2)
-    assert (listed["job_id"], listed["state"]) == (run.json["provenance"]["job_id"], "done")
-    assert json.loads((tmp_path / "again.json").read_text())["shots"] == 512
 
 
 def test_the_demo_accepts_the_honest_prover_only(qverify):

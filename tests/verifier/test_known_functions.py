@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit
 
+from shared import bits
 from shared.errors import InputError
 from shared.targets.families import dense_target
 from shared.targets.loading import parse_target
 from shared.targets.target import Target
 from tests import brute_force
 from tests.verifier.cases import regret_of, shots_of
-from verifier_client.data import Examples
-from verifier_client.verification.api import verify
+from verifier_client.data import Counts, Examples
+from verifier_client.verification import known
+from verifier_client.verification.api import run_protocol, verify
+from verifier_client.verification.requirements import Requirements
 
 
 @pytest.mark.parametrize("rank", [8, 18])
@@ -68,3 +71,19 @@ def test_a_truth_table_rejects_samples_that_hide_the_best_parity():
     table = Examples(10, brute_force.all_inputs(10), target(brute_force.all_inputs(10)))
     verdict = verify({"1110000000": 100}, table)
     assert verdict.parity is None
+
+
+def test_no_search_is_run_for_forms_that_the_samples_already_give(rng, monkeypatch):
+    monkeypatch.setattr(known, "propose", lambda *_, **__: pytest.fail("the search was run"))
+    target = dense_target("sparse-maj17", 60, rng)
+    verdict = verify(shots_of(target, rng), target)
+    assert regret_of(verdict, target) == 0
+    inputs = bits.random_rows(5000, 60, rng)
+    assert np.mean(verdict.predictor(inputs) != target(inputs)) <= verdict.predictor.error_bound
+    assert verdict.predictor.error_bound < 0.02
+
+
+def test_a_target_rejects_samples_that_lack_the_best_parity_s_forms(rng):
+    target = dense_target("x3 ^ x0 & x1 & x2", 64, rng)
+    others = Counts.from_rows(bits.from_ints(target.forms[:3] * 50, 64), 64)
+    assert not run_protocol(others, target, Requirements(), effort=0.1)

@@ -18,7 +18,7 @@ from verifier_client.campaigns.targets import draw_target
 from verifier_client.data import Counts, Examples
 from verifier_client.verification import planning
 from verifier_client.verification.api import run_protocol
-from verifier_client.verification.diagnosis import hold_to_samples
+from verifier_client.verification.diagnosis import with_support
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.verification.theorem3 import tau_at_most
 from verifier_client.verification.verdict import Verdict
@@ -170,7 +170,7 @@ def _verify(cell: Cell, target: Target, shots: Any, rng: np.random.Generator) ->
     # `verify` also rejects samples that contradict the answer. A better liar could forge samples
     # that agree, so a dishonest strategy is judged without that help.
     checks_samples = verdict.accepted and cell.strategy in (HONEST, REMOTE)
-    return hold_to_samples(verdict, examples) if checks_samples else verdict
+    return with_support(verdict, examples) if checks_samples else verdict
 
 
 @cache

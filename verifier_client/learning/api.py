@@ -1,4 +1,7 @@
-"""Learning from a trusted prover: Corollary 1's spectrum, Theorem 2's parity, and a predictor."""
+"""Learning from a trusted prover: a spectrum, a best parity and a predictor.
+
+The first two are Corollary 1 and Theorem 2 of Ma, Su and Deng.
+"""
 
 import math
 from dataclasses import replace
@@ -8,6 +11,7 @@ import numpy as np
 
 from shared import bits, gf2
 from shared.errors import InputError
+from shared.progress import working
 from shared.targets.target import Target
 from verifier_client import check
 from verifier_client.data import Counts, Examples
@@ -21,7 +25,8 @@ from verifier_client.search import propose
 from verifier_client.verification import hypotheses, planning, uniformity
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 
-_LOWEST_EPSILON = 0.01
+_LOWEST_EPSILON = 0.01  # Finer estimates would need more than the most examples that are used.
+# Fewer leave under ten to measure the predictor's error, and more only cost time.
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 40, 250_000
 
 
@@ -37,9 +42,9 @@ def learn(
 ) -> Learned:
     """Estimate any Boolean function's spectrum to within `epsilon`, trusting the samples.
 
-    The other arguments are as in `verify`. The estimate has at most
-    2/ε² terms. A quarter of the examples is held out from the predictor, to measure its error.
-    A truth table is used whole, and the figures are then exact for its labels.
+    The other arguments are as in `verify`. The estimate has at most 2/ε² terms. A quarter of the
+    examples is held out from the predictor, to measure its error. A truth table is used whole,
+    and the figures are then exact for its labels.
     """
     needs = Requirements(epsilon=epsilon, delta=delta)
     if epsilon < _LOWEST_EPSILON:
@@ -53,6 +58,12 @@ def learn(
         shots=usual_shots(samples, planning.shots_for(epsilon)) if shots is None else shots,
         bit_order=bit_order,
     )
+    return _fit(counts, known, needs, rng)
+
+
+@working("learning")
+def _fit(counts: Counts, known: Examples, needs: Requirements, rng: np.random.Generator) -> Learned:
+    epsilon, delta = needs.epsilon, needs.delta
     is_exact = known.is_truth_table
     cut = len(known) if is_exact else len(known) * 3 // 4
     training, tested = (
@@ -85,6 +96,7 @@ def learn(
     )
 
 
+@working("checking the examples")
 def _shuffled_examples(
     source: Examples | Target, *, epsilon: float, delta: float, seed: int | None
 ) -> tuple[Examples, np.random.Generator]:
@@ -125,7 +137,7 @@ def _estimate(
         )
     h = hypotheses.sign_of(scores, needs, rng)
     uniformity.require_unbiased_parities(examples, h.spectrum, samples)
-    # A string of g can be too light to move the sign of the scores.
+    # A light string of the scores may not change their sign, and so be missing from h's spectrum.
     strings = np.unique(np.concatenate([h.spectrum.strings, scores.strings]), axis=0)
     terms = dict(h.spectrum.terms())
     own = np.array([terms.get(string, 0.0) for string in bits.to_ints(strings)])

@@ -62,7 +62,7 @@ def chart(*, width: float = 5.2, height: float = 3.0) -> Iterator[Figure]:
 
 
 def literal(text: str) -> str:
-    """Keep foreign text in a label from being read as mathematics."""
+    """Keep untrusted text in a label from being read as mathematics."""
     return printable(text, 60).replace("$", r"\$")
 
 

@@ -50,17 +50,19 @@ def flips_chart(noise: Audit | FittedNoise) -> Markup:
     return inline_svg(figure, "Each qubit's flip rates, 0 to 1 upwards and 1 to 0 downwards")
 
 
-def ones_chart(samples: Counts, due: Floats | None) -> Markup:
-    """`due` has each variable's influence, if the function is known well enough."""
+def ones_chart(samples: Counts, influences: Floats | None) -> Markup:
+    """The variables' `influences` are drawn too, if the function is known well enough."""
     few = thin(samples, 20 * _MOST_SHOTS, np.random.default_rng(0))
     ones = np.einsum("r,rq->q", few.counts, bits.unpack(few.rows, few.num_bits)) / few.total
     with chart() as figure:
         axes = figure.subplots()
-        _by_qubit(axes, ones, 0, BLUE if due is None else _PALE_BLUE, "observed")
+        _by_qubit(axes, ones, 0, BLUE if influences is None else _PALE_BLUE, "observed")
         axes.axhline(0.5, color=MUTED, linestyle="--", linewidth=1, label="random strings")
-        if due is not None:
-            size = 4 if len(due) <= _MOST_BARS else 1.5
-            axes.plot(due, "o", color=INK, label="with no noise", clip_on=False, markersize=size)
+        if influences is not None:
+            size = 4 if len(influences) <= _MOST_BARS else 1.5
+            axes.plot(
+                influences, "o", color=INK, label="with no noise", clip_on=False, markersize=size
+            )
         axes.set_ylim(0, 1)
         _finish(axes, "qubit", "samples in which it is 1")
     return inline_svg(figure, "How often each qubit reads 1")

@@ -19,7 +19,7 @@ from verifier_client.verification.verdict import Verdict
 
 _MOST_TABLE_ROWS = 32
 _MOST_FREQUENT = 8
-_NOTABLE_WEIGHT = 0.01
+_NOTABLE_WEIGHT = 0.01  # Less would be printed as 0%.
 _HEADLINES = {
     "idle": "The samples are those of an idle device",
     "uniform": "The samples look like uniform noise",
@@ -41,12 +41,12 @@ def write_verdict_report(path: str | Path, verdict: Verdict) -> None:
     samples, spectrum, support = verdict.samples, verdict.sampled_spectrum, verdict.support
     certified = observed = None
     # A spectrum that the check rejected is compared only if the samples were judged by it.
-    is_weighed = support is not None and support.over_idle is not None
-    due = Ideal.of(spectrum, verdict.hypothesis).ones if spectrum and is_weighed else None
+    was_compared = support is not None and support.over_idle is not None
+    influences = Ideal.of(spectrum, verdict.hypothesis).ones if spectrum and was_compared else None
     if verdict.audit and samples and spectrum:
-        certified = _certified(verdict, verdict.audit, spectrum, samples, due)
+        certified = _certified(verdict, verdict.audit, spectrum, samples, influences)
     elif samples and samples.total:
-        observed = _observed(samples, due)
+        observed = _observed(samples, influences)
     write_page(
         path,
         "verdict.html",
@@ -65,20 +65,20 @@ def write_verdict_report(path: str | Path, verdict: Verdict) -> None:
 
 
 def _certified(
-    verdict: Verdict, audit: Audit, spectrum: Polynomial, samples: Counts, due: Floats | None
+    verdict: Verdict, audit: Audit, spectrum: Polynomial, samples: Counts, influences: Floats | None
 ) -> dict[str, Any]:
     terms = {bits.to_text(s, spectrum.n): c for s, c in spectrum.heaviest().terms()}
     is_fitted = bool(audit.strings) and verdict.shows_noise
     shown = {"audit": audit, "num_strings": len(terms), "is_fitted": is_fitted}
     if audit.is_crowded or not is_fitted:
-        shown["ones_chart"] = charts.ones_chart(samples, due)
+        shown["ones_chart"] = charts.ones_chart(samples, influences)
     if not is_fitted:
         return {**shown, "terms": [(*term, None) for term in terms.items()][:_MOST_TABLE_ROWS]}
     listed = audit.strings[:_MOST_TABLE_ROWS]
     misplaced = max(0.0, 1 - audit.fit - audit.zero_excess - audit.background)
     background = "Background, near no string"
     if audit.unlisted_weight >= _NOTABLE_WEIGHT:
-        background = f"Background, and unlisted strings ({audit.unlisted_weight:.0%} are due)"
+        background = f"Background, and unlisted strings ({audit.unlisted_weight:.0%} expected)"
     return {
         **shown,
         "terms": [(share.bits, terms[share.bits], share) for share in listed],
@@ -95,14 +95,14 @@ def _certified(
     }
 
 
-def _observed(samples: Counts, due: Floats | None) -> dict[str, Any]:
+def _observed(samples: Counts, influences: Floats | None) -> dict[str, Any]:
     """Describe the samples: the strings of a rejected spectrum are not shown."""
     top = np.argsort(-samples.counts, kind="stable")[:_MOST_FREQUENT]
     strings = [bits.to_text(string, samples.num_bits) for string in bits.to_ints(samples.rows[top])]
     return {
         "num_distinct": len(samples.counts),
         "frequent": list(zip(strings, samples.counts[top].tolist(), strict=True)),
-        "ones_chart": charts.ones_chart(samples, due),
+        "ones_chart": charts.ones_chart(samples, influences),
         "pairs_chart": charts.pairs_chart(samples) if samples.total > 1 else None,
     }
 

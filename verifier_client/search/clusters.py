@@ -1,6 +1,8 @@
-"""Denoise samples of any rank: by their copies, and by the differences that recur among them.
+"""Remove noise from samples of any rank, with no examples.
 
-Both return votes (see `signs`), so that the repair knows which bits are in doubt.
+`cluster` takes the majority of each string's noisy copies. `denoise_by_differences` then corrects
+strings that have too few copies. Both return a vote on each bit (see `signs`), so that later steps
+know which bits are uncertain.
 """
 
 import math
@@ -12,25 +14,28 @@ from shared import bits
 from shared.bits import Ints, Rows
 from verifier_client.search.signs import Matrix, to_signs
 
-# The radius is chosen so that one neighbourhood in this many holds an unrelated string by chance.
-_NEIGHBOURHOODS_PER_STRANGER = 5
+# A radius is small enough if an unrelated string falls within it at most once in this many tries.
+# A larger radius gathers more copies of a string, but also more strings that are not copies.
+_TRIES_PER_FALSE_MATCH = 5
 # Pairs are matched on their first 128 bits. That tells dense strings apart at any width.
 _MATCHED_WORDS = 2
-# A shift must link three pairs, since the pair that suggested it always matches, and one more often
-# does by chance.
+# A difference must occur in three pairs, since the pair that suggested it always matches, and one
+# more often does by chance.
 _FEWEST_PAIRS = 3
-# Eight votes settle a bit. More would let one large cluster outvote all others.
-_CERTAIN = 8
-# Three sweeps of belief propagation, damped since each quadruple can be met in several pairings.
+# A margin of eight votes settles a bit. Uncapped, one large cluster would outvote all others.
+CERTAIN_VOTES = 8
+# Belief propagation makes three sweeps. It is damped, since four strings with a ⊕ b = c ⊕ d also
+# have a ⊕ c = b ⊕ d, and so the same evidence arrives more than once.
 _SWEEPS, _DAMPING = 3, 0.5
 
 
 def cluster(rows: Rows, n: int, *, tight: bool = False) -> tuple[Matrix, float]:
-    """Return the votes of each cluster, largest first, and the radius of a neighbourhood.
+    """Return the votes of each cluster, largest first, and the radius that was used.
 
-    A sample joins its densest neighbour. The distance to its nearest copy is about Poisson, so
-    four deviations above the median take in all its copies. A `tight` radius is the median itself,
-    which keeps only the cleaner copies, but separates strings that are a few bits apart.
+    A sample joins the one within the radius that has the most neighbours. The distance between
+    two copies of a string is about Poisson, so a radius four standard deviations above the median
+    distance takes in all copies. A `tight` radius is the median itself: it keeps only the cleaner
+    copies, but separates strings that are a few bits apart.
     """
     distances = bits.distances(rows, rows)
     limit = _chance_radius(n, len(rows))
@@ -48,19 +53,22 @@ def cluster(rows: Rows, n: int, *, tight: bool = False) -> tuple[Matrix, float]:
     return votes[np.argsort(-sizes, kind="stable")], radius
 
 
-def sharpen(
+def denoise_by_differences(
     votes: Matrix, known: list[int], *, num_shifts: int, max_radius: float, rng: np.random.Generator
 ) -> tuple[Matrix, Matrix]:
-    """Return better votes for the clusters, and votes for the shifts that link most pairs of them.
+    """Return better votes for the clusters, and votes for their commonest differences (shifts).
 
     The spectrum of a circuit has additive structure: many pairs of strings differ by the same
-    shift, such as a form that a tree tests. Each equation a ⊕ b = shift is a parity check, and
-    the min-sum rule passes votes along it. So a string that was drawn once borrows from the rest.
+    shift, such as a form that a tree tests. Each equation a ⊕ b = shift is a parity check, as in an
+    LDPC code, and min-sum decoding passes votes along it. So even a string that was drawn only once
+    is corrected by the others.
     `known` strings are tried as shifts first.
     """
     n = votes.shape[1]
     # The zero string joins as a cluster, so that each string is a difference too.
-    own = np.pad(votes.clip(-_CERTAIN, _CERTAIN), ((1, 0), (0, 0)), constant_values=_CERTAIN)
+    own = np.pad(
+        votes.clip(-CERTAIN_VOTES, CERTAIN_VOTES), ((1, 0), (0, 0)), constant_values=CERTAIN_VOTES
+    )
     all_left, all_right = np.triu_indices(len(own), 1)
     beliefs, shifts = own, own[:0]
     for _ in range(_SWEEPS):
@@ -73,7 +81,9 @@ def sharpen(
             rng.choice(differences, num_shifts // 2),
         ]
         radius = min(max_radius, _chance_radius(min(n, 64 * _MATCHED_WORDS), len(differences)))
-        groups = _gather(differences, np.concatenate(seeds), radius, most=len(own))[:num_shifts]
+        groups = _group_by_seed(differences, np.concatenate(seeds), radius, most=len(own))[
+            :num_shifts
+        ]
         if not groups:
             break
         pairs = np.concatenate(groups)
@@ -104,7 +114,7 @@ def _sweep(
     return new.T.copy(), shifts.T.copy()
 
 
-def _gather(rows: Rows, seeds: Rows, radius: float, *, most: int) -> list[Ints]:
+def _group_by_seed(rows: Rows, seeds: Rows, radius: float, *, most: int) -> list[Ints]:
     """Give each row to the first seed near it. Return the larger groups, largest first."""
     free = np.ones(len(rows), bool)
     words, groups = np.ascontiguousarray(rows.T), []
@@ -120,9 +130,9 @@ def _gather(rows: Rows, seeds: Rows, radius: float, *, most: int) -> list[Ints]:
 
 @cache
 def _chance_radius(n: int, num_strings: int) -> int:
-    """Return the distance within which so many uniform strings seldom come of a given one."""
+    """Return the largest radius around a string that so many random strings seldom fall within."""
     radius, sphere, ball = 0, n, 1 + n
-    while ball * num_strings * _NEIGHBOURHOODS_PER_STRANGER <= 1 << n:
+    while ball * num_strings * _TRIES_PER_FALSE_MATCH <= 1 << n:
         radius += 1
         sphere = sphere * (n - radius) // (radius + 1)
         ball += sphere

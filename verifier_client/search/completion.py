@@ -1,4 +1,4 @@
-"""From tallied examples to a ±1 table, with the empty and doubtful cells filled in."""
+"""From the examples in each cell to a whole ±1 table: empty and uncertain cells are inferred."""
 
 import math
 
@@ -10,7 +10,8 @@ from verifier_client.polynomial import Polynomial
 from verifier_client.search.elimination import interpolate
 from verifier_client.search.spans import Span
 
-# Fields are half log-odds. One of 7 is wrong once in a million, and needs no help from other cells.
+# A cell's *field* is half the log-odds that it is +1. A field of 7 has the wrong sign once in a
+# million, so that cell needs no help from the others.
 _CERTAIN = 7.0
 # Message passing settles within about ten rounds, and fitting the mixture within three steps.
 _ROUNDS, _EM_STEPS = 20, 3
@@ -23,7 +24,8 @@ def complete(span: Span, n: int) -> Polynomial:
         if table is not None:
             return boolean_polynomial(list(span.forms), 1.0 - 2 * table, n)
     parity, span = span.without_parity()
-    # Labels flipped at rate λ agree to (1 − 2λ)², and each is worth atanh(1 − 2λ) as a vote.
+    # If labels are flipped at rate λ, `agreement` is (1 − 2λ)², and each label adds atanh(1 − 2λ)
+    # to its cell's field. The clipping keeps that positive and finite.
     fields = math.atanh(math.sqrt(min(max(span.agreement, 0.05), 1 - 1e-6))) * span.sums
     if abs(fields).min() < _CERTAIN:
         fields = fields + _fields_from_spectrum(fields)
@@ -32,17 +34,18 @@ def complete(span: Span, n: int) -> Polynomial:
 
 
 def boolean_polynomial(forms: list[int], scores: Floats, n: int) -> Polynomial:
-    """Expand the sign of each cell's score exactly, with dyadic coefficients."""
+    """Return the exact Fourier expansion of the table that has the sign of each cell's score."""
     spectrum = gf2.walsh(np.where(scores < 0, -1.0, 1.0)) / len(scores)
     strings = gf2.span(bits.from_ints(forms, n))
     return Polynomial(n, strings[spectrum != 0], spectrum[spectrum != 0])
 
 
 def _fields_from_spectrum(fields: Floats) -> Floats:
-    """Return what the other cells say of each cell, if the table's spectrum is sparse.
+    """Return the field that the other cells give each cell, if the table's spectrum is sparse.
 
     Two estimators take turns (vector approximate message passing): one knows that the cells are
-    ±1, and the other learns how sparse the coefficients are. Each hands on only what it adds.
+    ±1, and the other learns how sparse the coefficients are. Each passes on only the information
+    that it added, which `_extrinsic` computes.
     """
     root = math.sqrt(len(fields))
     # The prior on a coefficient mixes zero with Gaussians, up to one that holds all the weight.

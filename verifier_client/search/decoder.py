@@ -1,4 +1,7 @@
-"""Decode the span that noisy samples come from, one dimension at a time, with no examples."""
+"""Find the span that noisy samples come from, one dimension at a time, with no examples.
+
+`labels.py` has the model, and the inference within a given number of dimensions.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,14 +19,16 @@ _SWEEPS_PER_DIMENSION, _FINAL_SWEEPS = 4, 10
 _SEEDS = 32
 # A fit starts from a flip rate of at least 14%, since a lower one would lock in its first mistakes.
 _HIGHEST_FIRST_CONTRAST = 0.72
-# Nats: the gain that is worth another dimension when every column has a label; the fall in score
-# that ends the growth; and the score below which a fall means nothing, as no span has emerged.
+# In nats, and empirical: they trade work against missed dimensions. Once every
+# column is explained, another dimension must gain the first. Growth ends when the score falls by
+# the second, unless the score is still below the third, where no span has emerged yet.
 _CLEAR_GAIN, _CLEAR_FALL, _CLEAR_SCORE = 8, 10, 50
-# A bit with lower log-odds is wrong once in twenty or more. Each one kept doubles the table.
+# A bit with lower log-odds is wrong once in twenty or more. Allowing for one doubles the table.
 _DOUBTFUL, _MOST_DOUBTFUL_BITS = 3, 2
-# Restarts must differ, so scores get Gumbel noise: in these shares of their spread, and of a nat.
+# Restarts must differ, so the ranking of the seeds, and the choice among them, get this much Gumbel
+# noise. Empirical: more gives more varied restarts, but each is less likely to be good.
 _SEED_NOISE, _CHOICE_NOISE = 0.2, 0.1
-# Units of work (see `pool`) in a sweep: for its calls, for each belief, for each multiply-add.
+# The measured cost of a sweep, in units of work (see `pool`): fixed, by belief and by multiply-add.
 _WORK_A_SWEEP, _WORK_A_BELIEF, _WORK_A_PRODUCT = 80, 0.012, 1 / 20_000
 
 
@@ -32,20 +37,20 @@ class Decoding:
     log_odds: Matrix
     """How much likelier 0 is than 1, for each bit of each string in the span; shape (2^d, n)."""
     occupancy: Matrix
-    """The samples owed to each string."""
+    """The expected number of samples that are copies of each string."""
     score: float
     """The log-likelihood against uniform bits, to compare decodings of the same samples."""
     work: float
 
     def promising(self, rng: np.random.Generator) -> Matrix:
-        """Return the log-odds in a random order that favours populated, nearly certain strings."""
+        """Return the log-odds in a random order that favours common, nearly certain strings."""
         log_exact = -np.log1p(np.exp(-abs(self.log_odds))).sum(axis=1)
-        # Repair meets in the middle, so its cost goes as the square root of the odds against.
+        # The cost of a repair grows as the square root of the odds that the string has errors.
         merit = np.log(self.occupancy + 0.1) + log_exact / 2 + rng.gumbel(size=len(log_exact))
         return self.log_odds[np.argsort(-merit)]
 
     def basis(self) -> list[int]:
-        """Return strings that span the decoded ones, however its least certain bits turn out."""
+        """Return strings that span the decoded ones, whichever way the least certain bits fall."""
         units = 1 << np.arange(len(self.log_odds).bit_length() - 1)
         certainty = abs(self.log_odds).min(axis=0)
         weakest = np.argsort(certainty)[:_MOST_DOUBTFUL_BITS].tolist()
@@ -67,14 +72,14 @@ def decode(signs: Matrix, *, by_samples: bool, max_rank: int, rng: np.random.Gen
     for _ in range(max_rank):
         if (grown := _grow(state, rng)) is None:
             break
-        score, state = grown.relaxed(_SWEEPS_PER_DIMENSION).assessed()
+        score, state = grown.iterated(_SWEEPS_PER_DIMENSION).scored()
         work += (_SWEEPS_PER_DIMENSION + 3) * _sweep_work(state)  # Seeding and scoring too.
-        # A span can look worthless until its last dimension makes every label fall into place.
+        # A span can score poorly until its last dimension is added, so a low score goes on growing.
         if score > best_score or best_score < _CLEAR_SCORE:
             best, best_score = state, score
         elif score < best_score - _CLEAR_FALL:
             break
-    score, best = best.relaxed(_FINAL_SWEEPS).assessed()
+    score, best = best.iterated(_FINAL_SWEEPS).scored()
     work += (_FINAL_SWEEPS + 1) * _sweep_work(best)
     best = best.transposed() if by_samples else best
     log_odds = 2 * np.arctanh(means(best.columns).clip(-1 + 1e-6, 1 - 1e-6))
@@ -82,13 +87,13 @@ def decode(signs: Matrix, *, by_samples: bool, max_rank: int, rng: np.random.Gen
 
 
 def _guess_contrast(signs: Matrix) -> float:
-    """Two bits with one label correlate as the square of the contrast."""
+    """Two bits that are equal in every clean sample have a correlation of the contrast squared."""
     products = np.triu(signs[:, :64].T @ signs, 1)
     return math.sqrt(max(0.01, float(products.max()) / len(signs)))
 
 
 def _grow(state: Labelling, rng: np.random.Generator) -> Labelling | None:
-    """Make a poorly explained column the next label bit: the one that best explains the others."""
+    """Add a dimension, seeded by the poorly explained column that best predicts the others."""
     chances, fits = posterior(state.evidence(), state.columns)
     state = replace(state, rows=state.rows / state.rows.sum(axis=0))
     jitter = rng.gumbel(size=len(fits)) * (1 + _SEED_NOISE * fits.std())

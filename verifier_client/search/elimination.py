@@ -13,9 +13,9 @@ _MAX_MONOMIALS = 512
 
 
 def solve_parities(inputs: Rows, labels: Bits, n: int) -> list[int]:
-    """Return strings s with s·x = label, or = 0, up to a constant, on the first examples.
+    """Return a basis of the strings s for which s·x, or s·x ⊕ label, is constant.
 
-    Those that it returns span all such strings. With too few examples it returns none.
+    Only the first examples are used. With too few of them, it returns no string.
     """
     size = n + 1 + _SPARE_EQUATIONS
     if len(labels) < size:
@@ -47,7 +47,7 @@ def interpolate(labels: NDArray[np.bool], is_known: NDArray[np.bool]) -> NDArray
 
 
 def _relations(matrix: Bits) -> list[int]:
-    """For each column that is a XOR of earlier ones, return the set of it and them, as bits."""
+    """For each column that is a XOR of earlier ones, return a bit mask of it and those columns."""
     basis, relations = gf2.Basis(), []
     independent: list[int] = []
     for index, column in enumerate(bits.to_ints(bits.pack(matrix.T))):

@@ -1,9 +1,10 @@
 """Noisy samples as a matrix of low rank over GF(2), and inference on it.
 
-Clean samples lie in the span of d strings, so bit j of sample i is z_i·a_j for two labels in
-GF(2)^d. Read as ±1, the samples are the matrix χ(z_i·a_j) with some entries flipped. Samples and
-bits play the same part in it, so one routine infers either side's labels from the other's. A line
-may also have no label: it is background, or it needs a dimension that is still to come.
+Clean samples lie in the span of d strings, so bit j of sample i is z_i·a_j for two vectors in
+GF(2)^d. These are the *labels* of the row and the column, and have nothing to do with the examples'
+labels. Read as ±1, the samples are the matrix χ(z_i·a_j) with some entries flipped. The model is
+symmetric in rows and columns, so one routine infers either side's labels from the other's. A row or
+column may also have no label: it is pure noise, or it needs a dimension that is still to come.
 """
 
 import math
@@ -18,14 +19,14 @@ from shared.bits import Ints
 from verifier_client.search.signs import Matrix
 
 _LOWEST_LOG = -30.0  # Anything lower adds nothing, and denormal numbers are slow.
-# Message passing oscillates unless each update keeps a part of the old belief.
+# Message passing oscillates unless each update keeps a part of the old belief. Smaller is slower.
 _STEP_SIZE = 0.8
 # Dirichlet prior on the labels' shares. A spectrum fills its span, so an unseen label is likely.
 _PSEUDO_COUNT = 4
-# The contrast is averaged with this many bits' worth of its last value, for the sake of tiny fits,
-# and then shrunk, since labels that were fitted to the samples overstate it.
+# A new estimate of the contrast is averaged with this many bits' worth of the old one, which
+# steadies very small fits. It is then shrunk, since labels fitted to the samples overstate it.
 _PRIOR_BITS, _SHRINKAGE = 20, 0.96
-# Flip rates of 45% and 4%. Below that, beliefs freeze before a wrong label can be put right.
+# Flip rates of 45% and 4%. At a lower rate, beliefs grow too certain to correct a wrong label.
 _CONTRASTS = 0.1, 0.92
 # The prior share of all-zero columns, which dense forms seldom have and short ones nearly always.
 _ZERO_COLUMNS = 0.1
@@ -62,7 +63,7 @@ class Labelling:
         evidence: Matrix = slopes @ self.signs - onsager + offsets
         return evidence
 
-    def relaxed(self, sweeps: int) -> Self:
+    def iterated(self, sweeps: int) -> Self:
         """Update the columns and the rows in turn."""
         state = self
         for _ in range(2 * sweeps):
@@ -71,11 +72,12 @@ class Labelling:
             state = type(self)(state.signs.T, columns, state.rows, self.contrast)
         return state
 
-    def assessed(self) -> tuple[float, Self]:
+    def scored(self) -> tuple[float, Self]:
         """Return the log-likelihood against uniform bits, and a copy with the contrast refitted.
 
-        Soft beliefs on both sides flatter each other. So the shorter side is made to commit to
-        its labels and to pay for them, and the longer side is then summed over exactly.
+        Uncertain beliefs on both sides would reinforce each other and overstate the fit. So the
+        shorter side is fixed at its likeliest labels, less the information that those hold, and
+        the longer side is summed over exactly.
         """
         state = self if len(self.signs) < self.signs.shape[1] else self.transposed()
         labelled = state.rows.max(axis=0) > 1 - state.rows.sum(axis=0)
@@ -91,12 +93,12 @@ class Labelling:
 
 
 def means(chances: Matrix) -> Matrix:
-    """Return E χ(z_i·a), for each label a of the other side and each line i."""
+    """Return E χ(z_i·a), for each label a of the other side and each row i."""
     return _characters(len(chances)) @ chances
 
 
 def posterior(evidence: Matrix, earlier: Matrix) -> tuple[Matrix, Matrix]:
-    """Return each line's chances and log-likelihood. The `earlier` chances give the prior."""
+    """Return each column's chances and log-likelihood. The `earlier` chances give the prior."""
     prior, no_label = _log_prior(earlier)
     fits = evidence + prior
     top = fits.max(axis=0, initial=no_label)
@@ -107,11 +109,13 @@ def posterior(evidence: Matrix, earlier: Matrix) -> tuple[Matrix, Matrix]:
 
 def log_linear(biases: Matrix) -> tuple[Matrix, Matrix]:
     """Write Σ_i log(1 + biases[a, i]·y_i), for y = ±1, as slopes[a]·y + offsets[a]."""
-    return np.arctanh(biases), np.log1p(-biases * biases).sum(axis=1, keepdims=True) / 2
+    # NumPy vectorises `log` on every processor, but not `arctanh` or `log1p`.
+    if_plus, if_minus = np.log(1 + biases), np.log(1 - biases)
+    return (if_plus - if_minus) / 2, (if_plus + if_minus).sum(axis=1, keepdims=True) / 2
 
 
 def _log_prior(chances: Matrix) -> tuple[Matrix, float]:
-    """Return the log of each label's share of the lines, and of the share with none."""
+    """Return the log of each label's share of the rows, and of the share with none."""
     counts = chances.sum(axis=1, keepdims=True)
     total = float(counts.sum())
     labelled = min((total + 0.5) / (chances.shape[1] + 1), 1 - 1e-5)
@@ -120,7 +124,7 @@ def _log_prior(chances: Matrix) -> tuple[Matrix, float]:
 
 
 def _divergence(chances: Matrix) -> float:
-    """Return the nats by which the chances go beyond their prior."""
+    """Return the Kullback-Leibler divergence of the chances from their prior, summed over rows."""
     prior, no_label = _log_prior(chances)
     rest = (1 - chances.sum(axis=0)).clip(1e-9)
     return float(

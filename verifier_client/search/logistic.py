@@ -15,9 +15,9 @@ _RIDGE = 1 / 7**2
 _TOLERANCE = 0.1
 # Larger margins change nothing in single precision, and their denormal numbers are slow.
 _LARGEST_MARGIN = 30
-# A forward pass stops at this share of its first profit. Lesser candidates were ranked against a
-# residual that the greater ones still dominated, and the next pass will have better ones.
-_LEAST_PROFIT_SHARE = 0.1
+# A forward pass stops at this share of its first net gain. Weaker candidates were proposed while
+# the stronger ones were still unexplained, and the next pass will have better ones.
+_LEAST_GAIN_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +33,14 @@ class Fit:
         return margins.clip(-_LARGEST_MARGIN, _LARGEST_MARGIN)
 
     @cached_property
-    def misfits(self) -> Matrix:
+    def error_chances(self) -> Matrix:
         """The chance that the model gives to the other label."""
-        misfits: Matrix = 1 / (1 + np.exp(self.margins))
-        return misfits
+        error_chances: Matrix = 1 / (1 + np.exp(self.margins))
+        return error_chances
 
     @cached_property
     def curvatures(self) -> Matrix:
-        return self.misfits * (1 - self.misfits)
+        return self.error_chances * (1 - self.error_chances)
 
     @cached_property
     def loss(self) -> float:
@@ -56,7 +56,7 @@ class Fit:
         """Run Newton's method, halving any step that overshoots."""
         fit = self
         while True:
-            descent = fit.features @ fit.misfits - _RIDGE * fit.weights
+            descent = fit.features @ fit.error_chances - _RIDGE * fit.weights
             step = fit.covariance @ descent
             while True:
                 if not step @ descent > 2 * _TOLERANCE:
@@ -68,21 +68,21 @@ class Fit:
             fit = moved
 
     def forward(self, candidates: Matrix, penalties: Floats) -> tuple[list[int], Self]:
-        """Add candidates while the best one's score test, given the others, repays its penalty."""
+        """Add candidates while the best one's score test, given the others, exceeds its penalty."""
         shared = (candidates * self.curvatures) @ self.features.T
         hessian = self._hessian(candidates) - shared @ self.covariance @ shared.T
-        descent = candidates @ self.misfits - shared @ self.covariance @ (
-            self.features @ self.misfits - _RIDGE * self.weights
+        descent = candidates @ self.error_chances - shared @ self.covariance @ (
+            self.features @ self.error_chances - _RIDGE * self.weights
         )
         chosen: list[int] = []
         least = 0.0
         while True:
-            profits = descent**2 / (2 * hessian.diagonal().clip(_RIDGE)) - penalties
-            profits[chosen] = 0
-            best = int(profits.argmax())
-            if profits[best] <= least:
+            net_gains = descent**2 / (2 * hessian.diagonal().clip(_RIDGE)) - penalties
+            net_gains[chosen] = 0
+            best = int(net_gains.argmax())
+            if net_gains[best] <= least:
                 break
-            least = max(least, _LEAST_PROFIT_SHARE * profits[best])
+            least = max(least, _LEAST_GAIN_SHARE * net_gains[best])
             chosen.append(best)
             overlaps = hessian[best] / max(hessian[best, best], _RIDGE)
             descent = descent - overlaps * descent[best]
@@ -93,17 +93,17 @@ class Fit:
         return chosen, type(self)(features, np.pad(self.weights, (0, len(chosen)))).optimised()
 
     def backward(self, penalties: Floats) -> tuple[list[int], Self]:
-        """Drop the features that do not repay their penalties, and return those that stay.
+        """Drop the features that gain less than their penalties, and return those that stay.
 
-        Wald's test nominates them. It understates a feature that separates the examples (the
+        Wald's test picks those to try. It understates a feature that separates the examples (the
         Hauck-Donner effect), so the loss itself decides.
         """
         fit, covariance = self, self.covariance.copy()
         kept, untested = list(range(len(penalties))), np.ones(len(penalties), bool)
         while untested.any():
-            profits = fit.weights**2 / (2 * covariance.diagonal().clip(1e-12)) - penalties
-            worst = int(np.where(untested, profits, np.inf).argmin())
-            if profits[worst] > 0:
+            net_gains = fit.weights**2 / (2 * covariance.diagonal().clip(1e-12)) - penalties
+            worst = int(np.where(untested, net_gains, np.inf).argmin())
+            if net_gains[worst] > 0:
                 break
             untested[worst] = False
             overlaps = covariance[worst] / covariance[worst, worst]

@@ -1,4 +1,7 @@
-"""Correct a nearly right string with the help of the examples that a model fails to explain."""
+"""Correct a string that has a few wrong bits, by testing likely corrections on the examples.
+
+A string with even one wrong bit has no correlation with the residual, and the right one has some.
+"""
 
 import heapq
 import math
@@ -11,19 +14,19 @@ from verifier_client.search.signs import Matrix, characters, thinned, to_strings
 
 # Enough examples to confirm a coefficient of 1/16.
 _MAX_EXAMPLES = 4096
-# Costs in units of work (see `pool`): to list a pattern, to take one parity, to multiply and add.
+# Measured costs, in units of work (see `pool`): a pattern, a parity and a multiply-add.
 _WORK_A_PATTERN, _WORK_A_PARITY, _WORK_A_PRODUCT = 3, 1 / 300, 1 / 50_000
-# The fewest and the most error patterns for each half of a string. Fewer would not repay a call's
-# overhead, and more would need 16 MB of products.
+# The fewest and the most error patterns for each half of a string. Fewer would save no time,
+# and more would need 16 MB of products.
 _BREADTHS = 12, 2048
 # Each guess keeps a few corrections, since several strings of the spectrum may lie near it.
-_LEADS_PER_GUESS = 3
-# Log-odds count in full up to about here, and beyond only by their logarithm, since a qubit that is
-# wrong in most shots looks certain too.
+_CANDIDATES_PER_GUESS = 3
+# Log-odds count in full up to about here, and beyond only by their logarithm. So even a bit that
+# looks certain gets tried, as it must if its qubit is wrong in most shots.
 _TRUSTED_LOG_ODDS = 4
 
 
-class Lead(NamedTuple):
+class Candidate(NamedTuple):
     evidence: float
     """The nats by which the string correlates with the residual, less its `log_rank`."""
     log_rank: float
@@ -32,7 +35,7 @@ class Lead(NamedTuple):
 
 
 class Screen:
-    """Correlates strings with a residual, and counts the trials so as to tell leads from luck."""
+    """Correlates strings with a residual, and counts the trials to allow for multiple testing."""
 
     def __init__(self, inputs: Rows, rng: np.random.Generator) -> None:
         self._inputs, self._rng = inputs, rng
@@ -43,14 +46,14 @@ class Screen:
         """Evidence that no string tried so far is likely to have by chance (Bonferroni)."""
         return math.log(self._num_trials) + 1
 
-    def strings(self, strings: list[int], residual: Matrix) -> list[Lead]:
+    def strings(self, strings: list[int], residual: Matrix) -> list[Candidate]:
         """Try the strings as they are."""
         drawn, residual = thinned(residual, _MAX_EXAMPLES, self._rng)
         self._num_trials += len(strings)
         evidence = np.square(characters(strings, self._inputs[drawn]) @ _normalised(residual))
-        return [Lead(float(nats), 0, s) for nats, s in zip(evidence, strings, strict=True)]
+        return [Candidate(float(nats), 0, s) for nats, s in zip(evidence, strings, strict=True)]
 
-    def repairs(self, guesses: Matrix, residual: Matrix, *, work: float) -> list[Lead]:
+    def repairs(self, guesses: Matrix, residual: Matrix, *, work: float) -> list[Candidate]:
         """Try as many corrections of each row of log-odds as this much work allows in all."""
         drawn, residual = thinned(residual, _MAX_EXAMPLES, self._rng)
         inputs, each = self._inputs[drawn], work / max(1, len(guesses))
@@ -59,13 +62,17 @@ class Screen:
         breadth = int(np.clip(min(listable, pairable), *_BREADTHS))
         # Weighted by 1/rank, each half's patterns count as about log(breadth) trials.
         self._num_trials += len(guesses) * math.log(2 * breadth) ** 2
-        return [lead for row in guesses for lead in repair(row, inputs, residual, breadth=breadth)]
+        return [
+            candidate
+            for row in guesses
+            for candidate in repair(row, inputs, residual, breadth=breadth)
+        ]
 
 
-def repair(log_odds: Matrix, inputs: Rows, residual: Matrix, *, breadth: int) -> list[Lead]:
+def repair(log_odds: Matrix, inputs: Rows, residual: Matrix, *, breadth: int) -> list[Candidate]:
     """Return the best few of `breadth`² corrections (Chase decoding, meeting in the middle).
 
-    The bits are dealt into two halves, and each half lists its likeliest patterns of flips. As
+    The bits are split into two halves, and each half lists its likeliest patterns of flips. As
     χ of a XOR is a product, one matrix product correlates every pair of patterns with the residual.
     """
     (guess,) = to_strings(log_odds[None])
@@ -84,9 +91,11 @@ def repair(log_odds: Matrix, inputs: Rows, residual: Matrix, *, breadth: int) ->
     evidence -= log_ranks[: len(right)]
     partners = evidence.argmax(axis=1)
     best = evidence[np.arange(len(left)), partners] - log_ranks[: len(left)]
-    rows = np.argsort(-best, kind="stable")[:_LEADS_PER_GUESS]
+    rows = np.argsort(-best, kind="stable")[:_CANDIDATES_PER_GUESS]
     return [
-        Lead(float(best[row]), float(log_ranks[row] + log_ranks[column]), left[row] ^ right[column])
+        Candidate(
+            float(best[row]), float(log_ranks[row] + log_ranks[column]), left[row] ^ right[column]
+        )
         for row, column in zip(rows, partners[rows], strict=True)
     ]
 

@@ -1,8 +1,8 @@
 """The search itself: rounds of doubling work, until the labels are explained or the work is spent.
 
-Each round extends two models, and each hands its strings to the other: a table, which suits few
-forms, and a threshold of rules, which suits many. The one that describes the labels in fewer nats
-is the hypothesis.
+Each round improves two models, which share the strings that they find: a truth table over a few
+forms, and a threshold of weighted rules, which suits many forms. The hypothesis is the one with the
+shorter description length: the nats needed to write down the model, and then the labels given it.
 """
 
 import math
@@ -14,7 +14,6 @@ from shared import bits, gf2
 from shared.progress import working
 from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial
-from verifier_client.search import origins
 from verifier_client.search.completion import complete
 from verifier_client.search.pool import Pool
 from verifier_client.search.spans import Span
@@ -23,18 +22,22 @@ from verifier_client.search.table_search import TableSearch
 from verifier_client.search.threshold import Threshold
 from verifier_client.search.threshold_search import ThresholdSearch
 
-# Seven rounds, so that a search that gets nowhere ends in a second or two.
+# The last round's work, as a multiple of the first's. That allows seven rounds, so a search that
+# gets nowhere ends in a few seconds.
 _LAST_SCALE = 64
-# An error below the default ε seldom changes a verdict, so it earns less work, in proportion.
+# An error below the default ε seldom changes a verdict, so it gets less work, in proportion.
 _LARGE_ERROR = 0.05
-# The model that is ahead gets this many times the work of the other.
-_LEADERS_ADVANTAGE = 4
-# Rules that keep this share of a table's error have found nothing that it lacks.
+# The better model gets this many times the work of the other, which may still overtake it.
+_BETTER_MODEL_WORK = 4
+# Rules whose error is still this share of the table's have found nothing that the table lacks.
 _AS_GOOD = 0.9
-# With this many samples a bit, a span that can be decoded does not look uniform. Fewer samples
-# prove less, and earn more work in proportion.
-_SAMPLES_A_BIT = 32
-# Nats. The luckiest of the strings that a search tries saves about ten, after its penalty.
+# Samples that can be decoded do not look uniform once there are this many for each bit, or this
+# many in all, since the test gains power with width. Fewer samples get more rounds, in proportion.
+_SAMPLES_A_BIT, _ENOUGH_SAMPLES = 32, 2048
+# Under light noise, the samples' strings are found by this round. If the examples confirm none, the
+# samples are of another function, or of an idle device.
+_SCALE_FOR_LIGHT_NOISE = 4
+# In nats. By chance alone, the best of all the strings tried shortens a description by about ten.
 _LEAST_SAVING = 15
 
 
@@ -68,8 +71,9 @@ def _search(
     tables, thresholds = TableSearch(pool, examples, rng), ThresholdSearch(pool, examples, rng)
     table, threshold = tables.model, thresholds.model
     best: Table | Threshold = table
+    with_no_strings = table.description_length
     for scale in (1 << level for level in count()):
-        lesser = max(1, scale // _LEADERS_ADVANTAGE)
+        lesser = max(1, scale // _BETTER_MODEL_WORK)
         tables.run_round(scale if best is table else lesser)
         if table.span.is_consistent and table.span.counts.all():
             return table
@@ -78,10 +82,20 @@ def _search(
         best = table if table.description_length <= threshold.description_length else threshold
         if table.span.is_consistent or 2 * scale > last_scale * min(1, best.error / _LARGE_ERROR):
             break
-        # Strings that are close together look like noisy copies until the second round parts them.
+        # Not after one round, since only the second separates strings that are a few bits apart.
         if scale > 1 and best.error > _AS_GOOD * table.error and tables.leaves_only_label_noise:
             break
-        are_enough = scale * len(pool.rows) >= _SAMPLES_A_BIT * pool.n
-        if are_enough and origins.look_uniform(pool.rows, pool.n):
+        has_nothing = best.description_length > with_no_strings - _LEAST_SAVING
+        if _samples_offer_no_more(pool, scale, has_nothing=has_nothing):
             break
     return best
+
+
+def _samples_offer_no_more(pool: Pool, scale: int, *, has_nothing: bool) -> bool:
+    """Whether further rounds, which serve to see through heavy noise, would have nothing to see."""
+    are_enough = scale * len(pool.rows) >= min(_SAMPLES_A_BIT * pool.n, _ENOUGH_SAMPLES)
+    if are_enough and pool.looks_uniform:
+        return True
+    if has_nothing and scale >= _SCALE_FOR_LIGHT_NOISE:
+        return pool.shows_a_string or (are_enough and pool.looks_idle)
+    return False

@@ -23,7 +23,7 @@ class Rule:
     string: int
     conditions: tuple[tuple[int, int], ...] = ()
     num_factors: int = field(default=1, compare=False)
-    """How many strings of the dictionary were XORed to make `string`."""
+    """How many candidate strings were XORed to make `string`."""
 
     @property
     def forms(self) -> list[int]:
@@ -31,7 +31,7 @@ class Rule:
 
     @property
     def size(self) -> int:
-        """The choices from the dictionary that it took to write this rule."""
+        """How many candidate strings it took to write this rule, which sets its penalty."""
         return self.num_factors + len(self.conditions)
 
     def times(self, string: int) -> "Rule":

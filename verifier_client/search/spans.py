@@ -1,7 +1,4 @@
-"""The examples tallied by the values of a few linear forms, and the tests that admit or drop one.
-
-Evidence is in nats: evidence of t arises by chance with probability about e^−t.
-"""
+"""The examples counted by cell, and the statistical tests that add a form or drop one."""
 
 import math
 from collections.abc import Iterator
@@ -16,12 +13,13 @@ from shared import bits, gf2
 from shared.bits import Floats, Ints
 from verifier_client.data import Examples
 
-_DECISIVE = 4.0  # Odds of about 50 to 1.
+_DECISIVE = 4.0  # In nats: odds of about 50 to 1.
 # A table of 2^16 cells is transformed in milliseconds.
 _MAX_RANK = 16
 # With fewer pairs of examples, their mean product has a standard error above 0.1.
 _FEWEST_PAIRS = 100
-# Consistency means something only if at least this share of the examples repeat a cell.
+# Cells with one example each cannot disagree. So a table is called consistent only if at least this
+# share of the examples fall in a cell that already has one.
 _FEWEST_REPEATS = 1 / 8
 
 
@@ -61,8 +59,8 @@ class Span:
         return 1 - (squares - float(self.sums @ self.sums)) / max(1, pairs)
 
     @property
-    def dissent(self) -> Floats:
-        """The examples of each cell that have its minority label."""
+    def minority(self) -> Floats:
+        """For each cell, how many examples have its less common label."""
         return (self.counts - abs(self.sums)) / 2
 
     @property
@@ -73,15 +71,18 @@ class Span:
 
     @property
     def errs_evenly(self) -> bool:
-        """Whether every cell has about the same share of dissent, as under label noise."""
-        rate = (self.dissent.sum() + 1) / (self.counts.sum() + 2)
-        excess, variances = self.dissent - rate * self.counts, rate * (1 - rate) * self.counts
+        """Whether every cell has about the same share of errors, as under label noise."""
+        rate = (self.minority.sum() + 1) / (self.counts.sum() + 2)
+        excess, variances = self.minority - rate * self.counts, rate * (1 - rate) * self.counts
         return _chi_square_evidence(excess, variances, self.counts > 1) < _DECISIVE
 
     def extended(
         self, candidates: list[int], examples: Examples, *, per_form: float, overhead: float
     ) -> Self:
-        """Add the part of the candidates' span whose evidence most exceeds these penalties."""
+        """Add the part of the candidates' span whose evidence most exceeds its penalty.
+
+        The penalty, in nats, is `per_form` for each new form, and `overhead` once.
+        """
         basis = gf2.Basis(self.forms)
         for candidate in candidates:
             if len(basis) >= max_rank(len(examples)):
@@ -95,7 +96,7 @@ class Span:
             surplus += evidence - per_form
             if surplus > best_surplus:
                 best, best_surplus = span, surplus
-        # The new forms may show that an older one was a fluke.
+        # The new forms may show that an older one was a false positive.
         return self if best is self else best.pruned(_DECISIVE)
 
     def pruned(self, least_evidence: float) -> Self:
@@ -107,7 +108,10 @@ class Span:
         return span._merged(1, sign=1) if len(span) else span
 
     def without_parity(self) -> tuple[int, Self]:
-        """Write f as a parity ⊕ a function of one form fewer, if some shift always negates it."""
+        """Write f as a parity ⊕ a function of one form fewer, if possible, which halves the table.
+
+        It is possible if XORing some fixed shift into the cell always negates the label.
+        """
         products, pairs = self._autocorrelation
         shift = int(np.argmin(products / (pairs + len(pairs))))
         if not shift or pairs[shift] < _FEWEST_PAIRS:
@@ -153,9 +157,10 @@ class Span:
         return type(self)(forms, sums, self.counts[left] + self.counts[right])
 
     def _evidence_over(self, coarser: Self, shift: int) -> float:
-        """If the shift is idle, each example's half is a fair coin, whatever its residual is.
+        """Return the evidence that the labels depend on the dimension that `coarser` dropped.
 
-        That is tested against one large coefficient and against many small ones.
+        If they do not, each example is as likely to lie in either of two merged cells, whatever
+        its residual. That is tested against one large coefficient, and against many small ones.
         """
         left, right = self._halves(shift)
         sums, counts, means = coarser.sums, coarser.counts, coarser._means

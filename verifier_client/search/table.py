@@ -9,14 +9,15 @@ from verifier_client.data import Examples
 from verifier_client.polynomial import Polynomial
 from verifier_client.search.completion import complete
 from verifier_client.search.elimination import solve_parities
-from verifier_client.search.repair import Lead
+from verifier_client.search.repair import Candidate
 from verifier_client.search.signs import Matrix
 from verifier_client.search.spans import Span
 
-# In nats. A form is admitted at odds of 400 to 1, since a later form can show that it was a fluke.
+# In nats. A form is admitted at odds of 400 to 1, since a false positive can be dropped later.
 # Keeping it at the end takes more, since repairs have by then tried up to e^17 strings.
 _TO_ADMIT, _TO_KEEP = 6.0, 20.0
-# Leads within this many nats of significance are tested together, up to this many of them.
+# Candidates within this many nats of significance are tested together, up to this many of them.
+# Empirical: more would find fainter forms, but each one doubles the table that is tested.
 _NEAR_MISS, _MOST_NEAR_MISSES = 4.0, 4
 
 
@@ -27,14 +28,14 @@ class Table:
 
     @property
     def error(self) -> float:
-        """The share of wrong labels. An example alone in its cell could not be predicted."""
-        misses = self.span.dissent.sum() + np.count_nonzero(self.span.counts == 1) / 2
+        """The share of wrong labels. An example alone in its cell counts as a guess."""
+        misses = self.span.minority.sum() + np.count_nonzero(self.span.counts == 1) / 2
         return float(misses) / len(self._examples)
 
     @property
     def description_length(self) -> float:
-        """The nats that give the forms, each occupied cell's label, and the exceptions."""
-        total, wrong = len(self._examples), float(self.span.dissent.sum())
+        """The nats to write down the forms, each cell's label, and the examples that differ."""
+        total, wrong = len(self._examples), float(self.span.minority.sum())
         exceptions = (
             math.lgamma(total + 1) - math.lgamma(wrong + 1) - math.lgamma(total - wrong + 1)
         )
@@ -55,19 +56,21 @@ class Table:
         """Test strings together, which finds coefficients that are too small to confirm singly."""
         return self._extend(strings, per_form=_TO_ADMIT, overhead=_TO_ADMIT)
 
-    def try_leads(self, leads: list[Lead], *, significant: float) -> bool:
-        """Admit the leads with `significant` evidence, or near misses that their XORs bear out."""
-        leads = sorted(leads, reverse=True)
-        sure = [lead.string for lead in leads if lead.evidence > significant]
+    def try_candidates(self, candidates: list[Candidate], *, significant: float) -> bool:
+        """Admit candidates with `significant` evidence, or near misses whose span has enough."""
+        candidates = sorted(candidates, reverse=True)
+        sure = [candidate.string for candidate in candidates if candidate.evidence > significant]
         if self._extend(sure, per_form=_TO_ADMIT, overhead=0):
             return True
         near = [
-            lead for lead in leads[:_MOST_NEAR_MISSES] if lead.evidence > significant - _NEAR_MISS
+            candidate
+            for candidate in candidates[:_MOST_NEAR_MISSES]
+            if candidate.evidence > significant - _NEAR_MISS
         ]
         if len(near) < 2:
             return False
-        per_form = max(_TO_ADMIT, significant + max(lead.log_rank for lead in near))
-        return self._extend([lead.string for lead in near], per_form=per_form, overhead=0)
+        per_form = max(_TO_ADMIT, significant + max(candidate.log_rank for candidate in near))
+        return self._extend([candidate.string for candidate in near], per_form=per_form, overhead=0)
 
     def try_last_form(self) -> bool:
         """Solve for a form that was never sampled, supposing that it is the only one missing.
@@ -76,7 +79,7 @@ class Table:
         """
         examples, span = self._examples, self.span
         cells = gf2.cells(examples.inputs, bits.from_ints(span.forms, examples.n))
-        mixed = np.flatnonzero(span.dissent[cells] > 0)
+        mixed = np.flatnonzero(span.minority[cells] > 0)
         mixed = mixed[np.argsort(cells[mixed], kind="stable")]
         same_cell = cells[mixed[:-1]] == cells[mixed[1:]]
         left, right = examples[mixed[:-1][same_cell]], examples[mixed[1:][same_cell]]

@@ -8,11 +8,11 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Rows
 from verifier_client.data import Examples
-from verifier_client.search import origins, spans
+from verifier_client.search import sample_tests, spans
 from verifier_client.search.clusters import cluster
 from verifier_client.search.decoder import Decoding, decode
 from verifier_client.search.groups import short_forms
-from verifier_client.search.pool import BATCH, MANY, WORK, Pool
+from verifier_client.search.pool import BATCH, FIRST_ROUND_WORK, TEST_SAMPLES, Pool
 from verifier_client.search.repair import Screen
 from verifier_client.search.signs import Matrix, to_signs, to_strings
 from verifier_client.search.table import Table
@@ -20,15 +20,14 @@ from verifier_client.search.table import Table
 # A decoding costs 2^rank, and a larger span can be built over several. Each draws its highest rank
 # from this list, so that ranks 6 and 8 get about equal work.
 _RANKS = 6, 6, 6, 8
-# The errors that a repair can undo grow only as the square root of its work, so a few guesses beat
-# one long attempt.
+# More work on one guess corrects only slightly more bits, so a few guesses beat one long attempt.
 _GUESSES = 4
-# Each short form that is tried doubles the table.
+# The short forms that are tried at once. Each doubles the table that is tested.
 _SHORT_FORMS = 8
-# The weight that the samples must have led to before the examples may supply the last form. With
-# none, elimination would find a parity whatever the prover sent.
+# The Fourier weight that must have been found from the samples before the examples may supply the
+# last form. With no such limit, elimination would find a parity whatever the prover sent.
 _MOSTLY_FOUND = 1 / 4
-# Every decoding gets a short repair, with this share of its own work.
+# Every decoding gets a repair with this share of its own work. Only the best gets a long one.
 _REPAIR_SHARE = 1 / 4
 
 
@@ -43,13 +42,13 @@ class TableSearch:
     def run_round(self, scale: int) -> None:
         """Take each kind of step, cheapest first, for as long as it confirms forms."""
         self._decodings = []
-        self._exhaust(self._try_samples)
-        self._exhaust(lambda: self._try_short_forms(scale))
+        self._repeat(self._try_samples)
+        self._repeat(lambda: self._try_short_forms(scale))
         if not self.leaves_only_label_noise:
-            self._exhaust(lambda: self._try_decodings(scale))
-            self._exhaust(lambda: self._try_repairs(scale))
+            self._repeat(lambda: self._try_decodings(scale))
+            self._repeat(lambda: self._try_repairs(scale))
             if self.model.span.agreement > _MOSTLY_FOUND:
-                self._exhaust(self.model.try_last_form)
+                self._repeat(self.model.try_last_form)
 
     def hints(self) -> list[int]:
         """Return the strings that another search may find useful."""
@@ -60,15 +59,20 @@ class TableSearch:
 
     @property
     def leaves_only_label_noise(self) -> bool:
-        """By Parseval, a residual that is not noise would have its share of the samples."""
+        """Whether the residual looks like label noise, and not like a missing part of f.
+
+        A missing part has Fourier weight, so that share of the samples would be outliers.
+        """
         span = self.model.span
-        least = 0 if span.forms else _MOSTLY_FOUND  # A slight bias alone is no finding.
+        least = 0 if span.forms else _MOSTLY_FOUND  # A slightly biased constant explains nothing.
         if not least < span.agreement < 1 or not span.errs_evenly:
             return False
-        rows = self._pool.rows[:MANY]
-        return origins.has_fewer_strays(rows, self.model.spectrum(), share=1 - span.agreement)
+        rows = self._pool.rows[:TEST_SAMPLES]
+        return sample_tests.has_fewer_outliers(
+            rows, self.model.spectrum(), share=1 - span.agreement
+        )
 
-    def _exhaust(self, step: Callable[[], bool]) -> None:
+    def _repeat(self, step: Callable[[], bool]) -> None:
         for _ in range(self._max_rank):  # Each success adds a form, or trades one for a better.
             span = self.model.span
             if span.is_consistent or len(span) >= self._max_rank or not step():
@@ -82,14 +86,14 @@ class TableSearch:
             return True
         centres, _ = cluster(pool.rows[: 2 * BATCH], pool.n)
         strings = {*pool.frequent, *to_strings(pool.majority), *to_strings(centres[: BATCH // 2])}
-        leads = self._screen.strings(list(strings), self.model.residual)
-        return self.model.try_leads(leads, significant=self._screen.significant)
+        candidates = self._screen.strings(list(strings), self.model.residual)
+        return self.model.try_candidates(candidates, significant=self._screen.significant)
 
     def _try_short_forms(self, scale: int) -> bool:
         pool = self._pool
-        explained = self.model.spectrum().heaviest(origins.MOST_STRINGS).strings
+        explained = self.model.spectrum().heaviest(sample_tests.MOST_STRINGS).strings
         centres = np.concatenate([bits.pack(pool.majority < 0), explained])
-        forms = short_forms(pool.rows[: MANY * scale], centres, pool.n, self._rng)
+        forms = short_forms(pool.rows[: TEST_SAMPLES * scale], centres, pool.n, self._rng)
         known = gf2.Basis(self.model.span.forms)
         new = islice((form for form in forms if form not in known), _SHORT_FORMS)
         return self.model.try_span([*to_strings(pool.majority), *new])
@@ -97,7 +101,9 @@ class TableSearch:
     def _try_decodings(self, scale: int) -> bool:
         """Restart the decoder until a span is confirmed or the round's work is spent."""
         work = 0.0
-        while work < WORK * scale or len(self._decodings) < 2:  # One with each kind of seed.
+        while (
+            work < FIRST_ROUND_WORK * scale or len(self._decodings) < 2
+        ):  # One with each kind of seed.
             turn = len(self._decodings)
             decoding = decode(
                 to_signs(self._rows_to_decode(BATCH * scale), self._pool.n),
@@ -116,29 +122,32 @@ class TableSearch:
     def _try_repairs(self, scale: int) -> bool:
         """Repair the round's best decoding at length, and two guesses that a decoder cannot make.
 
-        A string that was drawn once stands out only as a stray. Strings a few bits apart are all
-        near the majority.
+        One is an outlier, which may be a string that was drawn only once. The other is the samples'
+        majority, which is near all the strings if they are only a few bits apart.
         """
-        stray = to_signs(self._rng.choice(self._strays(BATCH), 1), self._pool.n)
-        guesses = [self._guesses(self._best_decoding), stray, self._pool.majority]
-        return self._repair(np.concatenate(guesses), work=WORK * scale)
+        outlier = to_signs(self._rng.choice(self._outliers(BATCH), 1), self._pool.n)
+        guesses = [self._guesses(self._best_decoding), outlier, self._pool.majority]
+        return self._repair(np.concatenate(guesses), work=FIRST_ROUND_WORK * scale)
 
     @property
     def _best_decoding(self) -> Decoding:
         return max(self._decodings, key=lambda decoding: decoding.score)
 
     def _rows_to_decode(self, size: int) -> Rows:
-        """Confirmed forms anchor the labels, but their samples can drown the rest: toss for it."""
+        """Return, at random, either the outliers alone or any samples with the confirmed forms.
+
+        Confirmed forms help to label the samples, but their own samples can hide the rarer ones.
+        """
         if len(self.model.span) and self._rng.random() < 0.5:
-            return self._strays(size)
+            return self._outliers(size)
         anchors = bits.from_ints(self.model.span.forms, self._pool.n)
         return np.concatenate([self._pool.rows[:size], anchors])
 
-    def _strays(self, size: int) -> Rows:
+    def _outliers(self, size: int) -> Rows:
         """Return samples that the table does not explain, or any if there is none."""
-        rows = self._pool.rows[: max(MANY, 2 * size)]
-        strays = rows[origins.strays(rows, self.model.spectrum())]
-        return (strays if len(strays) else rows)[:size]
+        rows = self._pool.rows[: max(TEST_SAMPLES, 2 * size)]
+        outliers = rows[sample_tests.outliers(rows, self.model.spectrum())]
+        return (outliers if len(outliers) else rows)[:size]
 
     def _guesses(self, decoding: Decoding) -> Matrix:
         """Return the log-odds of the most promising strings that would each add a dimension."""
@@ -151,5 +160,5 @@ class TableSearch:
         return ranked[chosen or [0]]
 
     def _repair(self, guesses: Matrix, *, work: float) -> bool:
-        leads = self._screen.repairs(guesses, self.model.residual, work=work)
-        return self.model.try_leads(leads, significant=self._screen.significant)
+        candidates = self._screen.repairs(guesses, self.model.residual, work=work)
+        return self.model.try_candidates(candidates, significant=self._screen.significant)

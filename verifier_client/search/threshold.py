@@ -1,6 +1,7 @@
 """The model for any rank: the sign of a weighted sum of rules, grown from a dictionary of strings.
 
-This is Friedman's MARS with a logistic loss. A step multiplies or restricts rules by the strings
+The dictionary is the list of candidate strings. The method is Friedman's multivariate adaptive
+regression splines (MARS), with a logistic loss. A step multiplies or restricts rules by the strings
 of the dictionary, adds the results that explain most, and prunes.
 """
 
@@ -25,10 +26,10 @@ _MAX_CONDITIONS, _MAX_RULES = 8, 400
 # A rule's penalty is the log of the dictionary's size (the risk inflation criterion). Each further
 # string in it adds this share of that: less than the whole, since their order does not matter.
 _EXTRA_SHARE = 0.8
-# A candidate needs to gain only this share of its extra penalty, since it may save the rest by
-# replacing other rules.
+# A new rule needs to gain only this share of its extra penalty, since it may save the rest by
+# replacing other rules. Empirical: a lower share finds deeper rules, but fits more useless ones.
 _ENTRY_SHARE = 0.4
-# It is free and always there, so that an input which no rule covers still gets a sign.
+# It has no penalty and is always there, so that an input which no rule covers still gets a sign.
 _INTERCEPT = Rule(0)
 
 
@@ -52,15 +53,15 @@ class Threshold:
 
     @property
     def residual(self) -> Matrix:
-        return self._signs * self._fit.misfits
+        return self._signs * self._fit.error_chances
 
     @property
     def description_length(self) -> float:
-        """The nats that give the rules, and then the labels."""
+        """The nats to write down the rules, and then the labels given the rules."""
         return self._fit.loss + float(self._penalties(self._rules).sum())
 
     def spectrum(self) -> Polynomial:
-        """Return the scores, whose strings are the heavy ones of their sign."""
+        """Return the weighted sum as a polynomial. Its strings are heavy in its sign too."""
         return expand(self._rules, self._fit.weights, self._examples.n)
 
     def polynomial(self) -> Polynomial:
@@ -95,7 +96,7 @@ class Threshold:
         """Start afresh from the model's own forms and these strings, and keep the better model.
 
         Greedy growth leaves fragments of what should be one rule. Once the right strings are
-        known and have few rivals, it finds the whole rules, which err far less on new inputs.
+        known and few others are offered, it finds whole rules, which err far less on new inputs.
         """
         dictionary = self.forms + dictionary
         rules, fit, length = self._rules, self._fit, self.description_length
@@ -144,8 +145,8 @@ class Threshold:
         children, finished = [], []
         for row in np.argsort(-evidence, kind="stable")[:_BEAM_WIDTH]:
             rule, string = beam[row], dictionary[columns[row]]
-            # Beside a rule of the model, its product and its stronger half fit equally well.
-            # The half is taken, since it may replace the rule.
+            # If the rule is already in the model, adding its product or its restriction fits
+            # equally well. The restriction is taken, since it may replace the rule.
             if rule in weights or restricted[row] > product[row] ** 2:
                 child = rule.where(string, int(weights.get(rule, alone[row]) * product[row] < 0))
             else:

@@ -6,23 +6,23 @@ import numpy as np
 
 from shared import bits
 from verifier_client.data import Counts, Examples
-from verifier_client.search import origins
-from verifier_client.search.clusters import cluster, sharpen
+from verifier_client.search import sample_tests
+from verifier_client.search.clusters import cluster, denoise_by_differences
 from verifier_client.search.elimination import solve_parities
 from verifier_client.search.groups import short_forms
-from verifier_client.search.pool import BATCH, MANY, WORK, Pool
-from verifier_client.search.repair import Lead, Screen
+from verifier_client.search.pool import BATCH, FIRST_ROUND_WORK, TEST_SAMPLES, Pool
+from verifier_client.search.repair import Candidate, Screen
 from verifier_client.search.signs import Matrix, to_strings
 from verifier_client.search.threshold import Threshold
 
 # A spectrum of k strings needs about 8k examples, so further clusters would be of no use.
 _EXAMPLES_A_CLUSTER = 8
-# Sharpening costs the cube of the number of clusters, and for 512 that is a tenth of a second.
+# Denoising costs the cube of the number of clusters, and for 512 that is a tenth of a second.
 _MAX_CLUSTERS = 512
 # Four copies correct a string that has a few bits flipped.
 _SAMPLES_A_CLUSTER = 4
-# Nats beyond significance. A repaired string costs a rule no more than any other, so a fluke would
-# be kept.
+# The nats beyond significance that a repaired string needs. Once it is in the dictionary, its
+# penalty no longer reflects how many strings were tried, so a false positive would stay.
 _REPAIR_MARGIN = 2
 # A model that errs more often than this lacks more than a form or two.
 _NEARLY_RIGHT = 0.25
@@ -34,7 +34,7 @@ class ThresholdSearch:
         self._pool, self._examples, self._rng = pool, examples, rng
         self._screen = Screen(examples.inputs, rng)
         self._repaired: list[int] = []
-        # Nothing tells beforehand whether the strings are far apart, so rounds take turns.
+        # Nothing tells beforehand whether the strings are far apart, so rounds alternate.
         self._is_tight = cycle([False, True])
 
     def run_round(self, scale: int, hints: list[int]) -> None:
@@ -42,7 +42,7 @@ class ThresholdSearch:
         pool = self._pool
         centres, shifts = self._denoised(scale)
         majority = bits.pack(pool.majority < 0)
-        short = short_forms(pool.rows[: MANY * scale], majority, pool.n, self._rng)
+        short = short_forms(pool.rows[: TEST_SAMPLES * scale], majority, pool.n, self._rng)
         dictionary = to_strings(np.concatenate([pool.majority, centres, shifts]))
         dictionary += [*short[: 2 * BATCH * scale], *pool.frequent, *hints]
 
@@ -66,7 +66,7 @@ class ThresholdSearch:
         rows = self._rng.permutation(self._pool.rows)[: _SAMPLES_A_CLUSTER * size]
         tight = next(self._is_tight)
         votes, radius = cluster(rows, self._pool.n, tight=tight)
-        return sharpen(
+        return denoise_by_differences(
             votes[:size],
             self.model.forms,
             num_shifts=max(2, min(size // 2, len(votes))),
@@ -82,24 +82,24 @@ class ThresholdSearch:
         order = np.lexsort([np.bitwise_count(xors.rows).sum(axis=1), -xors.counts])
         return bits.to_ints(xors.rows[order[:BATCH]])
 
-    def _solutions(self) -> list[Lead]:
-        """When a model lacks only a form or two, those forms decide each of its worst errors."""
+    def _solutions(self) -> list[Candidate]:
+        """Solve for missing forms. If only one or two are, they decide the model's worst errors."""
         if self.model.error > _NEARLY_RIGHT:
             return []
         worst = self._examples[np.argsort(-abs(self.model.residual), kind="stable")]
         strings = solve_parities(worst.inputs, worst.labels, worst.n)
         return self._screen.strings(strings, self.model.residual)
 
-    def _repairs(self, centres: Matrix, scale: int) -> list[Lead]:
+    def _repairs(self, centres: Matrix, scale: int) -> list[Candidate]:
         """Repair the largest clusters that the model does not explain."""
         if not any(self.model.forms):
             return []
-        guesses = centres[origins.strays(bits.pack(centres < 0), self.model.spectrum())]
+        guesses = centres[sample_tests.outliers(bits.pack(centres < 0), self.model.spectrum())]
         guesses = guesses[: BATCH // 4 * scale]
-        return self._screen.repairs(guesses, self.model.residual, work=2 * WORK * scale)
+        return self._screen.repairs(guesses, self.model.residual, work=2 * FIRST_ROUND_WORK * scale)
 
-    def _keep(self, leads: list[Lead]) -> bool:
+    def _keep(self, candidates: list[Candidate]) -> bool:
         least = self._screen.significant + _REPAIR_MARGIN
-        strings = [lead.string for lead in leads if lead.evidence > least]
+        strings = [candidate.string for candidate in candidates if candidate.evidence > least]
         self._repaired += strings
         return bool(strings)

@@ -1,1 +1,1 @@
-"""The main job: from untrusted samples and trusted examples to a verdict."""
+"""From untrusted samples and trusted examples to a verdict. Start reading at `api.verify`."""

@@ -1,4 +1,4 @@
-"""The main job: from untrusted samples and trusted examples to a verdict."""
+"""`verify`: it gets the samples, runs one of the three protocols, and tests the samples' fit."""
 
 import math
 from dataclasses import replace
@@ -10,7 +10,7 @@ from shared.sampling import Sampler
 from shared.targets.target import Target
 from verifier_client.data import Examples
 from verifier_client.readers.sources import examples_or_target, obtain_samples, usual_shots
-from verifier_client.verification.diagnosis import hold_to_samples
+from verifier_client.verification.diagnosis import with_support
 from verifier_client.verification.known import KnownProtocol
 from verifier_client.verification.requirements import DEFAULT_DELTA, DEFAULT_EPSILON, Requirements
 from verifier_client.verification.theorem3 import PaperProtocol, require_true_promise
@@ -34,18 +34,18 @@ def verify(
     effort: float = 1.0,
     bit_order: str | None = None,
 ) -> Verdict:
-    """Certify a parity within `epsilon` of the best one, or reject.
+    """Certify a parity whose error rate on f is within `epsilon` of the best one's, or reject.
 
     Whatever the samples are, a worse answer is accepted with probability at most `delta`.
-    Samples that do not bear out the answer are rejected too; see `Verdict.support`.
+    Samples that do not fit the function are rejected too; see `Verdict.support`.
 
     Args:
         samples: A counts dict, `BitArray`, 0/1 array, file or reply, of n-bit samples or
             (n+1)-bit raw shots. Or `Prover.oracle(...)`, which is asked only once the examples
-            have been found fit.
+            have been found usable.
         examples: A file, an (X, y) pair, an array or DataFrame, or your own target.
         tau: The smallest nonzero Fourier coefficient. The paper's protocol takes it as a promise.
-        min_weight: Also demand this much Fourier weight on the certified strings.
+        min_weight: Also demand that the certified coefficients' squares add up to this.
         protocol: "tight", which is sound for every function, or "paper".
         allow_negation: Negated parities compete too, so the largest |coefficient| wins.
         min_label_noise: A promise that each label was flipped independently with at least this
@@ -56,7 +56,7 @@ def verify(
         bit_order: "q0-first" if qubit 0 is leftmost in the samples' keys, and so y rightmost.
 
     Raises:
-        InputError: The settings or the examples are unfit, or the widths differ.
+        InputError: The settings or the examples are unusable, or the widths differ.
         NoVerdictError: The prover gave no answer.
     """
     needs = Requirements(
@@ -76,8 +76,8 @@ def verify(
     verdict = run_protocol(
         samples, source, needs, shots=shots, seed=seed, effort=effort, bit_order=bit_order
     )
-    with working("weighing the samples"):
-        return hold_to_samples(verdict, source)
+    with working("comparing the samples with the function"):
+        return with_support(verdict, source)
 
 
 def run_protocol(
@@ -90,16 +90,13 @@ def run_protocol(
     effort: float = 1.0,
     bit_order: str | None = None,
 ) -> Verdict:
-    """Run the check alone: believe any τ, and ask nothing of the samples. Campaigns attack this."""
+    """Run the protocol alone, without `verify`'s tests of τ and of the samples.
+
+    Soundness campaigns call this, to measure what the protocol itself lets through.
+    """
     if not 0 <= effort < math.inf:
         raise InputError(f"`effort` must be a finite number, at least 0, not {effort}")
-    verifier: PaperProtocol | KnownProtocol | TightProtocol
-    if needs.protocol == "paper":
-        verifier = PaperProtocol(source, needs, seed=seed)
-    elif isinstance(source, Target) or source.is_truth_table:
-        verifier = KnownProtocol(source, needs, seed=seed, effort=effort)
-    else:
-        verifier = TightProtocol(source, needs, effort=effort)
+    verifier = _prepare(source, needs, seed=seed, effort=effort)
     try:
         counts, provenance = obtain_samples(
             samples,
@@ -117,3 +114,14 @@ def run_protocol(
         reason = "no shot has y = 1, though half of an honest prover's do."
         verdict = Verdict(requirements=needs, n=source.n, reason=reason)
     return replace(verdict, samples=counts, provenance=provenance)
+
+
+@working("checking the examples")
+def _prepare(
+    source: Examples | Target, needs: Requirements, *, seed: int | None, effort: float
+) -> PaperProtocol | KnownProtocol | TightProtocol:
+    if needs.protocol == "paper":
+        return PaperProtocol(source, needs, seed=seed)
+    if isinstance(source, Target) or source.is_truth_table:
+        return KnownProtocol(source, needs, seed=seed, effort=effort)
+    return TightProtocol(source, needs, effort=effort)

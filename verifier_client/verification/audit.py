@@ -1,12 +1,12 @@
 """How the samples fit a certified spectrum. It describes the prover; no verdict rests on it.
 
-Two mixtures are fitted around the spectrum's strings. The honest one keeps the spectrum's
-proportions and explains all it can by noise; the free one lets each string take any share. A
-string is flagged when its count is too far out for chance, and its free share is far out too.
+Two mixtures of noisy copies of the spectrum's strings are fitted. In the honest one, each string
+has the share that its squared coefficient gives. In the free one, it may have any share. A string
+is flagged if its count is too far from the honest one's for chance, and its free share is far off.
 
-The list may lack some of the function's strings. Where strings lie far apart, those show as
-background. Where they crowd together they would pass for flips, so the samples that might be
-theirs are set aside first.
+The spectrum may lack some of the function's strings. Where strings lie far apart, the samples of
+those show as background. Where they lie close together, such samples would be mistaken for flips,
+so the samples farthest from the listed strings are set aside first.
 """
 
 import math
@@ -22,20 +22,22 @@ from shared.display import Card, Columns, FrozenListing, Record, Table, Tabular,
 from verifier_client.data import Counts
 from verifier_client.polynomial import Polynomial
 from verifier_client.rectification.mixture import Mixture, SufficientStatistics, thin
+from verifier_client.verification.sample_model import MOST_ZEROS
 
-_FALSE_ALARM_RATE = 1e-3
-_TOLERATED_FACTOR = 2.0
-_MAX_ZERO_EXCESS = 0.5  # If y is pure noise, half of the samples are all-zero shots.
-_MAX_LISTED = 256
-_LIKE_COINS = 0.05
+_FALSE_ALARM_RATE = 1e-3  # The chance that any string of an honest prover is flagged.
+_TOLERATED_FACTOR = 2.0  # Gate errors on real devices change a string's share by less than this.
+_MAX_LISTED = 256  # Keeps the record small.
+_NEARLY_UNIFORM = 0.05  # Flip rates this close to 1/2 mean that the fit found nothing.
 _LIGHT_TAIL = 0.05  # Unlisted weight that hardly moves any share.
-_TOO_FLAT = 0.9
+_TOO_FLAT = 0.9  # With more weight unlisted, too few samples are of listed strings to fit.
 # A share of the bits. Strings this close can be mistaken for noisy copies of each other.
 _CROWDED = 1 / 8
-_DEVIATIONS = 3
-_STEPS = 25
-_MAX_CELLS = 1 << 21
-_MAX_COMPARISONS = 1 << 27
+_DEVIATIONS = 3  # The margin for chance, in standard deviations.
+# EM stops after this many steps, or once a step gains this many nats for each fitted number. Chance
+# alone is worth half a nat each.
+_STEPS, _SETTLED = 25, 0.005
+# Samples are thinned to keep each EM step, and the distances, to some tens of milliseconds.
+_MAX_CELLS, _MAX_COMPARISONS = 1 << 21, 1 << 27
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +60,7 @@ class Audit(Tabular):
     """The share of samples that are noisy copies of the spectrum, in its proportions."""
     background: float
     zero_excess: float
-    """The share of the samples that flips of y explain."""
+    """The share of the samples that are all-zero shots in which y flipped to 1."""
     mean_flip_rate: float
     flips_0_to_1: tuple[float, ...]
     flips_1_to_0: tuple[float, ...]
@@ -99,7 +101,7 @@ class Audit(Tabular):
         if self.unlisted_weight > _TOO_FLAT:
             return ["The listed strings carry too little weight for flip rates to be fitted."]
         if not self.strings:
-            return ["The samples are too like noise for flip rates to be fitted."]
+            return ["The samples are too noisy for flip rates to be fitted."]
         worst = np.maximum(self.flips_0_to_1, self.flips_1_to_0)
         if self.is_crowded:
             return [
@@ -178,16 +180,17 @@ def _are_crowded(strings: Rows, n: int) -> bool:
 
 
 def _without_farthest(samples: Counts, strings: Rows, share: float) -> Counts:
-    """Set aside as many inexact samples as strings of this total weight may well have given."""
+    """Drop the samples farthest from the strings: as many as unlisted weight `share` may give."""
     rows = np.repeat(samples.rows, samples.counts, axis=0)
     distances = bits.distances(rows, strings).min(axis=1)
     order = np.lexsort((np.random.default_rng(0).random(len(rows)), distances))
-    due = share * len(rows)
-    count = len(rows) - math.ceil(due + _DEVIATIONS * math.sqrt(due * (1 - share)))
+    mean = share * len(rows)
+    count = len(rows) - math.ceil(mean + _DEVIATIONS * math.sqrt(mean * (1 - share)))
     return Counts.from_rows(rows[order[: max(count, np.sum(distances == 0))]], samples.num_bits)
 
 
 def _audit_as_whole(samples: Counts, spectrum: Polynomial) -> Audit:
+    """Audit as if the spectrum lacked no string."""
     n, squares = spectrum.n, spectrum.coefficients**2
     unrelated = _unrelated(samples)
     if not samples.total or not squares.any():
@@ -197,7 +200,7 @@ def _audit_as_whole(samples: Counts, spectrum: Polynomial) -> Audit:
     kept, flip_rate = _survey(examined, strings, ideal)
     strings, expected = strings[kept], ideal[kept]
     free, departures = _compare(examined, strings, expected, flip_rate, num_tests=2 * len(ideal))
-    if abs(free.flips - 0.5).mean() < _LIKE_COINS:
+    if abs(free.flips - 0.5).mean() < _NEARLY_UNIFORM:
         return replace(unrelated, num_examined=examined.total)
 
     shares, zero_excess = _split_zero(free.weights, expected, ~strings.any(axis=1), examined.total)
@@ -246,43 +249,45 @@ def _survey(samples: Counts, strings: Rows, expected: Floats) -> tuple[Ints, flo
 def _compare(
     samples: Counts, strings: Rows, expected: Floats, flip_rate: float, *, num_tests: int
 ) -> tuple[Mixture, Floats]:
-    """Return the free mixture, and the sign of each departure that is not chance."""
+    """Return the free mixture, and +1 or −1 for each string that is too common or too rare."""
     # The last centre is the y = 0 branch, which a flip of y turns into samples.
     centres = np.pad(bits.unpack(strings, samples.num_bits), ((0, 1), (0, 0)))
     start = Mixture.around(centres, flip_rate=flip_rate)
+    # Any start will do that gives some weight to the strings, to zero and to the background.
     start = replace(start, weights=np.append(0.85 * expected, 0.05))
     honest, honest_tally = _fit(start, samples, expected, _STEPS)
     free, free_tally = _fit(start, samples, None, _STEPS)
     limit = math.log(num_tests / _FALSE_ALARM_RATE)
-    # Twice the gain is χ² with a degree of freedom for each string; this is far in its tail.
+    # For an honest prover, twice the gain is χ² with a degree of freedom for each string.
     if free_tally.log_likelihood - honest_tally.log_likelihood < len(strings) + 1.5 * limit:
         tally = honest_tally
         free, _ = _fit(honest, samples, None, _STEPS)
     else:
         free, tally = _fit(free, samples, None, 4 * _STEPS)  # EM is slow among close strings.
-    seen, due = tally.shots[0, :-1], expected * _due_samples(tally)
-    surprise = seen * np.log((seen + 1e-30) / (due + 1e-30)) - seen + due  # Chernoff's exponent.
-    return free, np.sign(seen - due) * (surprise > limit)
+    seen, mean = tally.shots[0, :-1], expected * _spectrum_samples(tally)
+    # The exponent of Chernoff's bound for a Poisson count.
+    surprise = seen * np.log((seen + 1e-30) / (mean + 1e-30)) - seen + mean
+    return free, np.sign(seen - mean) * (surprise > limit)
 
 
-def _due_samples(tally: SufficientStatistics) -> float:
-    """Count the samples that are neither background nor as near zero as flips of y allow."""
-    return float(tally.shots.sum() - min(tally.shots[0, -1], _MAX_ZERO_EXCESS * tally.total))
+def _spectrum_samples(tally: SufficientStatistics) -> float:
+    """Count the samples that come from the spectrum: not background, and not from flips of y."""
+    return float(tally.shots.sum() - min(tally.shots[0, -1], MOST_ZEROS * tally.total))
 
 
 def _fit(
     mixture: Mixture, samples: Counts, proportions: Floats | None, steps: int
 ) -> tuple[Mixture, SufficientStatistics]:
     """Run EM until it settles, keeping all but the last centre in `proportions` if given."""
-    previous = -math.inf
+    previous, tolerance = -math.inf, _SETTLED * (len(mixture.weights) + 2 * samples.num_bits)
     for _ in range(steps):
         tally = mixture.tally(samples)
         mixture = mixture.refit(tally)
         if proportions is not None:
-            share = _due_samples(tally) / tally.total
+            share = _spectrum_samples(tally) / tally.total
             weights = np.append(share * proportions, (mixture.weights.sum() - share).clip(0))
             mixture = replace(mixture, weights=weights)
-        if abs(tally.log_likelihood - previous) < 0.1:
+        if abs(tally.log_likelihood - previous) < tolerance:
             break
         previous = tally.log_likelihood
     return mixture, tally
@@ -291,19 +296,19 @@ def _fit(
 def _split_zero(
     weights: Floats, expected: Floats, is_zero: NDArray[np.bool_] | np.bool_, total: int
 ) -> tuple[Floats, float]:
-    """Give the zero string its due from the samples near zero; the rest are flips of y."""
+    """Split the samples near zero between the spectrum's own zero string and flips of y."""
     shares, near_zero = weights[:-1].copy(), weights[-1] + weights[:-1][is_zero].sum()
     zero_share = expected[is_zero].sum()
     # Where the other strings are rare, chance alone can make them few.
     others = shares[~is_zero].sum()
     others += _DEVIATIONS * math.sqrt((others * (1 - others) + 1 / total) / total) * zero_share
-    due = others * zero_share / (1 - zero_share) if zero_share < 1 else 1.0
-    excess = float(np.clip(near_zero - due, 0, _MAX_ZERO_EXCESS))
+    own = others * zero_share / (1 - zero_share) if zero_share < 1 else 1.0
+    excess = float(np.clip(near_zero - own, 0, MOST_ZEROS))
     shares[is_zero] = near_zero - excess
     return shares, excess
 
 
 def _misplaced_by_chance(ideal: Floats, num_samples: float) -> float:
     """About the total variation distance that sampling leaves, from Poisson's mean deviation."""
-    due = ideal * num_samples
-    return float(ideal @ np.maximum(np.exp(-due), 1 / np.sqrt(1 + 2 * np.pi * due)))
+    means = ideal * num_samples
+    return float(ideal @ np.maximum(np.exp(-means), 1 / np.sqrt(1 + 2 * np.pi * means)))

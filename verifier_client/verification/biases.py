@@ -1,4 +1,4 @@
-"""Hunts for a biased parity of a file's columns, with work in proportion to the file."""
+"""Looks for a XOR of columns that is not 1 in half of the rows, in time linear in the file."""
 
 import math
 from collections.abc import Iterator
@@ -9,12 +9,14 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Floats, Ints, Rows
 
-# Work is in XORs of words, for each family of parities. Parsing a cell of text costs about as much.
+# The work for each family of parities, in XORs of 64-bit words: for each cell of the file, about
+# what parsing that cell costs, but from some milliseconds to about a second in all.
 _WORK_PER_CELL = 32
-_LEAST_WORK, _MOST_WORK = 1 << 21, 1 << 28  # Some milliseconds, and about a second.
-# The most words to screen, by the size of the subset. They show biases of about 0.02, 0.15 and 0.4.
+_LEAST_WORK, _MOST_WORK = 1 << 21, 1 << 28
+# For XORs of 1 to 4 columns, the most words (of 64 rows) that are screened. Those for 2, 3 and 4
+# columns reveal biases of about 0.02, 0.15 and 0.4. Every single column is measured in full.
 _SCREENED_WORDS = {1: 1, 2: 1024, 3: 16, 4: 3}
-_WIDEST_TRANSFORMED = 20
+_WIDEST_TRANSFORMED = 20  # Up to here, one Walsh transform of 8 MB tests every parity.
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Bias:
 def worst_biases(inputs: Rows, n: int) -> Iterator[Bias]:
     """Yield the most biased parity found in each family, the simplest families first."""
     work = min(max(_WORK_PER_CELL * n * len(inputs), _LEAST_WORK), _MOST_WORK)
-    columns = _transpose(inputs, n)
+    columns = bits.transpose(inputs)[:n]  # One XOR of words now serves 64 rows.
     singles = [1 << index for index in range(n)]
     for size in list(_SCREENED_WORDS)[:n]:
         yield _scan(columns, singles, size, num_rows=len(inputs), work=work)
@@ -44,22 +46,16 @@ def worst_biases(inputs: Rows, n: int) -> Iterator[Bias]:
         yield _scan(prefixes, strings, 2, num_rows=len(inputs), work=work)
 
 
-def divergence(seen: Floats, due: Floats) -> Floats:
-    """Kullback-Leibler's, between two rates. Times the trials, it is Chernoff's exponent."""
+def divergence(seen: Floats, expected: Floats) -> Floats:
+    """Return the Kullback-Leibler divergence D of two rates.
+
+    By Chernoff's bound, N trials stray as far as `seen` with probability at most exp(−N·D).
+    """
     tiny = np.finfo(float).tiny
-    sides = ((seen, due), (1 - seen, 1 - due))
+    sides = ((seen, expected), (1 - seen, 1 - expected))
     ones, zeros = (a * (np.log(a.clip(tiny)) - np.log(b.clip(tiny))) for a, b in sides)
     total: Floats = ones + zeros
     return total
-
-
-def _transpose(inputs: Rows, n: int) -> Rows:
-    """Pack each column, so that one XOR of words serves 64 rows."""
-    columns = np.zeros((n, bits.num_words(len(inputs))), np.uint64)
-    for block in bits.blocks(columns.shape[1], 64 * n):
-        rows = bits.unpack(inputs[64 * block.start : 64 * block.stop], n)
-        columns[:, block] = bits.pack(np.ascontiguousarray(rows.T))
-    return columns
 
 
 def _scan(values: Rows, strings: list[int], size: int, *, num_rows: int, work: int) -> Bias:

@@ -47,17 +47,19 @@ def conclude(
     rank = f"within {regret} of the best" if found.regret_bound else "a best"
     surety = "for certain" if is_exact else f"with {text.confidence(needs.delta)} confidence"
     errs = f"It errs on {'' if is_exact else 'about '}{error:.1%} of inputs"
-    # A wide lead is proven from a handful of examples, too few to measure the error.
+    # A parity far ahead of all others is proven best by too few examples to measure its error.
     if found.parity_error_bound > error + needs.epsilon:
-        errs += f", though all that is proven is a rate of {text.at_most(found.parity_error_bound)}"
+        proven = text.at_most(found.parity_error_bound)
+        errs += f", though the proven bound on that rate is {proven}"
     sentences = [f"{name} is {rank} parity, {surety}.", f"{errs}."]
-    # Within ε the answer is as good, so only a clear gain is worth the user's notice.
+    # A negated parity is worth mentioning only if it beats the answer by more than ε.
     if not needs.allow_negation and (-estimates.min() - coefficient) / 2 > needs.epsilon:
         sentences.append(
             f"A negated parity errs on only about {_error(-estimates.min()):.1%}; "
             "`allow_negation=True` lets one be the answer."
         )
-    sentences.append(f"{strings} at least {weight} of the Fourier weight.")
+    share = "all" if found.weight_bound >= 1 else f"at least {weight}"
+    sentences.append(f"{strings} {share} of the Fourier weight.")
     return replace(verdict, reason=" ".join(sentences), parity=verdict.best_found)
 
 

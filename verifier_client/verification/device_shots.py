@@ -10,12 +10,12 @@ from shared.targets.target import SMALL_TABLE_FORMS, Target
 from verifier_client.verification import planning
 from verifier_client.verification.requirements import Requirements
 
-# The usual request allows for heavy noise. With none, this part of it is enough.
+# The usual request allows for heavy noise. With no noise, this share of it is enough.
 _NOISELESS_PART = 1 / 16
 # Shots with errors still count, so the need grows much more slowly than 1 / the clean share.
 _EXPONENT = 1 / 3
-_FEWEST_SHOTS = 64
-# No run with a lower share was measured to pass.
+_FEWEST_SHOTS = 64  # About 32 samples; fewer seldom show that the device was not idle.
+# No simulated run with a lower share of error-free shots was accepted.
 LEAST_CLEAN_SHARE = 1e-7
 
 

@@ -1,4 +1,4 @@
-"""What the check would say on other examples. Forecasts steer the work, and prove nothing."""
+"""Predicts what the check would say on other examples. This guides choices, and proves nothing."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from verifier_client.data import Examples
 from verifier_client.hypothesis import Hypothesis
 from verifier_client.verification.requirements import Requirements
 
-UNLIMITED_EXAMPLES = 10**9
+UNLIMITED_EXAMPLES = 10**9  # So many that sampling error no longer matters.
 # With fewer examples than this for each string, h may have memorised them.
 _EXAMPLES_PER_STRING = 8
 
@@ -20,7 +20,10 @@ def scaled(evidence: Evidence, num_examples: int) -> Evidence:
 
 
 def choose_bound(h: Hypothesis, forecast: Evidence, needs: Requirements) -> check.Bound:
-    """Stake the whole of δ on the gap only for a short table, whose forecast can be trusted."""
+    """Return the bound that is forecast to do better.
+
+    Only an h whose whole spectrum is listed has a forecast reliable enough to choose `gap_bound`.
+    """
 
     def shortfall(bound: check.Bound) -> tuple[bool, float]:
         found = bound(h, forecast, needs.terms)
@@ -34,13 +37,13 @@ def would_pass(h: Hypothesis, forecast: Evidence, needs: Requirements) -> bool:
     return needs.are_met_by(choose_bound(h, forecast, needs)(h, forecast, needs.terms))
 
 
-def is_short(h: Hypothesis, num_seen: int) -> bool:
+def is_small_table(h: Hypothesis, num_seen: int) -> bool:
     """Whether h is a table too small to have been fitted to the noise in its examples."""
     return not h.error and num_seen >= _EXAMPLES_PER_STRING * len(h.spectrum)
 
 
 def is_settled(h: Hypothesis, seen: Examples, needs: Requirements) -> bool:
-    """Whether further examples would serve the check better than the search."""
-    return is_short(h, len(seen)) and would_pass(
+    """Whether h is good enough that the remaining examples should all go to the check."""
+    return is_small_table(h, len(seen)) and would_pass(
         h, scaled(check.measure(h, seen), UNLIMITED_EXAMPLES), needs
     )

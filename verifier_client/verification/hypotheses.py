@@ -12,13 +12,15 @@ from verifier_client.hypothesis import Hypothesis, Signs
 from verifier_client.polynomial import Polynomial
 from verifier_client.verification.requirements import Requirements
 
-# The share of δ for h's own spectrum. Evaluations are free and examples are not, so it is small.
+# The share of δ that is spent on bounding h's own spectrum. It is small, since evaluating h more
+# often is cheap, while the rest of δ is paid for in examples.
 _RISK_SHARE = 0.05
 # The bounds on ĥ are about six standard errors wide. This keeps that to a quarter of ε.
 _STANDARD_ERRORS_IN_EPSILON = 25
-# The least and the most. The default ε needs the least, and the most takes seconds.
+# The range of the random subspaces' dimension. The default ε needs 18, and 22 takes seconds.
 _DIMENSIONS = (18, 22)
-# Each pivot costs a transform, so decoding uses a smaller subspace. It reaches |ĥ(s)| ≈ 0.04.
+# Decoding takes a transform for each basis string, so its subspace is smaller. It finds the strings
+# with |ĥ(s)| above about 0.04.
 _DECODING_DIMENSION = 14
 _DECODING_THRESHOLD = 4  # In standard errors: below it, some bit would be read wrongly.
 _BLOCK_DIMENSION = 16  # A target is evaluated on 2¹⁶ inputs at a time, to bound the memory.
@@ -41,7 +43,7 @@ def sign_of(scores: Polynomial, needs: Requirements, rng: np.random.Generator) -
 def of_function(
     n: int, signs: Signs, candidates: Rows, needs: Requirements, rng: np.random.Generator
 ) -> Hypothesis:
-    """Return a function that can only be evaluated, listing the heavy ones among `candidates`."""
+    """Make a hypothesis of a function that has no table. It lists the heavy `candidates`."""
 
     def on_subspace(basis: Rows) -> Floats:
         block, offsets = gf2.span(basis[:_BLOCK_DIMENSION]), gf2.span(basis[_BLOCK_DIMENSION:])

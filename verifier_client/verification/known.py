@@ -1,14 +1,14 @@
 """The default protocol when f is known, as a truth table or the user's own target.
 
-Then h is f itself, so even a flat spectrum can be checked. The samples must still lead to the
-answer: only the strings that they show, or that the search finds from them, compete for it.
+The hypothesis h is then f itself, so even a flat spectrum can be checked. The samples must still
+lead to the answer: it is chosen among the strings that they show, or that are found from them.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from shared import bits
+from shared import bits, gf2
 from shared.bits import Rows
 from shared.errors import InputError
 from shared.targets.target import Target
@@ -26,6 +26,7 @@ from verifier_client.verification.verdict import Verdict
 
 # Only this many of the commonest samples are tried, since a heavy string is drawn often.
 _MOST_CANDIDATES = 1 << 16
+_MOST_SPANNING = 1024  # Testing these takes a few milliseconds, and the search covers the rest.
 _PREDICTOR_EXAMPLES = 20_000  # Enough to bound its error to a percentage point.
 
 
@@ -51,10 +52,7 @@ class KnownProtocol:
 
     def judge(self, samples: Counts) -> Verdict:
         needs, source = self._needs, self._source
-        scores = propose(samples, self._examples, rng=self._search_rng, effort=self._effort)
-        scores = scores.on_grid()
-        candidates = [hypotheses.heavy_strings(scores, self._search_rng), self._shown(samples)]
-        h, known_spectrum = self._hypothesis(np.concatenate(candidates))
+        scores, h, known_spectrum = self._hypothesis(samples)
         found = check.known_bound(h, needs.terms)
         verdict = conclude(h, found, h.spectrum.coefficients, needs, is_exact=not h.risk)
         verdict = verdict.without_fluke(h.listed_error)
@@ -74,7 +72,7 @@ class KnownProtocol:
         )
 
     def _shown(self, samples: Counts) -> Rows:
-        """Return the frequent samples, without the flips of variables that f does not use."""
+        """Return the frequent samples, with the bits that f does not use cleared, as mere noise."""
         rows = samples.rows[np.argsort(-samples.counts, kind="stable")[:_MOST_CANDIDATES]]
         if isinstance(self._source, Examples):
             return rows
@@ -82,20 +80,32 @@ class KnownProtocol:
         used: Rows = np.bitwise_or.reduce(forms, axis=0)
         return rows & used
 
-    def _hypothesis(self, candidates: Rows) -> tuple[Hypothesis, Polynomial | None]:
-        """Return f with the heavy candidates listed, and f's heavy terms whatever the samples."""
-        f, n = self._source, self._source.n
+    def _hypothesis(self, samples: Counts) -> tuple[Polynomial, Hypothesis, Polynomial | None]:
+        """Return a predictor's scores, f as a hypothesis, and f's true heavy terms if known."""
+        f, n, shown = self._source, self._source.n, self._shown(samples)
         if isinstance(f, Examples):
             forms, table = hypotheses.table_of(f)
         elif len(f.forms) <= MAX_TABULATED_RANK:
             forms, table = bits.from_ints(f.forms, n), np.where(f.table, -1.0, 1.0)
         else:
+            scores, candidates = self._search(samples, shown)
             h = hypotheses.of_function(
                 n, lambda x: np.where(f(x), -1.0, 1.0), candidates, self._needs, self._check_rng
             )
-            return h, Polynomial(n, *f.heavy(MAX_LISTED**-0.5)) if f.is_tractable else None
-        whole = hypothesis.tabulated(n, forms, table).spectrum.without_zeros()
-        return hypothesis.tabulated(n, forms, table, candidates), whole
+            return scores, h, Polynomial(n, *f.heavy(MAX_LISTED**-0.5)) if f.is_tractable else None
+        h = hypothesis.tabulated(n, forms, table)
+        heaviest = h.spectrum.without_zeros()
+        # The search would only be looking for forms that the samples already give.
+        if isinstance(f, Target) and _spans(shown, f.forms):
+            return heaviest.on_grid(), h, heaviest
+        scores, candidates = self._search(samples, shown)
+        return scores, hypothesis.tabulated(n, forms, table, candidates), heaviest
+
+    def _search(self, samples: Counts, shown: Rows) -> tuple[Polynomial, Rows]:
+        """Return the search's scores, and all the strings that may be the answer."""
+        rng = self._search_rng
+        scores = propose(samples, self._examples, rng=rng, effort=self._effort).on_grid()
+        return scores, np.concatenate([hypotheses.heavy_strings(scores, rng), shown])
 
     def _predictor(self, scores: Polynomial) -> Predictor:
         f, delta, predictor = self._source, self._needs.delta, Predictor(scores)
@@ -104,6 +114,13 @@ class KnownProtocol:
         fresh = Examples.draw(f, _PREDICTOR_EXAMPLES, self._check_rng)
         errors = int((predictor(fresh.inputs) != fresh.labels).sum())
         return Predictor(scores, upper_rate(errors, len(fresh), risk=delta), delta)
+
+
+def _spans(samples: Rows, forms: tuple[int, ...]) -> bool:
+    """Whether each form is a XOR of those samples that are themselves XORs of forms."""
+    span = gf2.Basis(forms)
+    inside = (string for string in bits.to_ints(samples[:_MOST_SPANNING]) if string in span)
+    return len(gf2.Basis(inside)) == len(forms)
 
 
 def _advice(
@@ -117,7 +134,7 @@ def _advice(
                 "is spread too thinly to list: lower `min_weight`."
             )
     if needs.epsilon < found.regret_bound <= 2 * h.listed_error:
-        return "No more shots can help: the spectrum is too wide to compute more finely."
+        return "No more shots can help: the function has too many forms for a finer `epsilon`."
     return (
         "The samples leave out heavy strings of the function: the prover may be lying or too "
         "noisy, or it may need more shots."

@@ -1,4 +1,4 @@
-"""The ways in which honest samples and good examples get out of step."""
+"""The usual mistakes of bit and column order, which make good samples and examples disagree."""
 
 from dataclasses import dataclass
 
@@ -17,8 +17,8 @@ _COLUMNS = "Check the examples' column order (x0 first, the label last) and whic
 
 
 @dataclass(frozen=True)
-class Move:
-    """Reverse the bits of a sample or not, then rotate them `shift` places towards the top."""
+class Reordering:
+    """Reverse the bits of a sample or not, then rotate them `shift` places to the left."""
 
     reverse: bool
     shift: int
@@ -42,11 +42,11 @@ class Move:
         return f"{_FIT} shifted {places} to the {side}. {advice.get(self.shift, _COLUMNS)}"
 
 
-USUAL_MOVES = (
-    Move(reverse=True, shift=0),
-    # Reversed raw shots were cut at the wrong end: they kept y and lost x0. Both are 1.
-    Move(reverse=True, shift=1),
+USUAL_REORDERINGS = (
+    Reordering(reverse=True, shift=0),
+    # In reversed raw shots, x0 was taken for y. So the samples have y, which is 1, in its place.
+    Reordering(reverse=True, shift=1),
     # With the label first, the last variable is taken for the label and the rest move up.
-    Move(reverse=False, shift=1),
-    Move(reverse=False, shift=-1),
+    Reordering(reverse=False, shift=1),
+    Reordering(reverse=False, shift=-1),
 )

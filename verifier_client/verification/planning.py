@@ -9,12 +9,15 @@ from shared.targets.target import SMALL_TABLE_FORMS, Target
 from verifier_client.verification.requirements import DEFAULT_EPSILON, Requirements
 
 MAX_EXAMPLES = 1_000_000_000
-MAX_SEARCH_EXAMPLES = 50_000
+MAX_SEARCH_EXAMPLES = 50_000  # More would slow the search, and serve the check better.
 
-# Sizes in units of 1/τ², the most strings that a spectrum with that τ can have.
+# A spectrum whose smallest coefficient is τ has at most 1/τ² strings, and the sizes are for each of
+# those. They are empirical, and trade cost against rejections: the samples allow for heavy noise,
+# and a job is refused below the fewest examples, while the ample number leaves a wide margin.
 _SAMPLES_PER_STRING = 16
 _FEWEST_SEARCH_EXAMPLES_PER_STRING = 8
 _AMPLE_SEARCH_EXAMPLES_PER_STRING = 48
+# Even a single string needs enough examples to tell it from a fluke, and samples to outvote noise.
 _FEWEST_SEARCH_EXAMPLES = 64
 _FEWEST_SHOTS = 256
 # Lighter strings than this are found as XORs of heavier ones, not by sampling each.
@@ -69,7 +72,7 @@ def plan(n: int, needs: Requirements) -> Plan:
         raise InputError(f"n must be from 1 to {MAX_WIDTH}, not {n}")
     if needs.protocol == "paper":
         sizes = paper_sizes(n, needs)
-        # Half of the shots have y = 1. By Hoeffding, this margin falls short once in 100/δ.
+        # Half of the shots have y = 1. By Hoeffding, this margin is too small with chance δ/100.
         margin = math.sqrt(2 * math.log(100 / needs.delta))
         shots = math.ceil((margin / 2 + math.sqrt(2 * sizes.samples + margin**2 / 4)) ** 2)
         examples = sizes.weight_examples + sizes.selection_examples
@@ -107,9 +110,9 @@ def sizing_tau(target: Target, needs: Requirements) -> float:
 
 
 def fewest_check_examples(needs: Requirements) -> int:
-    """Return the fresh examples that certify a perfect polynomial.
+    """Return how many fresh examples the check needs if the hypothesis never errs.
 
-    Its coefficients may be tied, unless τ = 1 says that it is one parity, which leads by 1.
+    Its largest coefficients may be tied, unless τ = 1: then one is 1, and all others are 0.
     """
     lead = 1 if needs.tau == 1 else 0
     disagreement = min(needs.epsilon + lead / 2, 1 - math.sqrt(needs.min_weight or 0)) / 2

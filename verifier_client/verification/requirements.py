@@ -10,12 +10,15 @@ PROTOCOLS = ("tight", "paper")
 DEFAULT_EPSILON = 0.05
 DEFAULT_DELTA = 0.01
 
+# Lower values would need more examples than anyone has, and strain floating point.
 _LOWEST = {"epsilon": 1e-6, "delta": 1e-100, "tau": 1e-6, "min_weight": 1e-6}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Requirements(Record):
     """An answer may have a regret above `epsilon` with probability at most `delta`.
+
+    A parity's regret is how much more often it errs on f than the best parity does.
 
     Attributes:
         tau: The smallest nonzero Fourier coefficient. The paper's protocol takes it as a promise;

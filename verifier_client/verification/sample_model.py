@@ -1,8 +1,9 @@
 """How likely samples are, if they come from a given spectrum through a noisy device.
 
-A sample is a string drawn from the spectrum, or the zero string that a flip of y lets in, with
-every bit flipped at one rate; or else it is background. Three numbers are too few to bend the model
-into another function's samples, as a rate for each qubit could.
+In the model, a sample is one of three things: a string drawn from the spectrum; the zero string,
+from a shot whose y was flipped to 1; or uniform background. The first two then have every bit
+flipped at one rate. Only three numbers are fitted: that rate, and the shares of zeros and of
+background. With a rate for each qubit, the model would fit another function's samples too.
 """
 
 import math
@@ -21,17 +22,20 @@ Signs = Callable[[Rows], Floats]
 MOST_ZEROS = 0.5
 """The share of the samples that come from the all-zero shots, if y is pure noise."""
 
-_MOST_STRINGS = 4096
+_MOST_STRINGS = 4096  # Each costs a distance to every sample. Lighter ones join the tail.
 NEARLY_WHOLE = 0.9  # With this much weight listed, the unlisted strings can be treated as noise.
-_EVALUATIONS, _FEWEST_POINTS = 1 << 17, 128  # The work of measuring the influences.
-_LEAST_RATE = 1e-6
+# Influences are measured with this many evaluations of h in all, and at least this many a variable.
+_EVALUATIONS, _FEWEST_POINTS = 1 << 17, 128
+_LEAST_RATE = 1e-6  # Keeps the logarithms finite for noiseless samples.
 _LOW_RATE, _HIGH_RATE = 0.01, 0.4  # EM starts between these: it is slow to leave 0 or 1/2.
 _MOST_STEPS, _SETTLED = 60, 0.02  # EM stops at a gain in nats that no decision would notice.
 
 
 @dataclass(frozen=True, eq=False)
 class Ideal:
-    """The samples of a noiseless prover: listed strings, and a tail of independent bits.
+    """The distribution of noiseless samples: listed strings, and a tail for all the others.
+
+    The tail is modelled as independent bits.
 
     Attributes:
         weights: Each string's share. The tail has the rest.
@@ -49,7 +53,7 @@ class Ideal:
 
     @classmethod
     def of(cls, spectrum: Polynomial, signs: Signs | None) -> Self:
-        """List the heaviest strings. The influences of the variables then fix the tail's bits."""
+        """List the heaviest strings. The tail's bits make up each variable's influence."""
         n, listed = spectrum.n, spectrum.heaviest(_MOST_STRINGS)
         weights, squares = listed.coefficients**2, spectrum.coefficients**2
         if signs is None or squares.sum() >= NEARLY_WHOLE:
@@ -93,7 +97,7 @@ def _influences(signs: Signs, n: int) -> Floats:
 
 
 class Likelihood:
-    """Holds all that the model needs of some samples, so that fitting the noise is quick."""
+    """The likelihood of some samples. Distances are computed once, so each EM step is quick."""
 
     def __init__(self, rows: Rows, ideal: Ideal) -> None:
         n = self._n = ideal.n
@@ -113,12 +117,12 @@ class Likelihood:
         """Fit the noise by EM, and return the log-likelihood ratio to uniform bits, in nats."""
         rate = float(np.median(np.minimum(self._nearest, self._num_ones))) / self._n
         limits = most_flips, most_background
-        score = self._climb(min(max(rate, _LOW_RATE), _HIGH_RATE), 0.1, *limits)
-        if rate > _HIGH_RATE / 2:  # Instead of noisy copies, there may be a few clean ones.
-            score = max(score, self._climb(_LOW_RATE, 0.9, *limits))
+        score = self._fit(min(max(rate, _LOW_RATE), _HIGH_RATE), 0.1, *limits)
+        if rate > _HIGH_RATE / 2:  # The samples may instead be mostly background, and clean.
+            score = max(score, self._fit(_LOW_RATE, 0.9, *limits))
         return score
 
-    def _climb(
+    def _fit(
         self, rate: float, background: float, most_flips: float, most_background: float
     ) -> float:
         rate, background = min(rate, most_flips), background * most_background
@@ -132,11 +136,13 @@ class Likelihood:
             previous, score = score, float(totals.sum())
             if score - previous < _SETTLED:
                 break
-            owed = np.exp(logs - totals)
-            copies = owed[:3].sum() + np.finfo(float).tiny
-            rate = min(max((owed * flips).sum() / copies / self._n, _LEAST_RATE), most_flips)
-            zeros = min(owed[2].sum() / copies, MOST_ZEROS)
-            background = min(owed[3].mean(), most_background)
+            responsibilities = np.exp(logs - totals)
+            copies = responsibilities[:3].sum() + np.finfo(float).tiny
+            rate = min(
+                max((responsibilities * flips).sum() / copies / self._n, _LEAST_RATE), most_flips
+            )
+            zeros = min(responsibilities[2].sum() / copies, MOST_ZEROS)
+            background = min(responsibilities[3].mean(), most_background)
         return score
 
     def _sources(self, rate: float) -> tuple[Floats, Floats]:

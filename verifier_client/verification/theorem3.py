@@ -7,6 +7,7 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Floats, Rows
 from shared.errors import InputError
+from shared.progress import working
 from shared.targets.target import Target
 from shared.text import parity_name
 from verifier_client import text
@@ -27,6 +28,7 @@ def tau_at_most(target: Target) -> float:
     return target.tau if target.has_short_spectrum else _LONG_SPECTRUM_TAU
 
 
+@working("computing the spectrum")
 def require_true_promise(needs: Requirements, function: Examples | Target | str) -> None:
     """Refuse a τ that a target or a truth table disproves. An oracle's name can disprove none."""
     if isinstance(function, Examples) and function.is_truth_table:
@@ -44,7 +46,7 @@ def require_true_promise(needs: Requirements, function: Examples | Target | str)
 
 
 class PaperProtocol:
-    """Construction refuses unfit examples, so that no shot is paid for in vain."""
+    """The constructor refuses unusable examples, before any shot is paid for."""
 
     def __init__(self, source: Examples | Target, needs: Requirements, *, seed: int | None) -> None:
         self._needs = needs
@@ -68,7 +70,7 @@ class PaperProtocol:
 
     def judge(self, samples: Counts) -> Verdict:
         tau, sizes = self._needs.promised_tau, self._sizes
-        # Ties in the list must not depend on how many examples are drawn, or the reverse.
+        # A separate generator breaks ties, so that the samples cannot shift the examples drawn.
         strings, _ = algorithm_s1(samples, theta=tau**2, rng=self._rng.spawn(1)[0])
         estimates = self._estimate(strings, 0, sizes.weight_examples)
         listed = Polynomial(samples.num_bits, strings, estimates)

@@ -11,7 +11,7 @@ from verifier_client.polynomial import Polynomial
 from verifier_client.predictor import Predictor
 from verifier_client.search import propose
 from verifier_client.verification import forecasts, hypotheses, planning, uniformity
-from verifier_client.verification.advice import advise, what_is_short
+from verifier_client.verification.advice import advise, what_to_add
 from verifier_client.verification.conclusion import conclude
 from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import FLUKE_RISK, Verdict
@@ -20,7 +20,7 @@ _FALSE_CONTRADICTION = 1e-3  # How often a true promise about label noise may be
 
 
 class TightProtocol:
-    """Construction refuses unfit examples, so that no shot is paid for in vain."""
+    """The constructor refuses unusable examples, before any shot is paid for."""
 
     def __init__(self, examples: Examples, needs: Requirements, *, effort: float) -> None:
         self._needs, self._effort = needs, effort
@@ -42,12 +42,12 @@ class TightProtocol:
         if h is None:
             reason = (
                 "no string from the samples agrees with the examples. Check that both are of "
-                f"the same function; if so, try {what_is_short(samples, total)}."
+                f"the same function; if so, try {what_to_add(samples, total)}."
             )
             verdict = Verdict(requirements=needs, n=seen.n, reason=reason)
             return replace(verdict, num_examples=total, num_check_examples=len(fresh))
         uniformity.require_unbiased_parities(self._examples, h.spectrum, samples)
-        # The bound is chosen before the fresh examples are seen, so it keeps the whole of δ.
+        # The bound is chosen before the fresh examples are seen, so the choice costs none of δ.
         bound = forecasts.choose_bound(
             h, forecasts.scaled(check.measure(h, seen), len(fresh)), needs
         )
@@ -63,7 +63,7 @@ class TightProtocol:
             advice = advise(h, evidence, found, samples, needs, num_examples=total)
             verdict = replace(verdict, reason=f"{verdict.reason} {advice}")
         if needs.min_label_noise:
-            verdict = _under_promise(verdict, evidence)
+            verdict = _with_noise_promise(verdict, evidence)
         # An estimate averages (g − h)·χ_s, which is ±2 where h errs and 0 elsewhere.
         variance = 4 * evidence.disagreements / len(fresh)
         luck = chance_level(len(h.spectrum), len(fresh), variance=variance, risk=FLUKE_RISK)
@@ -71,25 +71,27 @@ class TightProtocol:
 
     def _search(self, samples: Counts) -> tuple[Polynomial, Hypothesis | None, int]:
         """Search on a first share of the examples, and on more only if that could improve h."""
-        first, most = planning.search_shares(len(self._examples), self._needs)
-        for share in sorted({first, most}):
-            seen = self._examples[:share]
-            scores = propose(samples, seen, rng=self._search_rng, effort=self._effort).on_grid()
-            if share < most and scores.table is None:
-                continue  # Only a table can settle it, and bounds that may fail are drawn once.
-            h = hypotheses.sign_of(scores, self._needs, self._check_rng) if len(scores) else None
-            if h and forecasts.is_settled(h, seen, self._needs):
-                break
-        return scores, h, share
+        needs, rng = self._needs, self._check_rng
+        first, most = planning.search_shares(len(self._examples), needs)
+        if first < most:
+            scores = self._propose(samples, first)
+            # Only a table is tried, since estimating any other spectrum would spend a part of δ.
+            if len(scores) and scores.table is not None:
+                h = hypotheses.sign_of(scores, needs, rng)
+                if forecasts.is_settled(h, self._examples[:first], needs):
+                    return scores, h, first
+        scores = self._propose(samples, most)
+        return scores, hypotheses.sign_of(scores, needs, rng) if len(scores) else None, most
+
+    def _propose(self, samples: Counts, share: int) -> Polynomial:
+        seen = self._examples[:share]
+        return propose(samples, seen, rng=self._search_rng, effort=self._effort).on_grid()
 
 
-def _under_promise(verdict: Verdict, evidence: check.Evidence) -> Verdict:
+def _with_noise_promise(verdict: Verdict, evidence: check.Evidence) -> Verdict:
     """State the promise about label noise, or reject if the labels are cleaner than it says."""
-    promised, errors, size = (
-        verdict.requirements.min_label_noise,
-        evidence.disagreements,
-        evidence.num_examples,
-    )
+    promised = verdict.requirements.min_label_noise
+    errors, size = evidence.disagreements, evidence.num_examples
     if upper_rate(errors, size, risk=_FALSE_CONTRADICTION) < promised:
         reason = (
             f"the promise that at least {promised:.1%} of the labels are flipped is false: "

@@ -18,10 +18,10 @@ from verifier_client.data import Counts, Examples
 from verifier_client.polynomial import Polynomial, correlations
 from verifier_client.verification.biases import Bias, divergence, worst_biases
 
-_FALSE_ALARM = 1e-7
-_RANK_SURPLUS = 30
+_FALSE_ALARM = 1e-7  # For each test. A refusal of good examples should never be seen.
+_RANK_SURPLUS = 30  # With this many more rows than columns, a XOR is constant once in 2³⁰.
 _WIDEST_COUNTED = 200  # Capping n keeps 2ⁿ a float, and only makes repeats look likelier.
-# Chernoff's bound is valid at any tilt, and one of these is close to the best.
+# Chernoff's bound holds at any tilt (its free parameter), and one of these is close to the best.
 _TILTS = np.geomspace(0.002, 0.99, 24)
 _STEEPEST = 8  # A tilt of e^-8 is as good as zero.
 # These cap the work on the parities that f depends on, at about a second.
@@ -31,7 +31,7 @@ _MOST_STRINGS, _MOST_PAIRED_STRINGS, _MOST_FORMS, _MOST_ROWS = 4096, 64, 10, 100
 def shuffle(examples: Examples) -> tuple[Examples, np.random.Generator]:
     """Order the rows by their own hash, so that neither sorting nor a retry draws a new split.
 
-    The generator, seeded by the same hash, serves whatever else the verdict leaves to chance.
+    The generator, seeded by the same hash, makes the verdict's other random choices.
     """
     by_label = np.argsort(examples.labels, kind="stable")
     order = by_label[np.argsort(bits.sort_keys(examples.inputs[by_label]), kind="stable")]
@@ -44,7 +44,7 @@ def shuffle(examples: Examples) -> tuple[Examples, np.random.Generator]:
 
 def require_uniform_inputs(shuffled: Examples) -> None:
     """Test what can be tested before any shot is paid for."""
-    # Repeats can cause a bias and a bias can cause repeats, so both are told.
+    # Repeats can cause a bias and a bias can cause repeats, so both are reported.
     faults = [_repeat_fault(shuffled), next(filter(None, _column_faults(shuffled)), None)]
     _refuse(" Also, ".join(filter(None, faults)))
 
@@ -116,8 +116,8 @@ def _repeat_fault(examples: Examples) -> str | None:
     # Copies of a whole table are as even as can be. Uneven copies show as biased parities.
     if distinct == space or (not repeats and distinct**2 < space):
         return None
-    # With j inputs seen, the repeats before a new one are geometric with ratio j/2ⁿ. The file has
-    # met all of those before its last new input, and not yet all of those before the next.
+    # Once j inputs have been seen, the number of repeats before a new one is geometric with ratio
+    # j/2ⁿ. The file's repeats lie between the sums of those up to j = distinct − 1 and distinct.
     ratios = np.arange(1, distinct + 1) / space
     if _log_tail(ratios, repeats, ratios[-1] ** -_TILTS) < math.log(_FALSE_ALARM):
         return (
@@ -134,13 +134,16 @@ def _repeat_fault(examples: Examples) -> str | None:
 
 
 def _log_tail(ratios: Floats, total: int, tilts: Floats) -> float:
-    """Chernoff's bound on a sum of geometric variables: above `total` by tilts over 1, or below."""
+    """Return the log of Chernoff's bound on a sum of geometric variables reaching `total`.
+
+    Tilts above 1 bound the upper tail, and tilts below 1 the lower one.
+    """
     moments = np.array([np.log1p(-ratios * tilt).sum() for tilt in tilts])
     return float(np.log1p(-ratios).sum() - (moments + total * np.log(tilts)).max())
 
 
 def _rank_fault(shuffled: Examples) -> str | None:
-    """Refuse a XOR of columns that is constant. By chance, one is with probability 2^-surplus."""
+    """Find a XOR of columns that is constant, by Gaussian elimination on the first rows."""
     n, first = shuffled.n, shuffled.inputs[: shuffled.n + _RANK_SURPLUS]
     if len(first) < n + _RANK_SURPLUS:
         return None
@@ -164,16 +167,16 @@ def _weight_fault(examples: Examples) -> str | None:
     masses = np.array([math.comb(n, weight) / 2**n for weight in range(n + 1)])
     below, rows_below = np.append(0, masses.cumsum()), np.append(0, counts.cumsum())
     low, high = np.triu_indices(len(values))
-    due = np.maximum(below[values[high] + 1] - below[values[low]], masses[values[high]])
+    expected = np.maximum(below[values[high] + 1] - below[values[low]], masses[values[high]])
     seen = (rows_below[high + 1] - rows_below[low]) / num_rows
-    surprises = num_rows * divergence(seen, due)
+    surprises = num_rows * divergence(seen, expected)
     worst = surprises.argmax()
     if surprises[worst] > math.log((n + 1) * (n + 2) / _FALSE_ALARM):
         least, most = values[low[worst]], values[high[worst]]
         ones = f"exactly {least}" if least == most else f"{least} to {most}"
         return (
             f"{seen[worst]:.1%} of {num_rows:,} rows have {ones} ones, where chance gives "
-            f"{due[worst]:.1%}. Were rows drawn or filtered by their Hamming weight?"
+            f"{expected[worst]:.1%}. Were rows drawn or filtered by their Hamming weight?"
         )
     return None
 

@@ -84,7 +84,7 @@ class Verdict(Tabular):
 
     @property
     def sampled_spectrum(self) -> Polynomial | None:
-        """The fullest list at hand of the strings that honest samples come from."""
+        """The most complete spectrum that is known, to compare the samples with."""
         own = self.spectrum if self.hypothesis is None else self.hypothesis.spectrum
         spectra = [each.without_zeros() for each in (self.known_spectrum, own) if each]
         return max(spectra, key=lambda each: (each.coefficients**2).sum(), default=None) or None
@@ -100,7 +100,7 @@ class Verdict(Tabular):
 
     @property
     def shows_noise(self) -> bool:
-        """Whether the audit's rates mean anything. Flips leave a uniform spectrum as it was."""
+        """Whether the audit's flip rates mean anything: uniform samples look alike at any rate."""
         return self.support is None or self.support.finding != "looks-uniform"
 
     def without_best_found(self) -> Verdict:
@@ -134,7 +134,9 @@ class Verdict(Tabular):
         lines = [self.assumption] if self.accepted else []
         if self.num_examples:
             samples = "1 sample" if self.num_samples == 1 else f"{self.num_samples:,} samples"
-            lines.append(f"Used {samples} and {self.num_examples:,} examples.")
+            # With no examples for the check, it was made against the user's own target.
+            used = f"{self.num_examples:,} examples" if self.num_check_examples else "the target"
+            lines.append(f"Used {samples} and {used}.")
         if self.support and self.support.passes:
             lines.append(self.support.sentence)
         if self.audit and self.shows_noise:

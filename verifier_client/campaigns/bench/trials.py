@@ -19,7 +19,7 @@ from verifier_client.intervals import lower_rate
 from verifier_client.remote.client import Prover
 from verifier_client.remote.waiting import JobEndedError
 from verifier_client.verification.api import verify
-from verifier_client.verification.contest import DECISIVE
+from verifier_client.verification.null_models import DECISIVE
 from verifier_client.verification.support import Support
 from verifier_client.verification.verdict import Verdict
 
