@@ -9,7 +9,7 @@ MAX_STEPS = 10**10  # Keeps a job well within its default time-out.
 MAX_STATEVECTOR_QUBITS = 24  # 256 MB a copy.
 MAX_FAKE_SHOTS = 1_000_000  # Qiskit's Sampler makes a Python string of every shot.
 
-_STEPS_PER_GATE = 1_000  # Aer's overhead for one gate, however few the qubits.
+_STEPS_PER_GATE = 1_000  # The overhead of one gate, however few the qubits.
 _STEPS_PER_DEVICE_CIRCUIT = 5_000_000  # The overhead of scheduling and running one circuit.
 # About one shot in this many meets an error at a given rotation.
 _SHOTS_PER_ERROR = 400
@@ -37,7 +37,7 @@ def admit_to_noisy_simulation(task: Task, *, name: str) -> None:
     if (shots := sum(task.shot_counts)) > MAX_FAKE_SHOTS:
         raise InputError(f"{shots:,} shots are past the limit of {MAX_FAKE_SHOTS:,} on {name}")
     qubits, rotations, gates = task.device_cost()
-    # Aer runs once for each distinct pattern of errors. There are no more patterns than shots with
+    # Each distinct pattern of errors is simulated once. There are no more patterns than shots with
     # an error, and in a short circuit the same ones soon recur.
     patterns = sum(
         1 + min(shots, shots * rotations / _SHOTS_PER_ERROR, rotations * math.sqrt(shots))
@@ -49,7 +49,7 @@ def admit_to_noisy_simulation(task: Task, *, name: str) -> None:
 
 
 def noisy_steps(*, qubits: int, gates: int, patterns: float) -> float:
-    """Aer runs the gates once for each pattern of errors that some shot has among them."""
+    """The gates are simulated once for each pattern of errors that some shot has among them."""
     if qubits > MAX_STATEVECTOR_QUBITS:
         return math.inf
     return patterns * gates * (_STEPS_PER_GATE + float(1 << qubits))

@@ -20,7 +20,7 @@ class _Clique(Tree):
     def __init__(self) -> None:
         super().__init__(0, {})
 
-    def collapse_cost(self, ones: int, onto: int) -> int:
+    def _collapse_cost(self, ones: int, onto: int) -> int:
         return ones.bit_count() - 1
 
     def collapse(self, ones: int, onto: int) -> list[tuple[int, int]]:

@@ -25,7 +25,7 @@ _NETWORK_EFFORT = 200_000
 _MAX_NETWORKS = 200
 _SWAPS_PER_PAIR = 4  # Annealing tries each pair of variables about this often.
 _SWAP_EFFORT = 12_000_000
-_MAX_WALKS = 16  # The shortest networks for which the rotations are ordered too.
+_MAX_WALKS = 8  # The shortest networks for which the rotations are ordered too.
 _PATHS_TRIED = 4  # The best-calibrated lines of qubits that a staircase is tried on.
 
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prover_server.circuits.tree import Tree, members
+from prover_server.circuits.tree import Tree
 from prover_server.circuits.walk import Operation
-from shared import bits, gf2
+from shared import bits
 
 _DEPENDENCIES_COMBINED = 4  # All XORs of this many are tried, which is 15 candidates.
 
@@ -91,7 +91,7 @@ def network_from_path(
     for position, qubit in enumerate(path):
         holders = sum((column >> position & 1) << each for each, column in core.items())
         cnots += _apply(core, tree.collapse(holders, qubit))
-        cnots += _add_up(core, _Span(core).addends(1 << position), qubit, tree)
+        cnots += _add_up(core, _Span(core).reduce(1 << position)[1], qubit, tree)
         del core[qubit]
     units = {qubit: 1 << position for position, qubit in enumerate(path)}
     return Network(spread.qubits, units, cnots[::-1] + spread.cnots)
@@ -109,10 +109,12 @@ def _take_variable(
     leaves = _leaves(below | {qubit: 0}, qubit, tree)
 
     def cost(column: int) -> tuple[float, int]:
-        steps = np.inf
-        if column in span:
-            dependency = span.addends(column) | 1 << qubit
-            steps = min(tree.collapse_cost(dependency, leaf) for leaf in leaves)
+        rest, addends = span.reduce(column)
+        steps = (
+            np.inf
+            if rest
+            else min([tree.collapse_cost(addends | 1 << qubit, leaf) for leaf in leaves])
+        )
         return steps, -len(unplaced[column])
 
     column = min(unplaced, key=cost)
@@ -153,28 +155,28 @@ def _leaves(core: dict[int, int], top: int, tree: Tree) -> list[int]:
 
 
 class _Span:
-    """The XORs of some qubits' columns."""
+    """The XORs of some qubits' columns.
+
+    It is `gf2.Basis` with sets of qubits for coordinates. A compilation makes tens of thousands.
+    """
 
     def __init__(self, columns: dict[int, int]) -> None:
-        self._basis = gf2.Basis()
-        self._pivots: list[int] = []
+        self._by_leading_bit: dict[int, tuple[int, int]] = {}
         self._redundant: list[int] = []
         for qubit, column in columns.items():
-            coordinates = self._basis.include(column)
-            if coordinates >> len(self._pivots):
-                self._pivots.append(qubit)
+            rest, qubits = self.reduce(column)
+            if rest:
+                self._by_leading_bit[rest.bit_length()] = rest, qubits | 1 << qubit
             else:
-                self._redundant.append(self._qubits(coordinates) | 1 << qubit)
+                self._redundant.append(qubits | 1 << qubit)
 
-    def __contains__(self, column: int) -> bool:
-        return column in self._basis
-
-    def addends(self, column: int) -> int:
-        """Return a set of qubits whose columns add up to this one, which is in the span."""
-        return self._qubits(self._basis.include(column))
-
-    def _qubits(self, coordinates: int) -> int:
-        return sum(1 << self._pivots[index] for index in members(coordinates))
+    def reduce(self, column: int) -> tuple[int, int]:
+        """Return a remainder, 0 within the span, and the qubits whose columns make up the rest."""
+        qubits = 0
+        while pivot := self._by_leading_bit.get(column.bit_length()):
+            column ^= pivot[0]
+            qubits ^= pivot[1]
+        return column, qubits
 
     def dependencies(self) -> list[int]:
         """Return some sets of qubits whose columns add up to zero, if there are any."""

@@ -1,6 +1,7 @@
 """Trees of coupled qubits. A set of qubits is a mask, with bit q for qubit q."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Self
 
 
@@ -27,8 +28,8 @@ class Tree:
             self.neighbours[parent] |= 1 << qubit
             self._path_to_root[qubit] = self._path_to_root[parent] | 1 << qubit
         self._start_of_path = {path: qubit for qubit, path in self._path_to_root.items()}
-        # The union and the common part of a set's paths. A search meets the same sets many times.
-        self._paths_of: dict[int, tuple[int, int]] = {}
+        # A search asks about the same sets many times.
+        self.collapse_cost = cache(self._collapse_cost)
 
     @classmethod
     def line(cls, length: int) -> Self:
@@ -45,13 +46,13 @@ class Tree:
     def up_to_root(self, qubit: int) -> int:
         return self._path_to_root[qubit]
 
-    def collapse_cost(self, ones: int, onto: int) -> int:
+    def _collapse_cost(self, ones: int, onto: int) -> int:
         """Return `len(collapse(ones, onto))`: a step for each edge, and for each 0 on the way."""
-        return 2 * self._connect(ones, onto).bit_count() - 1 - ones.bit_count()
+        return 2 * self._connect(ones | 1 << onto).bit_count() - 1 - ones.bit_count()
 
     def collapse(self, ones: int, onto: int) -> list[tuple[int, int]]:
         """Return steps (a, b), each `bit a ^= bit b` on an edge, that turn `ones` into `onto`."""
-        unvisited = self._connect(ones, onto) ^ 1 << onto
+        unvisited = self._connect(ones | 1 << onto) ^ 1 << onto
         outward = [(onto, onto)]
         for near, _ in outward:
             outward += [(far, near) for far in members(self.neighbours[near] & unvisited)]
@@ -64,15 +65,10 @@ class Tree:
             steps.append((far, near))
         return steps
 
-    def _connect(self, qubits: int, other: int) -> int:
+    def _connect(self, qubits: int) -> int:
         """Return the smallest subtree that holds all of these qubits."""
-        if qubits not in self._paths_of:
-            union, common = 0, -1
-            for qubit in members(qubits):
-                union |= self._path_to_root[qubit]
-                common &= self._path_to_root[qubit]
-            self._paths_of[qubits] = union, common
-        union, common = self._paths_of[qubits]
-        path = self._path_to_root[other]
-        common &= path
-        return (union | path) ^ common | 1 << self._start_of_path[common]
+        union, common = 0, -1
+        for qubit in members(qubits):
+            union |= self._path_to_root[qubit]
+            common &= self._path_to_root[qubit]
+        return union ^ common | 1 << self._start_of_path[common]

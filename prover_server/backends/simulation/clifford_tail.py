@@ -1,57 +1,67 @@
 """Simulation of a wide circuit whose non-Clifford rotations come early, on a few qubits.
 
-Measuring after Clifford gates is the same as measuring certain Pauli operators before them. So Aer
-needs a statevector only for the *head*: the rotations, and the gates that they depend on.
+Measuring after Clifford gates is the same as measuring certain Pauli operators before them. So only
+the *head* needs a statevector: the rotations, and the gates that they depend on.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterVector
 from qiskit.quantum_info import Clifford, PauliList
 from qiskit.synthesis import synth_circuit_from_stabilizers
 
 from prover_server.backends.base import BackendError
 from prover_server.backends.limits import MAX_STEPS, cannot_simulate, noisy_steps
-from prover_server.backends.simulation.states import Distribution, bound_distributions
+from prover_server.backends.simulation.rotations import (
+    ROTATION,
+    measure_after_rotations,
+    rotation_axes,
+)
+from prover_server.backends.simulation.states import final_state
 from prover_server.circuits.walk import Operation
 from shared import bits, gf2
-from shared.bits import Floats
+from shared.bits import Bits, Ints
 
-# Stands for an RZ that is not Clifford. It takes its angle from the values given with the gates.
-ROTATION = "rotation"
-# The limit is looser here than at admission, which only estimated the compiled circuit. Aer also
-# fuses gates, so it does less work than is counted.
+# The limit is looser here than at admission, which only estimated the compiled circuit.
 _FORECAST_MARGIN = 10
 
 
-def outcome_distributions(
-    gates: Sequence[Operation], measured: Sequence[int], values: Floats
-) -> Iterator[Distribution]:
-    """Yield a distribution for each row of `values`, with bit i read from qubit `measured[i]`."""
+def noiseless_outcomes(
+    gates: Sequence[Operation],
+    measured: Sequence[int],
+    reversals: Bits,
+    counts: Ints,
+    rng: np.random.Generator,
+) -> Bits:
+    """Return `counts[p]` shots for each row p of `reversals`. Bit i is read from `measured[i]`.
+
+    `reversals[p, j]` says whether the angle of rotation j changes its sign.
+    """
     head, tail = _split(gates)
     qubits = sorted({*measured, *(qubit for _, wires, _ in gates for qubit in wires)})
     reads = np.array(measured)[:, None] == qubits
     paulis = PauliList.from_symplectic(reads, np.zeros_like(reads))
-    paulis = paulis.evolve(Clifford(_circuit(tail, qubits)), frame="h")
+    paulis = paulis.evolve(Clifford(_cliffords(tail, qubits)), frame="h")
 
     # Leave out the qubits that are still |0⟩ and are measured only by Z, which always gives 0.
     kept = paulis.x.any(axis=0) | np.isin(qubits, [q for _, wires, _ in head for q in wires])
     kept[0] |= not kept.any()
-    steps = noisy_steps(qubits=int(kept.sum()), gates=len(head), patterns=len(values))
+    steps = noisy_steps(qubits=int(kept.sum()), gates=len(head), patterns=len(counts))
     if steps > _FORECAST_MARGIN * MAX_STEPS:
         raise BackendError(cannot_simulate("the fake device"))
     paulis = PauliList.from_symplectic(paulis.z[:, kept], paulis.x[:, kept], paulis.phase)
     change = _diagonalise(paulis)
-    paulis = paulis.evolve(Clifford(change), frame="s")
+    clifford = Clifford(change)
+    paulis = paulis.evolve(clifford, frame="s")
 
-    circuit = _circuit(head, np.array(qubits)[kept].tolist()).compose(change)
-    circuit.measure_all()
-    parities, signs = bits.pack(paulis.z), paulis.phase // 2
-    for each in bound_distributions(circuit, values):
-        outcomes = bits.pack(bits.parities(each.outcomes, parities) ^ signs)
-        yield Distribution(outcomes, each.probabilities)
+    qubits = np.array(qubits)[kept].tolist()
+    state = final_state(_cliffords(head, qubits).compose(change))
+    axes = rotation_axes(head, qubits).evolve(clifford, frame="s")
+    angles = [angles[0] for name, _, angles in head if name == ROTATION]
+    drawn = measure_after_rotations(state, axes, angles, reversals, counts, rng)
+    signs = (paulis.phase // 2).astype(np.uint8)
+    return bits.parities(drawn.astype(np.uint64)[:, None], bits.pack(paulis.z)) ^ signs
 
 
 def _split(gates: Sequence[Operation]) -> tuple[list[Operation], list[Operation]]:
@@ -68,14 +78,11 @@ def _split(gates: Sequence[Operation]) -> tuple[list[Operation], list[Operation]
     return head[::-1], tail[::-1]
 
 
-def _circuit(gates: Sequence[Operation], qubits: Sequence[int]) -> QuantumCircuit:
+def _cliffords(gates: Sequence[Operation], qubits: Sequence[int]) -> QuantumCircuit:
     circuit = QuantumCircuit(len(qubits))
     wires = dict(zip(qubits, circuit.qubits, strict=True))
-    angles = iter(ParameterVector("angle", sum(name == ROTATION for name, _, _ in gates)))
     for name, operands, _ in gates:
-        if name == ROTATION:
-            circuit.rz(next(angles), wires[operands[0]])
-        else:
+        if name != ROTATION:
             getattr(circuit, name)(*(wires[qubit] for qubit in operands))
     return circuit
 

@@ -2,7 +2,7 @@
 
 A Pauli error passes through a Clifford gate as another Pauli error, and through an RZ by
 reversing its angle if it flips the qubit. So a noisy shot is a shot of the ideal circuit with some
-angles reversed, whose bits are then flipped. Aer runs once for each pattern of reversals.
+angles reversed, whose bits are then flipped. Each pattern of reversals is simulated once.
 """
 
 from concurrent.futures import Future
@@ -17,7 +17,8 @@ from qiskit.result import Result
 from qiskit.transpiler import Target
 from qiskit_aer import AerSimulator
 
-from prover_server.backends.simulation.clifford_tail import ROTATION, outcome_distributions
+from prover_server.backends.simulation.clifford_tail import noiseless_outcomes
+from prover_server.backends.simulation.rotations import ROTATION
 from prover_server.circuits.walk import Operation
 from shared import bits
 from shared.bits import Bits, Rows
@@ -83,7 +84,6 @@ class _Frames:
     def __init__(self, num_qubits: int, shots: int, rng: np.random.Generator) -> None:
         self._x, self._z = np.zeros((2, num_qubits, shots), np.uint8)
         self._gates: list[Operation] = []
-        self._angles: list[float] = []
         self._reversed: list[Bits] = []
         self._measured: dict[int, int] = {}
         self._flips: dict[int, Bits] = {}
@@ -96,7 +96,9 @@ class _Frames:
             turns = angle / (np.pi / 2)
             is_clifford = abs(turns - round(turns)) < 1e-9
             name = _QUARTER_TURNS[round(turns) % 4] if is_clifford else ROTATION
-        if name in _PAULIS:  # Treat a Pauli gate as an error in every shot, which saves Aer a gate.
+        if (
+            name in _PAULIS
+        ):  # Treat a Pauli gate as an error in every shot, which saves simulating it.
             x[first] ^= name == "x"
             z[first] ^= name == "z"
             return
@@ -111,9 +113,8 @@ class _Frames:
             z[first] ^= x[last]
             z[last] ^= x[first]
         elif name == ROTATION:
-            self._angles.append(angle)
             self._reversed.append(x[first].copy())
-        self._gates.append((name, qubits, ()))
+        self._gates.append((name, qubits, (angle,)))
 
     def add_errors(self, qubits: tuple[int, ...], rates: list[float]) -> None:
         """`rates[k - 1]` is for Pauli k, whose bits 2i and 2i + 1 are X and Z on `qubits[i]`."""
@@ -132,12 +133,13 @@ class _Frames:
     def outcomes(self, num_clbits: int) -> Rows:
         # A column of zeros, so that a circuit with no rotations still has one pattern.
         reversals = np.column_stack([*self._reversed, np.zeros(self._shots, np.uint8)])
-        _, firsts, patterns, counts = np.unique_all(bits.sort_keys(bits.pack(reversals)))
-        angles = np.where(reversals[firsts, :-1], -1.0, 1.0) * self._angles
-        states = outcome_distributions(self._gates, list(self._measured.values()), angles)
-        ideal = np.concatenate([s.draw(k, self._rng) for s, k in zip(states, counts, strict=True)])
+        # Sorted as bytes, so that patterns which begin alike are neighbours.
+        octets = np.packbits(reversals, axis=1)
+        _, firsts, patterns, counts = np.unique_all(octets.view(f"V{octets.shape[1]}")[:, 0])
+        measured = list(self._measured.values())
+        ideal = noiseless_outcomes(self._gates, measured, reversals[firsts, :-1], counts, self._rng)
         values = np.column_stack(list(self._flips.values()))
-        values[np.argsort(patterns)] ^= bits.unpack(ideal, len(self._measured))
+        values[np.argsort(patterns)] ^= ideal
         outcomes = np.zeros((self._shots, num_clbits), np.uint8)
         outcomes[:, list(self._measured)] = values
         return bits.pack(outcomes)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit_aer import AerSimulator
-from qiskit_aer.library import SaveMatrixProductState, SaveProbabilities
+from qiskit_aer.library import SaveMatrixProductState, SaveProbabilities, SaveStatevector
 
 from prover_server.backends.base import BackendError
 from shared import bits, gf2
@@ -21,9 +21,8 @@ from shared.matrix_product import Tensors
 
 # Far above rounding error, and far below 2^-43, the rarest outcome of a table of 22 forms.
 _NEGLIGIBLE = 1e-18
-# A call to Aer simulates this many states, if they have at most this many amplitudes in all.
+# Enough to spread the cost of a call to Aer, and bounds its memory.
 _STATES_PER_RUN = 64
-_AMPLITUDES_PER_RUN = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -50,15 +49,12 @@ def distributions(circuits: Sequence[QuantumCircuit]) -> Iterator[Distribution]:
         yield from (probe.read(state) for probe, state in zip(batch, states, strict=True))
 
 
-def bound_distributions(circuit: QuantumCircuit, values: Floats) -> Iterator[Distribution]:
-    """Yield a distribution for each row of values for the circuit's parameters."""
-    probe = _Probe(circuit)
-    step = max(1, min(_STATES_PER_RUN, _AMPLITUDES_PER_RUN >> circuit.num_qubits))
-    for start in range(0, len(values), step):
-        columns = values[start : start + step].T.tolist()
-        bindings = dict(zip(circuit.parameters, columns, strict=True))
-        states = _run([probe.circuit], "statevector", [bindings] if bindings else None)
-        yield from map(probe.read, states)
+def final_state(circuit: QuantumCircuit) -> Any:
+    """Return the statevector after a circuit that has no measurements."""
+    saving = circuit.copy()
+    saving.append(SaveStatevector(circuit.num_qubits, "state"), circuit.qubits)
+    [state] = _run([saving], "statevector")
+    return np.asarray(state)
 
 
 def final_tensors(measured: QuantumCircuit) -> Tensors:
@@ -75,8 +71,8 @@ def _simulator(method: str) -> AerSimulator:
     return AerSimulator(method=method, max_parallel_threads=1)
 
 
-def _run(circuits: list[QuantumCircuit], method: str, bindings: Any = None) -> list[Any]:
-    result = _simulator(method).run(circuits, shots=1, parameter_binds=bindings).result()
+def _run(circuits: list[QuantumCircuit], method: str) -> list[Any]:
+    result = _simulator(method).run(circuits, shots=1).result()
     if not result.success:
         raise BackendError("Aer could not simulate the circuit")
     return [each.data.state for each in result.results]
