@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from contextvars import copy_context
 
-from shared.errors import InputError, QverifyError
+from shared.errors import NEEDS_PROVER_EXTRA, InputError, QverifyError
 from shared.flags import use_flags, with_flags
 from shared.wire.backends import BACKEND_USAGE
 
@@ -19,7 +19,7 @@ def _main(argv: Sequence[str] | None) -> int:
     try:
         _run(argv)
     except ModuleNotFoundError as error:
-        return _fail(f"{error.name} is missing: install qverify with the extra 'prover'", 2)
+        return _fail(f"this {NEEDS_PROVER_EXTRA} ({error.name} is missing)", 2)
     except (InputError, OSError) as error:
         return _fail(str(error), 2)
     except QverifyError as error:
@@ -56,7 +56,7 @@ def _run(argv: Sequence[str] | None) -> None:
         "circuit", help="write the Fourier-sampling circuit, to run elsewhere", allow_abbrev=False
     )
     add = circuit.add_argument
-    add("--target", required=True, metavar="FILE", help="the function to sample")
+    add("--target", required=True, metavar="FILE[#OUTPUT]", help="the function to sample")
     add("--backend", metavar="NAME", help=f"compile for {BACKEND_USAGE} (default: standard gates)")
     add("--out", required=True, metavar="FILE", help="a .qasm or .qpy file")
     add("--qasm-version", type=int, choices=(2, 3), help="of OpenQASM (default: 3)")

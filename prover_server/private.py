@@ -21,7 +21,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shared.errors import QverifyError
+from shared.errors import NEEDS_PROVER_EXTRA, QverifyError
 from shared.wire.backends import PrivateAddress
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def main() -> None:
     try:
         _serve(parent, json.loads(sys.argv[1]))
     except ModuleNotFoundError as error:
-        parent.tell(error=f"a private prover needs {error.name}: install the extra 'prover'")
+        parent.tell(error=f"a private prover {NEEDS_PROVER_EXTRA} ({error.name} is missing)")
     except (QverifyError, OSError) as error:
         parent.tell(error=str(error))
     threading.Event().wait()  # When the parent exits, this process tidies up and ends.
@@ -89,7 +89,7 @@ def _serve(parent: _Parent, options: dict[str, Any]) -> None:
         is_paid = isinstance(backend, RemoteBackend)
         parent.tell(**asdict(PrivateAddress(url, settings.tokens[0], is_paid, device)))
 
-    serve_forever(settings, backend, on_ready=announce)
+    serve_forever(settings, backend, on_ready=announce, has_one_user=True)
 
 
 def _keep_jobs(parent: _Parent, settings: Settings, backend: RemoteBackend) -> Settings:

@@ -1,5 +1,6 @@
 """`qprover serve`: checks the settings, and puts the parts together."""
 
+import gc
 import os
 import socket
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from prover_server.oracles import load_oracles
 from prover_server.settings import Settings
 from shared.errors import InputError
 from shared.noise import Noise
-from shared.workers import Pool
+from shared.workers import GC_THRESHOLD, Pool
 
 # Processes that parse large requests. A token gets one at a time, so another is always free.
 _READERS = 2
@@ -27,8 +28,15 @@ def serve_forever(
     settings: Settings,
     backend: Backend | None = None,
     on_ready: Callable[[str], object] = _announce,
+    *,
+    has_one_user: bool = False,
 ) -> None:
-    """Serve this backend, or else the one that the settings name. `on_ready` gets the URL."""
+    """Serve this backend, or else the one that the settings name. `on_ready` gets the URL.
+
+    Requests are usually parsed and estimated by separate workers, so that nobody's request waits
+    for another's simulation. With one user the same workers do both, and compile a circuit once.
+    """
+    gc.set_threshold(GC_THRESHOLD)
     logs.configure(settings.log_level, settings.secrets)
     backend = backend or backend_of(settings)
     secrets = settings.secrets
@@ -57,7 +65,7 @@ def serve_forever(
 
         engine = Engine(settings, backend, simulators)
         answers = Answers(engine)
-        app = make_app(engine, answers, oracles, readers)
+        app = make_app(engine, answers, oracles, simulators if has_one_user else readers)
         server = Server(app, engine, answers, on_ready)
         engine.start()
         server.run([listener])

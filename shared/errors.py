@@ -1,5 +1,7 @@
 """The failures that a caller can tell apart."""
 
+NEEDS_PROVER_EXTRA = """needs the extra 'prover': run pip install ".[prover]" in qverify's folder"""
+
 
 class QverifyError(Exception):
     """A failure whose message is written for the user."""

@@ -1,9 +1,11 @@
 """Progress on stderr, on a terminal only, once the work has taken a while."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
 from threading import Event, Thread
 from typing import TypeVar
 
@@ -30,27 +32,62 @@ def with_progress(
     return bar
 
 
+@dataclass
+class Count:
+    """The work keeps this up to date, and a thread draws it."""
+
+    done: int = 0
+    total: int | None = None
+
+
+@contextmanager
+def counting(unit: str) -> Iterator[Count]:
+    """Show a bar that appears, and whose clock runs, even in the middle of a slow step."""
+    count = Count()
+    with _drawing(partial(_draw_count, unit, count)):
+        yield count
+
+
 @contextmanager
 def working(activity: str) -> Iterator[None]:
-    """Show the time spent on work that has no steps to count. If nested, only the outer shows."""
+    """Show the time spent on work that has no steps to count."""
+    with _drawing(partial(_draw_time, activity)):
+        yield
+
+
+def silence() -> None:
+    """Draw nothing from now on. It is for a worker process, which shares its parent's terminal."""
+    _is_shown.set(True)
+
+
+@contextmanager
+def _drawing(draw: Callable[[Event], None]) -> Iterator[None]:
+    """Run `draw(done)` in a thread, unless an outer display already has the line."""
     if _is_shown.get() or not (sys.stderr and sys.stderr.isatty()):
         yield
         return
     done = Event()
-    clock = Thread(target=_tick, args=(activity, done), daemon=True)
-    clock.start()
+    thread = Thread(target=lambda: done.wait(_QUIET_SECONDS) or draw(done), daemon=True)
+    thread.start()
     token = _is_shown.set(True)
     try:
         yield
     finally:
         _is_shown.reset(token)
         done.set()
-        clock.join()
+        thread.join()
 
 
-def _tick(activity: str, done: Event) -> None:
-    if done.wait(_QUIET_SECONDS):
-        return
+def _draw_count(unit: str, count: Count, done: Event) -> None:
+    from tqdm import tqdm
+
+    with tqdm(unit=unit, initial=count.done, total=count.total, leave=False, smoothing=0) as bar:
+        while not done.wait(_TICK_SECONDS):
+            bar.n, bar.total = count.done, count.total
+            bar.refresh()
+
+
+def _draw_time(activity: str, done: Event) -> None:
     from tqdm import tqdm  # Most work ends before it needs this.
 
     layout = "{desc}: {n:.0f} s"

@@ -3,6 +3,7 @@
 A worker can be killed without harming the others, and it dies with its parent, however that ends.
 """
 
+import gc
 import math
 import multiprocessing
 import os
@@ -22,6 +23,9 @@ from shared.turns import Turns
 
 T = TypeVar("T")
 Name = TypeVar("Name")
+
+# Allocations between garbage collections. At Python's 700, they slow Qiskit's import by a quarter.
+GC_THRESHOLD = 50_000
 
 _SPAWN = multiprocessing.get_context("spawn")  # A fork hangs once Aer or the transpiler has run.
 _LIMIT_CHECK_SECONDS = 0.02  # A process fills at most some tens of megabytes in this time.
@@ -190,6 +194,7 @@ def _serve(
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    gc.set_threshold(GC_THRESHOLD)
     if setup:
         setup()
     if warm_up:

@@ -35,7 +35,7 @@ _TURN_SECONDS = 5  # A request that waits longer behind its token's others gets 
 
 
 class Intake:
-    """`readers` parse large requests. They are a separate pool, so never wait for a simulation."""
+    """`readers` parse large requests and make estimates, which can be slow or crash."""
 
     def __init__(self, engine: Engine, oracles: Mapping[str, Offer], readers: Pool) -> None:
         self._engine = engine

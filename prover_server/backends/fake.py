@@ -13,7 +13,7 @@ from prover_server.backends.devices import Device
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.limits import admit_to_device, admit_to_noisy_simulation
 from prover_server.tasks.base import Task
-from shared.errors import InputError
+from shared.errors import NEEDS_PROVER_EXTRA, InputError
 from shared.noise import Noise
 from shared.sampling import derive_rng
 from shared.wire.bodies import Estimate, Provenance
@@ -88,6 +88,6 @@ def _snapshots() -> dict[str, Path]:
     """Find each device's description without importing the package, which imports Qiskit."""
     package = importlib.util.find_spec("qiskit_ibm_runtime")
     if package is None or package.origin is None:
-        raise InputError("fake devices need qiskit-ibm-runtime: install qverify[prover]")
+        raise InputError(f"a fake device {NEEDS_PROVER_EXTRA}")
     paths = Path(package.origin).parent.glob("fake_provider/backends/*/conf_*.json")
     return {f"fake_{path.parent.name}": path for path in sorted(paths)}

@@ -1,5 +1,6 @@
 """Backends by name. Only an operator's own device makes the server's process import Qiskit."""
 
+import importlib.util
 import re
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from prover_server.backends.base import Backend, LocalBackend
 from prover_server.backends.exact import DishonestBackend, ExactBackend
 from prover_server.backends.fake import FakeBackend
 from prover_server.backends.ibm.backend import IbmBackend
-from shared.errors import InputError
+from shared.errors import NEEDS_PROVER_EXTRA, InputError
 from shared.noise import Noise
 from shared.wire.backends import BACKEND_USAGE as BACKEND_USAGE
 
@@ -31,6 +32,8 @@ def make_backend(
         max_execution_seconds: IBM stops a job that has used its device for this long.
         read_timeout: The seconds for which IBM may be silent before a call is given up.
     """
+    if name != "exact" and importlib.util.find_spec("qiskit_aer") is None:
+        raise InputError(f"every backend but exact {NEEDS_PROVER_EXTRA}")
     backend: Backend
     ibm = partial(
         IbmBackend, max_execution_seconds=max_execution_seconds, read_timeout=read_timeout

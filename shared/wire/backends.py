@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 BACKEND_USAGE = (
-    "aer, exact, fake_DEVICE (such as fake_fez), ibm (the least busy), ibm_DEVICE, "
-    "or MODULE:ATTRIBUTE for any Qiskit BackendV2"
+    "aer, exact, fake_DEVICE (such as fake_fez), ibm_DEVICE, ibm (the least busy of the "
+    "cheapest), or MODULE:ATTRIBUTE for any Qiskit BackendV2"
 )
 
 

@@ -27,13 +27,19 @@ _FreeText = Annotated[
 class JobRequest(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
-    shots: int = Field(ge=1, le=MAX_SHOTS)
-    seed: int | None = Field(default=None, ge=0, lt=1 << 64)
+    shots: int = Field(ge=1, le=MAX_SHOTS, description="For a classifier, on each input")
+    seed: int | None = Field(
+        default=None, ge=0, lt=1 << 64, description="Fixes a simulator's shots; by default, random"
+    )
 
 
 class SamplesRequest(JobRequest):
-    oracle: str | None = Field(default=None, max_length=255)
-    target: dict[str, Any] | None = None
+    oracle: str | None = Field(
+        default=None, max_length=255, description="A name from GET /v1/oracles"
+    )
+    target: dict[str, Any] | None = Field(
+        default=None, description="In place of an oracle, the content of a target's JSON file"
+    )
     phase_oracle: bool | None = Field(default=None, description="Make every shot a sample")
 
     @model_validator(mode="after")
@@ -78,7 +84,9 @@ class SamplesReply(Provenance):
     phase_oracle: bool = False
     num_bits: int = Field(ge=1, le=MAX_WIDTH + 1)
     shots: int = Field(ge=1, le=MAX_SHOTS)
-    data: str
+    data: str = Field(
+        description="Base64 of ⌈num_bits/8⌉ big-endian bytes a shot. Bit i is x_i, and bit n is y"
+    )
 
     @model_validator(mode="after")
     def _has_variables(self) -> Self:

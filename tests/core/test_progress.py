@@ -33,6 +33,14 @@ def test_a_terminal_shows_the_outer_work_and_is_cleared_even_after_an_error(monk
     assert (blank.strip(), rest) == ("", "")
 
 
+def test_a_count_shows_before_its_first_step_ends(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen := Screen(is_terminal=True))
+    with progress.counting("run"), progress.working("inner"):
+        assert screen.was_written.wait(60)
+    assert "0run" in screen.getvalue()
+    assert "inner" not in screen.getvalue()
+
+
 def test_a_pipe_gets_no_progress(monkeypatch):
     monkeypatch.setattr(sys, "stderr", screen := Screen(is_terminal=False))
     before = set(threading.enumerate())

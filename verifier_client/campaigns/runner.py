@@ -7,9 +7,8 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
 from shared.errors import InputError
+from shared.progress import counting, silence
 from shared.workers import Pool
 from verifier_client.campaigns.cells import REMOTE, Cell, Outcome, run_once
 from verifier_client.campaigns.checkpoint import Checkpoint
@@ -41,16 +40,20 @@ def run_stages(progress: Checkpoint[Any, Any], stages: Iterable[Stage], *, worke
 
     The next stage is taken only once the last is recorded, so it may depend on those outcomes.
     """
-    bar = tqdm(unit="run", leave=False, delay=1, mininterval=1, disable=None)
-    with _saving(progress), bar, _one_thread_each(), Pool(workers) as pool:
+    with (
+        _saving(progress),
+        counting("run") as count,
+        _one_thread_each(),
+        Pool(workers, setup=silence) as pool,
+    ):
         saved_at = time.monotonic()
         for calls, num_left in stages:
-            bar.total = bar.n + num_left
+            count.total = count.done + num_left
             here = nullcontext((run, call()) for run, call in calls)
             with pool.in_order(calls) if workers > 1 else here as outcomes:
                 for run, outcome in outcomes:
                     progress.record(run, outcome)
-                    bar.update()
+                    count.done += 1
                     if time.monotonic() - saved_at > _SAVE_SECONDS:
                         progress.save()
                         saved_at = time.monotonic()

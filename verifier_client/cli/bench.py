@@ -35,14 +35,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_list = partial(add, nargs="+")
     add_list(
-        "--functions", metavar="NAME", default=_FUNCTIONS, help=f"{FAMILY_USAGE} (%(default)s)"
+        "--functions",
+        metavar="NAME",
+        default=_FUNCTIONS,
+        help=f"{FAMILY_USAGE} ({' '.join(_FUNCTIONS)})",
     )
     add_list(
         "--widths",
         metavar="N",
         type=positive,
         default=_WIDTHS,
-        help="numbers of variables (%(default)s)",
+        help=f"numbers of variables ({' '.join(map(str, _WIDTHS))})",
     )
     add(
         "--shots", type=positive, default=1024, metavar="K", help="shots for each run (%(default)s)"

@@ -38,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser, *, runs: int, effort: float) 
         nargs="+",
         type=protocol,
         metavar="NAME[:TAU]",
-        help="tight or paper, each with a promised τ (for paper, the default is the true τ)",
+        help="tight, paper or own-target (tight, given the target in place of examples), each "
+        "with a promised τ (for paper, the default is the true τ)",
     )
     add(
         "--examples",

@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from shared.errors import InputError
+from shared.errors import NEEDS_PROVER_EXTRA, InputError
+from shared.progress import working
 from shared.targets.families import dense_target
 from verifier_client.cli.output import EXIT_DONE, EXIT_REJECTED, Output
 from verifier_client.data import Examples
@@ -27,9 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The demo has no flags of its own."""
 
 
+@working("running two provers")
 def run(args: argparse.Namespace) -> Output:
     if importlib.util.find_spec("qiskit_aer") is None:
-        raise InputError("the demo starts a prover: install the extra 'prover'")
+        raise InputError(f"the demo {NEEDS_PROVER_EXTRA}")
     rng = np.random.default_rng()
     target = dense_target("ip4", _WIDTH, rng)
     examples = Examples.draw(target, _NUM_EXAMPLES, rng)

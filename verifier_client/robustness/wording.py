@@ -55,9 +55,9 @@ def headline(found: Certification) -> str:
 def setting(found: Certification) -> str:
     parts = [f"{found.num_classes:,} classes"]
     if found.features:
-        parts.append(f"features: {len(found.features):,}")
+        parts.append(_some(len(found.features), "feature"))
     if found.qubits:
-        parts.append("input qubits: {}, ancillas: {}".format(*found.qubits))
+        parts.append(" and ".join(map(_some, found.qubits, ("input qubit", "ancilla"))))
     if found.sigma:
         parts.append(f"Gaussian noise on the features, σ = {found.sigma:g}")
     if found.rotation:
@@ -159,6 +159,10 @@ def accuracy_rows(found: Certification) -> list[list[str]]:
     names = [name for name in rows[0] if name != "radius"]
     header = [radius_name(found), *(CURVE_NAMES.get(name, measure_name(found)) for name in names)]
     return [header, *([f"{r['radius']:g}", *(f"{r[name]:.1%}" for name in names)] for r in rows)]
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _label(certificate: RadiusCertificate) -> str:

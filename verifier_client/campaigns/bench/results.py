@@ -50,10 +50,10 @@ class Benchmark:
     def rule(self) -> str:
         of = " of its phase oracle" if self.terms.phase_oracle else ""
         return (
-            f"A run passes if its verdict is accepted, the samples support the answer, "
-            f"and the answer is within ε = {self.terms.epsilon:g} of the best. A cell passes "
-            f"if {passes_needed(self.runs)} of its {self.runs} runs do, each on a fresh target "
-            f"with {self.terms.shots:,} shots{of}, and none accepts a wrong answer."
+            f"Each run has a fresh target and {self.terms.shots:,} shots{of}. It passes if its "
+            "verdict is accepted, the samples support the answer, and the answer is within "
+            f"ε = {self.terms.epsilon:g} of the best. A cell needs {passes_needed(self.runs)} of "
+            f"{self.runs} to pass, and no wrong answer accepted."
         )
 
     def rows(self, backend: str) -> list[list[str]]:

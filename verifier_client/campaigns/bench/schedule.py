@@ -8,9 +8,8 @@ from itertools import product
 from operator import add
 from typing import Any
 
-from tqdm import tqdm
-
 from shared.errors import InputError
+from shared.progress import working
 from shared.targets.families import PLAIN_PREFIX, family_function
 from verifier_client.campaigns.bench.progress import Trials
 from verifier_client.campaigns.bench.scores import Score, Unrun
@@ -48,13 +47,13 @@ class Schedule:
         trials = self.trials.of(cell, self.runs)
         return Score(cell, self.runs, self.trials.terms.shots, trials, *self._unrun.get(cell, ()))
 
+    @working("estimating")
     def estimate_costs(self) -> None:
         """Estimate the widest cell that each device can run. That bounds narrower cells' cost."""
         for connect in self.devices.values():
             # Report a bad token now, and not as a device that refuses every cell.
             connect(self.trials.key).oracles()
-        pairs = list(product(self.devices, self.functions))
-        for backend, function in tqdm(pairs, "estimating", leave=False, delay=1, disable=None):
+        for backend, function in product(self.devices, self.functions):
             narrowest = family_function(function.removeprefix(PLAIN_PREFIX)).n
             for cell in (Cell(backend, function, n) for n in reversed(self.widths)):
                 if cell.n < narrowest:
