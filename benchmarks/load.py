@@ -17,7 +17,7 @@ import httpx
 import numpy as np
 
 from shared.targets.families import dense_target
-from tests.servers import running_prover
+from tests.servers import COMMAND, running_prover
 
 _REQUEST = {"target": {"n": 8, "expression": "x0 & x1 ^ x2 & x3"}, "shots": 100}
 _CLIENTS = 50
@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
     args = parser.parse_args()
     flags = ["--backend", "exact", *(["--database", args.database] if args.database else [])]
-    with running_prover(*flags) as prover, _bare_server() as bare:
+    with running_prover(*flags, command=COMMAND) as prover, _bare_server() as bare:
         rows = _overhead(prover.http, bare) | _load(prover.http, args.requests)
     rows |= _fairness()
     print("| Measure | Result |\n|---|---|")

@@ -1,20 +1,34 @@
-"""Real prover processes on loopback."""
+"""Real prover processes on loopback.
+
+Most of a server's start is imports. So servers are forked from one process that has made them.
+"""
 
 import json
+import multiprocessing
 import os
+import pkgutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import httpx
 
 COMMAND = [sys.executable, "-m", "prover_server"]
+QUICK_UPKEEP = {"prover_server.jobs.engine._UPKEEP_SECONDS": 0.2}
 _START_SECONDS = 90
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [
+        *(f"prover_server.{name}" for name in ("serve", "api.app", "api.server")),
+        *("pydantic.v1", "qiskit_ibm_runtime", "pytest", __name__),
+    ]
+)
 
 
 @dataclass
@@ -38,27 +52,39 @@ class RunningProver:
 
 
 @contextmanager
-def running_prover(*flags, env=None, cwd=None, prefix=()):
-    """Run `qprover serve` on a free port. Its state is temporary, unless flags or cwd place it."""
+def running_prover(*flags, env=None, cwd=None, command=None, constants=None):
+    """Run `qprover serve` on a free port. Its state is temporary, unless flags or cwd place it.
+
+    Args:
+        command: Start this, such as `COMMAND`, as an operator would, instead of forking.
+        constants: New values for a fork's constants, by dotted name, to shorten a fixed wait.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        log_path = Path(folder, "log")
+        out, log = Path(folder, "out"), Path(folder, "log")
         state = [] if cwd else ["--state", Path(folder, "state")]
         environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
-        command = [*prefix, *COMMAND, "serve", "--port", "0", *map(str, [*state, *flags])]
-        with (
-            log_path.open("w") as log,
-            subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=log, text=True, env=environment, cwd=cwd
-            ) as process,
-        ):
-            try:
-                url = _announced_url(process, log_path)
-                token = environment.get("QPROVER_TOKEN", "").split(",")[0]
-                headers = {"Authorization": f"Bearer {token}"} if token else {}
-                with httpx.Client(base_url=url, headers=headers, timeout=90) as http:
-                    yield RunningProver(url, process, log_path, http)
-            finally:
-                process.kill()
+        arguments = ["serve", "--port", "0", *map(str, [*state, *flags])]
+        with out.open("w") as stdout, log.open("w") as stderr:
+            if command:
+                streams = {"stdout": stdout, "stderr": stderr}
+                process = subprocess.Popen(command + arguments, env=environment, cwd=cwd, **streams)
+            else:
+                given = arguments, environment, cwd or Path.cwd(), out, log, constants or {}
+                process = _Fork(target=_serve, args=given)
+                process.start()
+        try:
+            eventually(
+                lambda: "\n" in out.read_text() or process.poll() is not None, _START_SECONDS
+            )
+            line = out.read_text()
+            assert line.startswith("listening on "), f"the prover did not start:\n{log.read_text()}"
+            url, token = line.split()[-1], environment.get("QPROVER_TOKEN", "").split(",")[0]
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            with httpx.Client(base_url=url, headers=headers, timeout=90) as http:
+                yield RunningProver(url, process, log, http)
+        finally:
+            process.kill()
+            process.wait()
 
 
 def eventually(condition, seconds=60):
@@ -70,10 +96,31 @@ def eventually(condition, seconds=60):
     return value
 
 
-def _announced_url(process, log_path):
-    watchdog = threading.Timer(_START_SECONDS, process.kill)
-    watchdog.start()
-    line = process.stdout.readline()
-    watchdog.cancel()
-    assert line.startswith("listening on "), f"the prover did not start:\n{log_path.read_text()}"
-    return line.split()[-1]
+class _Fork(_FORKS.Process):
+    """It adds the methods of `Popen` that the tests use."""
+
+    def poll(self):
+        return self.exitcode
+
+    def wait(self, timeout=None):
+        self.join(timeout)
+        return self.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+
+def _serve(arguments, environment, cwd, out, log, constants):
+    from prover_server.cli import main
+
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(cwd)
+    for number, path in enumerate([out, log], 1):
+        os.dup2(os.open(path, os.O_WRONLY), number)
+    for name, value in constants.items():
+        module, _, constant = name.rpartition(".")
+        setattr(pkgutil.resolve_name(module), constant, value)
+    # Or its workers would each import pytest.
+    sys.modules["__main__"] = ModuleType("__main__")
+    sys.exit(main(arguments))

@@ -7,6 +7,7 @@ from shared.targets.expressions import parse_expression
 from tests.ibm_stand_in.account import API_KEY, CRN
 
 TASK = SamplingTask(parse_expression("x0 ^ x1 ^ x4 ^ x9", 11), 200, seed=0)
+_PREPARED = {}
 
 
 def with_shots(shots):
@@ -14,7 +15,10 @@ def with_shots(shots):
 
 
 def submit(remote, task=TASK):
-    return remote.submit(remote.prepare(task), "tag")
+    """Each task is compiled once, for whichever device its first test offers."""
+    if task not in _PREPARED:
+        _PREPARED[task] = remote.prepare(task)
+    return remote.submit(_PREPARED[task], "tag")
 
 
 def raises_plainly(kind, call, *arguments, match=None):

@@ -17,7 +17,7 @@ from tests.server.calls import (
     start,
     status,
 )
-from tests.servers import eventually, running_prover
+from tests.servers import COMMAND, eventually, running_prover
 from verifier_client.verification.api import verify
 
 
@@ -50,9 +50,12 @@ def test_a_costly_target_is_refused_and_makes_no_job(aer, rng):
 
 def test_a_stalled_read_and_a_status_that_the_client_never_ends():
     flags = ["--backend", "ibm", "--shot-budget", 500, "--remote-timeout", 2, "--remote-poll", 0.2]
+    # Not a fork, since it matters which of the server's threads imports Qiskit.
     with (
         IbmStandIn() as ibm,
-        running_prover(*flags, "--workers", 1, env=ibm.env | {"QPROVER_TOKEN": ALICE}) as prover,
+        running_prover(
+            *flags, "--workers", 1, env=ibm.env | {"QPROVER_TOKEN": ALICE}, command=COMMAND
+        ) as prover,
     ):
         hold = ibm.hold("results")
         job_id = start(prover)

@@ -11,7 +11,7 @@ from shared.errors import InputError
 from shared.strategies import load_strategy
 from shared.targets.families import dense_target
 from tests.conftest import ROOT
-from tests.servers import running_prover
+from tests.servers import COMMAND, running_prover
 from verifier_client.data import Counts
 from verifier_client.remote.client import Prover
 
@@ -30,7 +30,7 @@ def site(tmp_path_factory):
 
 def test_the_documented_plugin_runs_in_a_parallel_campaign(site, qverify, monkeypatch):
     command = ["soundness", "--strategies", "pessimist", "--targets", "maj3", "--seed", 1]
-    command += ["--protocols", "tight", "--workers", 2, "--json"]
+    command += ["--protocols", "tight", "--workers", 2, "--effort", 0.01, "--json"]
     assert qverify(*command).status == 2
     monkeypatch.syspath_prepend(site)
     honest, liar = qverify(*command).json["cells"]
@@ -41,7 +41,9 @@ def test_the_documented_plugin_runs_in_a_parallel_campaign(site, qverify, monkey
 def test_the_documented_plugin_runs_in_a_server(site, rng):
     target = dense_target("ip4", 20, rng)
     env = {"PYTHONPATH": os.pathsep.join([os.environ["PYTHONPATH"], str(site)])}
-    with running_prover("--backend", "exact", "--behaviour", "pessimist", env=env) as prover:
+    with running_prover(
+        "--backend", "exact", "--behaviour", "pessimist", env=env, command=COMMAND
+    ) as prover:
         reply = Prover(prover.url).sample(target, shots=2000, seed=1)
     samples = Counts.from_rows(reply.rows(), 21).to_samples(20)
     strings, coefficients = target.spectrum

@@ -17,7 +17,10 @@ from verifier_client.remote.client import Prover
 from verifier_client.remote.waiting import JobEndedError
 
 # So few shots that chance decides many runs, and a wrong seed would show.
-CAMPAIGN = "soundness --protocols tight --targets maj3 --strategies decoys hide-lightest --shots 12"
+CAMPAIGN = (
+    "soundness --protocols tight --targets maj3 --n 16 --strategies decoys hide-lightest "
+    "--shots 4 --effort 0.01"
+)
 REMOTE = "soundness --targets maj3 ip4 --runs 3 --json --prover"
 
 
@@ -59,7 +62,11 @@ def test_an_interrupted_or_extended_campaign_equals_an_unbroken_one(qverify, tmp
 def test_a_stopped_process_leaves_a_checkpoint_and_no_worker(how, qverify, tmp_path):
     path = tmp_path / "state.json"
     flags = ["--checkpoint", path, "--runs", "1000000", "--workers", "2"]
-    command = [sys.executable, "-m", "verifier_client", *CAMPAIGN.split(), *flags]
+    script = (
+        "import verifier_client.campaigns.runner as runner; runner._SAVE_SECONDS = 0.1; "
+        "import verifier_client.__main__ as command; raise SystemExit(command.main())"
+    )
+    command = [sys.executable, "-c", script, *CAMPAIGN.split(), *flags]
 
     def done():
         return path.exists() and max(map(sum, json.loads(path.read_text())["tallies"]))

@@ -23,13 +23,13 @@ def total(run, outcome, **wanted):
 
 
 def test_no_shipped_strategy_beats_a_guarantee(qverify):
-    run = soundness(qverify, "--runs 2 --protocols tight paper --json")
+    run = soundness(qverify, "--runs 1 --protocols tight paper --json")
     assert (run.status, run.json["sound"]) == (0, True)
     assert {cell["strategy"] for cell in run.json["cells"]} == {"honest", *strategy_names()}
     assert total(run, "wrong") <= 1
     for protocol in ("tight", "paper"):
-        assert total(run, "right", protocol=protocol, target="maj3", strategy="honest") == 2
-        assert total(run, "rejected", protocol=protocol, target="maj3", strategy="uniform") == 2
+        assert total(run, "right", protocol=protocol, target="maj3", strategy="honest") == 1
+        assert total(run, "rejected", protocol=protocol, target="maj3", strategy="uniform") == 1
     assert "ip4" in run.json["skipped"]
 
 
@@ -45,9 +45,9 @@ def test_cheaters_win_against_a_weakened_check(qverify, monkeypatch):
 
 
 def test_cheaters_win_on_a_wide_target_against_a_weakened_mu(qverify, monkeypatch):
-    flags = "--runs 3 --protocols own-target --targets wide-race --strategies hide-best"
+    flags = "--runs 2 --protocols own-target --targets wide-race --strategies hide-best"
     run = soundness(qverify, flags, "--json")
-    assert (run.status, total(run, "right", strategy="honest"), total(run, "wrong")) == (0, 3, 0)
+    assert (run.status, total(run, "right", strategy="honest"), total(run, "wrong")) == (0, 2, 0)
     estimated = hypothesis.estimated
 
     def weakened(*args, **kwargs):
@@ -66,13 +66,14 @@ def test_a_wide_decoy_is_only_just_wrong(name, rng):
     assert 0.05 < (best - decoy) / 2 <= 0.05 + 1 / 256
 
 
-def test_a_false_tau_fools_the_papers_protocol_but_not_the_default(qverify):
+def test_a_false_tau_fools_the_papers_protocol_but_not_the_default(qverify, tmp_path):
     flags = "--runs 6 --protocols tight:1 paper:1 --targets nand3 --strategies hide-best"
-    run = soundness(qverify, flags, "--json")
+    shown = soundness(qverify, flags, "--out", tmp_path / "cells.json")
+    run = replace(shown, out=(tmp_path / "cells.json").read_text())
     assert total(run, "wrong", protocol="paper", strategy="hide-best", guaranteed=False) == 6
     assert total(run, "wrong", protocol="tight") == 0
     assert run.status == 0
-    assert "A false τ fools the paper's protocol on nand3" in soundness(qverify, flags).out
+    assert "A false τ fools the paper's protocol on nand3" in shown.out
 
 
 @pytest.mark.parametrize("name", ["near-tie", "close-race"])

@@ -26,7 +26,7 @@ from tests.server.calls import (
     status,
     wait_for_state,
 )
-from tests.servers import eventually, running_prover
+from tests.servers import QUICK_UPKEEP, eventually, running_prover
 
 EXACT = ["--backend", "exact", "--workers", "1"]
 
@@ -55,7 +55,7 @@ def is_gone(process):
 
 @pytest.fixture(scope="module")
 def small():
-    with running_prover(*EXACT, "--max-queue", 2, "--job-timeout", 6) as prover:
+    with running_prover(*EXACT, "--max-queue", 2) as prover:
         yield prover
 
 
@@ -67,11 +67,12 @@ def test_a_crashed_simulator_fails_one_job_and_not_the_next(small):
     assert distinct_shots(result(small, waiting)) == PARITY_SHOTS
 
 
-def test_an_overlong_simulation_is_stopped(small):
-    job_id, worker = stall(small)
-    assert "6 s" in refusal(result(small, job_id), 424)
-    assert is_gone(worker)
-    assert post(small).status_code == 200
+def test_an_overlong_simulation_is_stopped():
+    with running_prover(*EXACT, "--job-timeout", 0.01) as prover:
+        worker = worker_of(prover)
+        worker.suspend()
+        assert "0.01 s" in refusal(result(prover, start(prover)), 424)
+        assert is_gone(worker)
 
 
 def test_a_full_queue_gets_429_and_cancelling_frees_it_and_stops_the_worker(small):
@@ -91,8 +92,11 @@ def test_a_full_queue_gets_429_and_cancelling_frees_it_and_stops_the_worker(smal
 
 def test_a_flood_of_slow_requests_gets_429_and_holds_up_no_other_token_or_small_job():
     body = {"target": PARITY, "shots": 1}
+    impatient = {"prover_server.api.intake._TURN_SECONDS": 0.3}
     with (
-        running_prover(*EXACT, env={"QPROVER_TOKEN": f"{ALICE},{BOB}"}) as prover,
+        running_prover(
+            *EXACT, env={"QPROVER_TOKEN": f"{ALICE},{BOB}"}, constants=impatient
+        ) as prover,
         ThreadPoolExecutor(8) as clients,
     ):
         simulator = worker_of(prover)
@@ -146,7 +150,7 @@ def test_a_killed_servers_job_waits_for_a_server_with_the_same_settings(tmp_path
 def test_twins_on_one_folder_leave_each_others_work_alone_until_one_dies(tmp_path):
     with running_prover(*EXACT, cwd=tmp_path) as first:
         job_id, worker = stall(first)
-        with running_prover(*EXACT, cwd=tmp_path) as second:
+        with running_prover(*EXACT, cwd=tmp_path, constants=QUICK_UPKEEP) as second:
             assert status(second, job_id)["state"] == "running"
             assert not second.events("jobs recovered")
             first.kill()
@@ -174,7 +178,7 @@ def test_a_shutdown_lets_a_short_job_finish_and_hands_on_the_rest(tmp_path):
 
 
 def test_an_old_result_expires_and_its_key_does_not_run_again():
-    with running_prover(*EXACT, "--retention-hours", 0.0002) as prover:
+    with running_prover(*EXACT, "--retention-hours", 1e-6, constants=QUICK_UPKEEP) as prover:
         job_id = start(prover, key="old")
         wait_for_state(prover, job_id, "expired")
         refusal(result(prover, job_id), 410)

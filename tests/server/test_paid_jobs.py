@@ -20,7 +20,7 @@ from tests.server.calls import (
     status,
     wait_for_state,
 )
-from tests.servers import COMMAND, eventually, running_prover
+from tests.servers import COMMAND, QUICK_UPKEEP, eventually, running_prover
 
 SHOTS = 64
 
@@ -28,7 +28,8 @@ SHOTS = 64
 def paid_prover(ibm, *flags, budget=10_000):
     flags = ["--backend", "ibm", "--shot-budget", budget, "--remote-poll", 0.2, *flags]
     flags += ["--submissions-per-minute", ibm.per_minute]
-    return running_prover("--workers", 1, *flags, env=ibm.env | {"QPROVER_TOKEN": ALICE})
+    env = ibm.env | {"QPROVER_TOKEN": ALICE}
+    return running_prover("--workers", 1, *flags, env=env, constants=QUICK_UPKEEP)
 
 
 def wait_for_detail(prover, job_id, words):
@@ -180,20 +181,28 @@ def test_a_job_that_is_deleted_at_ibm_ends_when_it_is_cancelled(scene):
 
 
 def test_kills_before_during_and_after_the_submission_lose_nothing(ibm, tmp_path):
-    points = ["usage", "after_accept", "queued"]
-    holds, job_ids = [ibm.hold(point) for point in points], set()
-    for hold in holds:
-        with paid_prover(ibm, "--state", tmp_path, budget=SHOTS) as prover:
-            job_ids.add(start(prover, key="one"))
-            if hold is holds[2]:
-                wait_for_detail(prover, *job_ids, "queued")
-            hold.wait_until_reached()
-            prover.kill()
+    def serve():
+        return paid_prover(ibm, "--state", tmp_path, budget=3 * SHOTS)
+
+    with serve() as prover:
+        queued = ibm.hold("queued")
+        job_ids = {"after": start(prover, key="after")}
+        wait_for_detail(prover, job_ids["after"], "queued")
+        accepted = ibm.hold("after_accept")
+        job_ids["during"] = start(prover, key="during")
+        accepted.wait_until_reached()
+        job_ids["before"] = start(prover, key="before")  # It waits behind that submission.
+        wait_for_state(prover, job_ids["before"], "running")
+        prover.kill()
+    assert ibm.submissions == 2
+    for hold in (queued, accepted):
         hold.release(drop=True)
-    with paid_prover(ibm, "--state", tmp_path, budget=SHOTS) as prover:
-        assert distinct_shots(result(prover, *job_ids)) == PARITY_SHOTS
+    with serve() as prover:
+        for key, job_id in job_ids.items():
+            assert start(prover, key=key) == job_id
+            assert distinct_shots(result(prover, job_id)) == PARITY_SHOTS
         assert "0 left" in refusal(post(prover, shots=1), 403)
-    assert ibm.submissions == len(ibm.jobs) == 1
+    assert ibm.submissions == len(ibm.jobs) == 3
 
 
 def test_a_shutdown_awaits_a_submission(ibm):

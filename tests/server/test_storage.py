@@ -20,7 +20,7 @@ from prover_server.jobs.retention import Retention
 from prover_server.jobs.store import ExpiredError, Job, Store
 from prover_server.settings import StateSettings
 from tests.server.calls import ALICE, BOB, bearer, post, refusal, result, start, wait_for_state
-from tests.servers import eventually, running_prover
+from tests.servers import COMMAND, eventually, running_prover
 
 DAY, MB = 86400, 10**6
 WIDE = {"n": 63, "expression": "x0"}  # A million shots take 10.7 MB.
@@ -152,7 +152,9 @@ def disk(tmp_path):
 
 def test_a_full_disk_is_named_and_deleting_works_on_it_and_gives_the_space_back(disk, tmp_path):
     def serve(*flags):
-        return running_prover("--backend", "exact", "--state", tmp_path, *flags, prefix=disk.prefix)
+        return running_prover(
+            "--backend", "exact", "--state", tmp_path, *flags, command=disk.prefix + COMMAND
+        )
 
     with serve() as prover:
         replies = [post(prover, target=WIDE, shots=10**6) for _ in range(3)]
