@@ -56,7 +56,7 @@ def test_ancillas_are_the_high_qubits(certify):
         "qubit[4] q; bit c; x q[1]; x q[2]; ctrl(3) @ x q[0], q[1], q[2], q[3]; c = measure q[3];"
     )
     assert labels(certify(model, np.eye(2), "--json")) == [0, 1]
-    assert "ancillas: 3" in certify(model, np.eye(2)).out
+    assert "3 ancillas" in certify(model, np.eye(2)).out
 
 
 @pytest.mark.parametrize(
