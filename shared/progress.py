@@ -67,7 +67,12 @@ def _drawing(draw: Callable[[Event], None]) -> Iterator[None]:
         yield
         return
     done = Event()
-    thread = Thread(target=lambda: done.wait(_QUIET_SECONDS) or draw(done), daemon=True)
+
+    def wait_and_draw() -> None:
+        if not done.wait(_QUIET_SECONDS):
+            draw(done)
+
+    thread = Thread(target=wait_and_draw, daemon=True)
     thread.start()
     token = _is_shown.set(True)
     try:

@@ -2,6 +2,7 @@
 
 import math
 
+from prover_server.circuits.costs import DeviceCost
 from prover_server.tasks.base import Task
 from shared.errors import InputError
 
@@ -9,7 +10,7 @@ MAX_STEPS = 10**10  # Keeps a job well within its default time-out.
 MAX_STATEVECTOR_QUBITS = 24  # 256 MB a copy.
 MAX_FAKE_SHOTS = 1_000_000  # Qiskit's Sampler makes a Python string of every shot.
 
-_STEPS_PER_GATE = 1_000  # The overhead of one gate, however few the qubits.
+_STEPS_PER_GATE = 100  # The overhead of one gate, however few the qubits.
 _STEPS_PER_DEVICE_CIRCUIT = 5_000_000  # The overhead of scheduling and running one circuit.
 # About one shot in this many meets an error at a given rotation.
 _SHOTS_PER_ERROR = 400
@@ -36,7 +37,7 @@ def admit_to_noisy_simulation(task: Task, *, name: str) -> None:
     """Refuse what a fake device can compile, but could not simulate."""
     if (shots := sum(task.shot_counts)) > MAX_FAKE_SHOTS:
         raise InputError(f"{shots:,} shots are past the limit of {MAX_FAKE_SHOTS:,} on {name}")
-    qubits, rotations, gates = task.device_cost()
+    _, rotations, _ = cost = task.device_cost()
     # Each distinct pattern of errors is simulated once. There are no more patterns than shots with
     # an error, and in a short circuit the same ones soon recur.
     patterns = sum(
@@ -44,15 +45,15 @@ def admit_to_noisy_simulation(task: Task, *, name: str) -> None:
         for shots in task.shot_counts
     )
     overhead = len(task.shot_counts) * _STEPS_PER_DEVICE_CIRCUIT
-    if overhead + noisy_steps(qubits=qubits, gates=gates, patterns=patterns) > MAX_STEPS:
+    if overhead + noisy_steps(cost, patterns=patterns) > MAX_STEPS:
         raise InputError(cannot_simulate(name))
 
 
-def noisy_steps(*, qubits: int, gates: int, patterns: float) -> float:
-    """The gates are simulated once for each pattern of errors that some shot has among them."""
-    if qubits > MAX_STATEVECTOR_QUBITS:
+def noisy_steps(cost: DeviceCost, *, patterns: float) -> float:
+    """The Clifford gates are simulated once, and the rotations once for each pattern of errors."""
+    if cost.qubits > MAX_STATEVECTOR_QUBITS:
         return math.inf
-    return patterns * gates * (_STEPS_PER_GATE + float(1 << qubits))
+    return (cost.gates + patterns * cost.rotations) * (_STEPS_PER_GATE + float(1 << cost.qubits))
 
 
 def cannot_simulate(name: str) -> str:

@@ -12,6 +12,8 @@ from qiskit_aer.noise import depolarizing_error, thermal_relaxation_error
 from prover_server.backends.fake import load_device
 from prover_server.backends.ibm.packing import Packing
 from prover_server.backends.ibm.sampler import read_outcomes, start_job
+from prover_server.backends.simulation import rotations
+from prover_server.backends.simulation.clifford_tail import noiseless_outcomes
 from prover_server.backends.simulation.device_noise import NoisyDevice, run_on_device
 from prover_server.tasks.sampling import SamplingTask
 from shared import bits
@@ -52,6 +54,25 @@ def test_without_errors_any_circuit_gives_its_statevectors_distribution(num_rota
     gates.ecr(2, 0)
     rows = run_on_device(measured(gates), None, 20_000, rng)
     assert fit(rows, Statevector(gates).probabilities()) > 1e-3
+
+
+def test_each_pattern_of_reversed_angles_gives_its_own_statevector(rng, monkeypatch):
+    monkeypatch.setattr(rotations, "_BLOCK_AMPLITUDES", 3 * 8)  # Three patterns at a time.
+    gates = []
+    for name in rng.choice(["s", "sdg", "sx", "sx", "cx", "cz", rotations.ROTATION], 80).tolist():
+        qubits = rng.permutation(3)[: 1 + name.startswith("c")].tolist()
+        gates.append((name, tuple(qubits), (rng.uniform(0, 6),)))
+    count = sum(name == rotations.ROTATION for name, _, _ in gates)
+    patterns = np.unique(rng.random((10, count)) < 0.15, axis=0).astype(np.uint8)
+    shots = noiseless_outcomes(gates, [0, 1, 2], patterns, np.full(len(patterns), 5_000), rng)
+    for pattern, rows in zip(patterns, np.split(bits.pack(shots), len(patterns)), strict=True):
+        circuit, signs = QuantumCircuit(3), iter(1 - 2.0 * pattern)
+        for name, qubits, (angle,) in gates:
+            if name == rotations.ROTATION:
+                circuit.rz(next(signs) * angle, *qubits)
+            else:
+                getattr(circuit, name)(*qubits)
+        assert fit(rows, Statevector(circuit).probabilities()) > 1e-4
 
 
 @pytest.mark.parametrize("num_rotations", [3, 12])
@@ -146,7 +167,7 @@ def test_repeated_pubs_and_passes_share_no_shots(rng, monkeypatch):
         ("fake_nairobi", "parity", 7, 1, "8 qubits, past the limit of 7"),
         ("ibm", "parity", 156, 1, "past the limit of 156"),
         ("fake_fez", "parity", 7, 1_000_001, "limit of 1,000,000"),
-        ("fake_fez", "maj9", 12, 100_000, "limit on simulation cost"),
+        ("fake_fez", "maj11", 12, 100_000, "limit on simulation cost"),
         ("fake_fez", "carry16", 32, 1, "cannot simulate.*estimate still works"),
         ("ibm", "maj63", 64, 1, "2,048 rotations"),
     ],

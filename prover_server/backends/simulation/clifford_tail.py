@@ -19,12 +19,13 @@ from prover_server.backends.simulation.rotations import (
     rotation_axes,
 )
 from prover_server.backends.simulation.states import final_state
+from prover_server.circuits.costs import DeviceCost
 from prover_server.circuits.walk import Operation
 from shared import bits, gf2
 from shared.bits import Bits, Ints
 
 # The limit is looser here than at admission, which only estimated the compiled circuit.
-_FORECAST_MARGIN = 10
+_FORECAST_MARGIN = 4
 
 
 def noiseless_outcomes(
@@ -47,8 +48,8 @@ def noiseless_outcomes(
     # Leave out the qubits that are still |0⟩ and are measured only by Z, which always gives 0.
     kept = paulis.x.any(axis=0) | np.isin(qubits, [q for _, wires, _ in head for q in wires])
     kept[0] |= not kept.any()
-    steps = noisy_steps(qubits=int(kept.sum()), gates=len(head), patterns=len(counts))
-    if steps > _FORECAST_MARGIN * MAX_STEPS:
+    cost = DeviceCost(int(kept.sum()), reversals.shape[1], len(head))
+    if noisy_steps(cost, patterns=len(counts)) > _FORECAST_MARGIN * MAX_STEPS:
         raise BackendError(cannot_simulate("the fake device"))
     paulis = PauliList.from_symplectic(paulis.z[:, kept], paulis.x[:, kept], paulis.phase)
     change = _diagonalise(paulis)
@@ -61,7 +62,8 @@ def noiseless_outcomes(
     angles = [angles[0] for name, _, angles in head if name == ROTATION]
     drawn = measure_after_rotations(state, axes, angles, reversals, counts, rng)
     signs = (paulis.phase // 2).astype(np.uint8)
-    return bits.parities(drawn.astype(np.uint64)[:, None], bits.pack(paulis.z)) ^ signs
+    outcomes: Bits = bits.parities(drawn.astype(np.uint64)[:, None], bits.pack(paulis.z)) ^ signs
+    return outcomes
 
 
 def _split(gates: Sequence[Operation]) -> tuple[list[Operation], list[Operation]]:

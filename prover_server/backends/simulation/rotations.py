@@ -98,4 +98,5 @@ def _rotated(
         turned *= np.complex64(phase * np.sin(angle / 2)) * _SIGNS[is_reversed[has_own_column]]
         states *= np.float32(np.cos(angle / 2))
         states += turned
-    return states.take(np.cumsum(has_own_column) - 1, axis=1)
+    final: NDArray[np.complex64] = states.take(np.cumsum(has_own_column) - 1, axis=1)
+    return final
