@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import IO, Any, Self, cast
 
 from shared.errors import InputError, NoVerdictError
+from shared.progress import working
 from shared.wire.backends import PrivateAddress
 
 _SHOWN_LOG_BYTES = 2000  # The end of a traceback.
@@ -38,7 +39,9 @@ class PrivateProver:
     @cached_property
     def address(self) -> PrivateAddress:
         """Wait until it listens."""
-        if not (line := self._lines.readline()):
+        with working("starting the prover"):
+            line = self._lines.readline()
+        if not line:
             self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _SHOWN_LOG_BYTES))
             log = self._log.read().decode(errors="replace")
             raise NoVerdictError(f"the private prover did not start:\n{log}")

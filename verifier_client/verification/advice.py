@@ -44,9 +44,9 @@ def advise(
 def _remedy(
     h: Hypothesis, evidence: Evidence, samples: Counts, needs: Requirements, num_examples: int
 ) -> str:
-    if enough := _enough_examples(h, evidence, needs, num_examples):
-        return f"About {enough:,} examples should settle it, with these same samples."
     if forecasts.would_pass(h, forecasts.scaled(evidence, forecasts.UNLIMITED_EXAMPLES), needs):
+        if enough := _enough_examples(h, evidence, needs, num_examples):
+            return f"About {enough:,} examples should settle it, with these same samples."
         return "More examples may settle it, but it is too close to say how many."
     rate = evidence.disagreements / evidence.num_examples
     errs = f"The function that was found errs on {rate:.0%} of the examples"

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from verifier_client import check
 from verifier_client.check import Evidence
-from verifier_client.data import Examples
 from verifier_client.hypothesis import Hypothesis
 from verifier_client.verification.requirements import Requirements
 
-UNLIMITED_EXAMPLES = 10**9  # So many that sampling error no longer matters.
+UNLIMITED_EXAMPLES = 10**8  # So many that sampling error no longer matters.
 # With fewer examples than this for each string, h may have memorised them.
 _EXAMPLES_PER_STRING = 8
 
@@ -42,8 +41,7 @@ def is_small_table(h: Hypothesis, num_seen: int) -> bool:
     return not h.error and num_seen >= _EXAMPLES_PER_STRING * len(h.spectrum)
 
 
-def is_settled(h: Hypothesis, seen: Examples, needs: Requirements) -> bool:
+def is_settled(h: Hypothesis, seen: Evidence, needs: Requirements) -> bool:
     """Whether h is good enough that the remaining examples should all go to the check."""
-    return is_small_table(h, len(seen)) and would_pass(
-        h, scaled(check.measure(h, seen), UNLIMITED_EXAMPLES), needs
-    )
+    unlimited = scaled(seen, UNLIMITED_EXAMPLES)
+    return is_small_table(h, seen.num_examples) and would_pass(h, unlimited, needs)

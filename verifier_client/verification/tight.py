@@ -1,6 +1,7 @@
 """The default protocol: search on one part of the examples, then check once on the other."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from shared.errors import InputError
 from verifier_client import check
@@ -17,6 +18,14 @@ from verifier_client.verification.requirements import Requirements
 from verifier_client.verification.verdict import FLUKE_RISK, Verdict
 
 _FALSE_CONTRADICTION = 1e-3  # How often a true promise about label noise may be doubted.
+
+
+class _Proposal(NamedTuple):
+    """The search's scores, their sign h, and how h does on the examples that the search saw."""
+
+    scores: Polynomial
+    h: Hypothesis
+    seen: check.Evidence
 
 
 class TightProtocol:
@@ -37,20 +46,21 @@ class TightProtocol:
 
     def judge(self, samples: Counts) -> Verdict:
         needs, total = self._needs, len(self._examples)
-        scores, h, share = self._search(samples)
-        seen, fresh = self._examples[:share], self._examples[share:]
-        if h is None:
+        first, most = planning.search_shares(total, needs)
+        proposal = self._settled(samples, first) if first < most else None
+        proposal = proposal or self._measured(self._search(samples, most), most)
+        if proposal is None:
             reason = (
                 "no string from the samples agrees with the examples. Check that both are of "
                 f"the same function; if so, try {what_to_add(samples, total)}."
             )
-            verdict = Verdict(requirements=needs, n=seen.n, reason=reason)
-            return replace(verdict, num_examples=total, num_check_examples=len(fresh))
+            verdict = Verdict(requirements=needs, n=self._examples.n, reason=reason)
+            return replace(verdict, num_examples=total, num_check_examples=total - most)
+        scores, h, seen = proposal
+        fresh = self._examples[seen.num_examples :]
         uniformity.require_unbiased_parities(self._examples, h.spectrum, samples)
         # The bound is chosen before the fresh examples are seen, so the choice costs none of δ.
-        bound = forecasts.choose_bound(
-            h, forecasts.scaled(check.measure(h, seen), len(fresh)), needs
-        )
+        bound = forecasts.choose_bound(h, forecasts.scaled(seen, len(fresh)), needs)
         evidence = check.measure(h, fresh)
         found = bound(h, evidence, needs.terms)
         verdict = replace(
@@ -69,21 +79,20 @@ class TightProtocol:
         luck = chance_level(len(h.spectrum), len(fresh), variance=variance, risk=FLUKE_RISK)
         return verdict.without_fluke(luck + h.listed_error)
 
-    def _search(self, samples: Counts) -> tuple[Polynomial, Hypothesis | None, int]:
-        """Search on a first share of the examples, and on more only if that could improve h."""
-        needs, rng = self._needs, self._check_rng
-        first, most = planning.search_shares(len(self._examples), needs)
-        if first < most:
-            scores = self._propose(samples, first)
-            # Only a table is tried, since estimating any other spectrum would spend a part of δ.
-            if len(scores) and scores.table is not None:
-                h = hypotheses.sign_of(scores, needs, rng)
-                if forecasts.is_settled(h, self._examples[:first], needs):
-                    return scores, h, first
-        scores = self._propose(samples, most)
-        return scores, hypotheses.sign_of(scores, needs, rng) if len(scores) else None, most
+    def _settled(self, samples: Counts, share: int) -> _Proposal | None:
+        """Return what a search on fewer examples finds, if more could not improve it."""
+        scores = self._search(samples, share)
+        # Only a table is tried, since estimating any other spectrum would spend a part of δ.
+        found = None if scores.table is None else self._measured(scores, share)
+        return found if found and forecasts.is_settled(found.h, found.seen, self._needs) else None
 
-    def _propose(self, samples: Counts, share: int) -> Polynomial:
+    def _measured(self, scores: Polynomial, share: int) -> _Proposal | None:
+        if not len(scores):
+            return None
+        h = hypotheses.sign_of(scores, self._needs, self._check_rng)
+        return _Proposal(scores, h, check.measure(h, self._examples[:share]))
+
+    def _search(self, samples: Counts, share: int) -> Polynomial:
         seen = self._examples[:share]
         return propose(samples, seen, rng=self._search_rng, effort=self._effort).on_grid()
 
