@@ -77,6 +77,14 @@ def to_text(string: int, num_bits: int) -> str:
     return f"{string:0{num_bits}b}"
 
 
+def to_delimited(matrix: Bits, separator: str) -> bytes:
+    """Write a 0/1 matrix as ASCII, a line for each row."""
+    characters = np.full((len(matrix), 2 * matrix.shape[1]), ord(separator), np.uint8)
+    characters[:, ::2] = matrix + ord("0")
+    characters[:, -1] = ord("\n")
+    return characters.tobytes()
+
+
 def set_bits(string: int) -> list[int]:
     """Return the indices of the ones, in rising order."""
     return [index for index, digit in enumerate(f"{string:b}"[::-1]) if digit == "1"]

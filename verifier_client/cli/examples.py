@@ -52,13 +52,6 @@ def run(args: argparse.Namespace) -> Output:
             drawn = Examples.draw(target, min(block.stop, args.count) - block.start, rng)
             labels = drawn.with_flipped_labels(args.label_noise, rng).labels
             cells = np.column_stack([bits.unpack(drawn.inputs, target.n), labels])
-            file.write(cells.tobytes() if suffix == ".npy" else _text_rows(cells, separator))
+            file.write(cells.tobytes() if suffix == ".npy" else bits.to_delimited(cells, separator))
     text = f"Wrote {args.count:,} examples to {args.out}." if args.out else ""
     return Output(text, {"path": str(args.out), "count": args.count, "n": target.n})
-
-
-def _text_rows(cells: bits.Bits, separator: str) -> bytes:
-    characters = np.full((len(cells), 2 * cells.shape[1]), ord(separator), np.uint8)
-    characters[:, ::2] = cells + ord("0")
-    characters[:, -1] = ord("\n")
-    return characters.tobytes()

@@ -65,6 +65,15 @@ def load_array(path: Path) -> NDArray[Any]:
 
 def as_array(value: Any) -> NDArray[Any]:
     try:
-        return np.asarray(value)
+        # Left to itself, pandas makes slow Python objects of bools that stand beside numbers.
+        common = _common_number_type(value)
+        return np.asarray(value if common is None else value.astype(common))
     except (ValueError, TypeError):
         raise InputError("the rows differ in length") from None
+
+
+def _common_number_type(frame: Any) -> np.dtype[Any] | None:
+    """Return a type for all the columns of a DataFrame of plain numbers, and otherwise None."""
+    types = set(getattr(frame, "dtypes", ())) if hasattr(frame, "columns") else set()
+    are_numbers = all(isinstance(each, np.dtype) and each.kind in "biuf" for each in types)
+    return np.result_type(*types) if types and are_numbers else None

@@ -3,12 +3,17 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
+from shared import bits
 from shared.errors import InputError
 from verifier_client.readers.cells import bare, show
 from verifier_client.readers.documents import Histogram
+from verifier_client.readers.files import as_array
 from verifier_client.readers.layout import SAMPLE_ROWS, Block
 from verifier_client.readers.tables import Table
 
@@ -18,7 +23,7 @@ _Columns = list[tuple[Any, Sequence[Any]]]  # Each column's name and cells.
 def as_table(value: Any) -> Table | None:
     """Return a DataFrame, a Series, or their rows or columns as JSON has them; otherwise None."""
     if hasattr(value, "columns") and not isinstance(value, Mapping):
-        return _table(_frame_columns(value))
+        return _frame_table(value)
     if hasattr(value, "value_counts") and hasattr(value, "index"):
         return _table(_series_columns(value))
     if isinstance(value, Mapping):
@@ -57,13 +62,22 @@ def _is_row_numbers(index: Any) -> bool:
     return index.names == [None] and index.dtype.kind in "iu"
 
 
-def _frame_columns(frame: Any) -> _Columns:
+def _frame_table(frame: Any) -> Table:
     if len(set(frame.columns)) < len(frame.columns):
         raise InputError("two of the table's columns have the same name")
-    columns: _Columns = [(name, frame[name].to_list()) for name in frame.columns]
-    if not hasattr(frame, "index") or (_is_row_numbers(frame.index) and frame.index.is_unique):
-        return columns
-    return _index_columns(frame.index) + columns
+    if hasattr(frame, "index") and not (_is_row_numbers(frame.index) and frame.index.is_unique):
+        return _table(_index_columns(frame.index) + _frame_columns(frame))
+    cells = as_array(frame)
+    if cells.dtype.kind not in "biu" or not cells.size or cells.min() < 0 or cells.max() > 1:
+        return _table(_frame_columns(frame))
+    # A column for each bit makes too many cells to write one at a time.
+    digits = cells.astype(np.uint8)
+    first_rows = _table(list(zip(frame.columns, digits[:SAMPLE_ROWS].T.tolist(), strict=True)))
+    return replace(first_rows, blocks=iter([Block(1, bits.to_delimited(digits, ",").decode())]))
+
+
+def _frame_columns(frame: Any) -> _Columns:
+    return [(name, frame[name].to_list()) for name in frame.columns]
 
 
 def _series_columns(series: Any) -> _Columns:
