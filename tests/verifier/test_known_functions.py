@@ -73,10 +73,12 @@ def test_a_truth_table_rejects_samples_that_hide_the_best_parity():
     assert verdict.parity is None
 
 
-def test_no_search_is_run_for_forms_that_the_samples_already_give(rng, monkeypatch):
+@pytest.mark.parametrize("family", ["sparse-maj17", "sparse-carry10", "dnf7x3"])
+def test_no_search_is_run_for_forms_that_the_samples_already_give(family, rng, monkeypatch):
+    """The carry's lowest bits matter so little that no sample has them."""
     monkeypatch.setattr(known, "propose", lambda *_, **__: pytest.fail("the search was run"))
-    target = dense_target("sparse-maj17", 60, rng)
-    verdict = verify(shots_of(target, rng), target)
+    target = dense_target(family, 60, rng)
+    verdict = verify(shots_of(target, rng, 2048, "none"), target)
     assert regret_of(verdict, target) == 0
     inputs = bits.random_rows(5000, 60, rng)
     assert np.mean(verdict.predictor(inputs) != target(inputs)) <= verdict.predictor.error_bound

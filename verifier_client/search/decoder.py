@@ -19,9 +19,9 @@ _SWEEPS_PER_DIMENSION, _FINAL_SWEEPS = 4, 10
 _SEEDS = 32
 # A fit starts from a flip rate of at least 14%, since a lower one would lock in its first mistakes.
 _HIGHEST_FIRST_CONTRAST = 0.72
-# In nats, and empirical: they trade work against missed dimensions. Once every
-# column is explained, another dimension must gain the first. Growth ends when the score falls by
-# the second, unless the score is still below the third, where no span has emerged yet.
+# In nats, and empirical: they trade work against missed dimensions. Once every column is explained,
+# another dimension must gain the first. Growth ends when the score falls by the second, unless it
+# is still below the third, where no span has emerged yet.
 _CLEAR_GAIN, _CLEAR_FALL, _CLEAR_SCORE = 8, 10, 50
 # A bit with lower log-odds is wrong once in twenty or more. Allowing for one doubles the table.
 _DOUBTFUL, _MOST_DOUBTFUL_BITS = 3, 2

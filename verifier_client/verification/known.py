@@ -11,6 +11,7 @@ import numpy as np
 from shared import bits, gf2
 from shared.bits import Rows
 from shared.errors import InputError
+from shared.limits import MAX_TABLE_FORMS
 from shared.targets.target import Target
 from verifier_client import check, hypothesis
 from verifier_client.data import Counts, Examples
@@ -27,6 +28,8 @@ from verifier_client.verification.verdict import Verdict
 # Only this many of the commonest samples are tried, since a heavy string is drawn often.
 _MOST_CANDIDATES = 1 << 16
 _MOST_SPANNING = 1024  # Testing these takes a few milliseconds, and the search covers the rest.
+_NEARLY_ALL = 0.99  # A share of the weight. The rest would hardly change the predictor.
+_LIGHTEST_OF_A_TABLE = 1 / 256  # At most 65,536 terms reach this, from which the heaviest are kept.
 _PREDICTOR_EXAMPLES = 20_000  # Enough to bound its error to a percentage point.
 
 
@@ -82,30 +85,47 @@ class KnownProtocol:
 
     def _hypothesis(self, samples: Counts) -> tuple[Polynomial, Hypothesis, Polynomial | None]:
         """Return a predictor's scores, f as a hypothesis, and f's true heavy terms if known."""
-        f, n, shown = self._source, self._source.n, self._shown(samples)
+        f, n = self._source, self._source.n
         if isinstance(f, Examples):
             forms, table = hypotheses.table_of(f)
         elif len(f.forms) <= MAX_TABULATED_RANK:
             forms, table = bits.from_ints(f.forms, n), np.where(f.table, -1.0, 1.0)
         else:
-            scores, candidates = self._search(samples, shown)
+            heaviest = _heaviest(f) if f.is_tractable else None
+            scores, candidates = self._find(samples, heaviest)
             h = hypotheses.of_function(
                 n, lambda x: np.where(f(x), -1.0, 1.0), candidates, self._needs, self._check_rng
             )
-            return scores, h, Polynomial(n, *f.heavy(MAX_LISTED**-0.5)) if f.is_tractable else None
+            return scores, h, heaviest
         h = hypothesis.tabulated(n, forms, table)
         heaviest = h.spectrum.without_zeros()
-        # The search would only be looking for forms that the samples already give.
-        if isinstance(f, Target) and _spans(shown, f.forms):
-            return heaviest.on_grid(), h, heaviest
-        scores, candidates = self._search(samples, shown)
-        return scores, hypothesis.tabulated(n, forms, table, candidates), heaviest
+        scores, candidates = self._find(samples, heaviest)
+        if not np.array_equal(scores.strings, heaviest.strings):
+            h = hypothesis.tabulated(n, forms, table, candidates)
+        return scores, h, heaviest
 
-    def _search(self, samples: Counts, shown: Rows) -> tuple[Polynomial, Rows]:
-        """Return the search's scores, and all the strings that may be the answer."""
+    def _find(self, samples: Counts, heaviest: Polynomial | None) -> tuple[Polynomial, Rows]:
+        """Return a predictor's scores, and all the strings that may be the answer."""
+        f, shown = self._source, self._shown(samples)
+        # With more forms, the search's rules predict better than the heaviest terms would.
+        if heaviest and isinstance(f, Target) and len(f.forms) <= MAX_TABLE_FORMS:
+            reached = _reached(heaviest, shown, f.forms)
+            if self._needs_no_search(reached, heaviest):
+                return reached.on_grid(), np.concatenate([reached.strings, shown])
         rng = self._search_rng
         scores = propose(samples, self._examples, rng=rng, effort=self._effort).on_grid()
         return scores, np.concatenate([hypotheses.heavy_strings(scores, rng), shown])
+
+    def _needs_no_search(self, reached: Polynomial, heaviest: Polynomial) -> bool:
+        """Whether the reached terms hold the best parity, negated or not, and enough weight."""
+        some, every = reached.coefficients, heaviest.coefficients
+        if len(some) == len(every):
+            return True
+        return bool(
+            not self._needs.min_weight
+            and some @ some >= _NEARLY_ALL * (every @ every)
+            and (some.max(), abs(some).max()) == (every.max(), abs(every).max())
+        )
 
     def _predictor(self, scores: Polynomial) -> Predictor:
         f, delta, predictor = self._source, self._needs.delta, Predictor(scores)
@@ -116,11 +136,17 @@ class KnownProtocol:
         return Predictor(scores, upper_rate(errors, len(fresh), risk=delta), delta)
 
 
-def _spans(samples: Rows, forms: tuple[int, ...]) -> bool:
-    """Whether each form is a XOR of those samples that are themselves XORs of forms."""
+def _heaviest(f: Target) -> Polynomial:
+    threshold = _LIGHTEST_OF_A_TABLE if len(f.forms) <= MAX_TABLE_FORMS else MAX_LISTED**-0.5
+    return Polynomial(f.n, *f.heavy(threshold)).heaviest(MAX_LISTED)
+
+
+def _reached(p: Polynomial, samples: Rows, forms: tuple[int, ...]) -> Polynomial:
+    """Keep the terms that are XORs of samples. A sample outside the forms' span is noise."""
     span = gf2.Basis(forms)
-    inside = (string for string in bits.to_ints(samples[:_MOST_SPANNING]) if string in span)
-    return len(gf2.Basis(inside)) == len(forms)
+    sampled = gf2.Basis(each for each in bits.to_ints(samples[:_MOST_SPANNING]) if each in span)
+    is_reached = [each in sampled for each in bits.to_ints(p.strings)]
+    return Polynomial(p.n, p.strings[is_reached], p.coefficients[is_reached])
 
 
 def _advice(
