@@ -55,10 +55,7 @@ class Result:
 class IncompleteResultError(BackendError):
     """A paid job gave only some of its shots. `result` has those, and they must be kept."""
 
-    def __init__(self, result: Result, task: Task) -> None:
-        returned = sum(map(len, result.outcomes))
-        super().__init__(f"only {returned:,} of its {sum(task.shot_counts):,} shots came back")
-        self.result = result
+    result: Result
 
 
 def require_complete(result: Result, task: Task) -> Result:
@@ -66,7 +63,10 @@ def require_complete(result: Result, task: Task) -> Result:
         return result
     if not any(map(len, result.outcomes)):
         raise BackendError("the device's counts are missing, or cannot be read")
-    raise IncompleteResultError(result, task)
+    returned, asked = sum(map(len, result.outcomes)), sum(task.shot_counts)
+    error = IncompleteResultError(f"only {returned:,} of its {asked:,} shots came back")
+    error.result = result  # Not an argument, or the error could not be pickled by a worker.
+    raise error
 
 
 def simulated(task: Task, outcomes: list[Rows], noise: Noise, *, backend: str, note: str) -> Result:

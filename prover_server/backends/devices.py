@@ -65,6 +65,7 @@ def import_device(name: str) -> Device:
     try:
         with redirect_stdout(sys.stderr):  # Programs read a prover's address from its stdout.
             backend = _as_backend(attrgetter(attribute)(importlib.import_module(module)))
+            _ = backend.num_qubits  # Many providers log in only when `target` is first read.
     except Exception as error:
         raise InputError(f"cannot load the backend {name}: {_why_not(error, name)}") from None
     return Device(name, backend)
@@ -81,7 +82,10 @@ def ibm_name(device: Device) -> str:
     name, billed = str(device.backend.name), device.backend._instance
     with suppress(AccountNotFoundError):
         default = AccountManager.get().instance
-        instances = [] if default == billed else device.backend.service.instances()
+        try:
+            instances = [] if default == billed else device.backend.service.instances()
+        except Exception as error:
+            raise InputError(f"IBM did not list its instances ({describe_safely(error)})") from None
         if default in (billed, *(each["name"] for each in instances if each["crn"] == billed)):
             return name
     raise InputError(

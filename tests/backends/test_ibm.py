@@ -1,5 +1,7 @@
 """The steps of a job, by IBM's real client against the stand-in."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -200,4 +202,6 @@ def test_shots_do_not_wait_for_their_usage(ibm, remote):
 def test_a_result_with_too_few_shots_is_kept_as_incomplete(remote):
     with pytest.raises(IncompleteResultError, match="only 200 of its 201") as caught:
         remote.collect(submit(remote), with_shots(TASK.shots + 1))
-    assert set(bits.to_ints(caught.value.result.outcomes[0])) == possible_shots(TASK.target)
+    assert set(
+        bits.to_ints(pickle.loads(pickle.dumps(caught.value)).result.outcomes[0])
+    ) == possible_shots(TASK.target)

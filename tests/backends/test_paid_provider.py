@@ -212,13 +212,15 @@ def test_a_providers_own_words_are_neither_shown_nor_stored(
     assert lab.SECRET.encode() not in stored
 
 
-def test_a_failed_login_is_not_quoted_but_a_mistyped_name_is(monkeypatch):
-    def log_in():
+@pytest.mark.parametrize("name", ["log_in", "Cloud"])
+def test_a_failed_login_is_not_quoted_but_a_mistyped_name_is(name, monkeypatch):
+    def log_in(*_):
         raise PermissionError(f"{lab.SECRET} has expired")
 
     monkeypatch.setattr(lab, "log_in", log_in, raising=False)
+    monkeypatch.setattr(lab.Cloud, "target", property(log_in))
     with pytest.raises(InputError, match="raised PermissionError") as caught:
-        LocalProver("tests.backends.lab:log_in")
+        LocalProver(f"tests.backends.lab:{name}")
     assert lab.SECRET not in "".join(traceback.format_exception(caught.value))
     with pytest.raises(InputError, match="no attribute 'Clod'"):
         LocalProver("tests.backends.lab:Clod")
