@@ -159,6 +159,13 @@ sys.exit(any(name.startswith("qiskit") for name in sys.modules))
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+def test_without_qiskit_a_backend_names_the_extra_and_exact_still_works(monkeypatch):
+    monkeypatch.setitem(sys.modules, "qiskit_aer", None)
+    with pytest.raises(InputError, match=r'pip install "\.\[prover\]"'):
+        backend("aer")
+    assert backend("exact").name == "exact"
+
+
 def test_replies_say_how_the_shots_were_made():
     task = SamplingTask(parse_expression("x0", 2), 5, seed=0)
     real, drawn = (backend(name).run(task).provenance for name in ("aer", "exact"))
