@@ -1,4 +1,4 @@
-"""Families of ideal distributions for `benchmarks.rectify`, and simulated counts of them.
+"""Families of ideal distributions for `benchmarks.rectify`.
 
 A family takes a generator and `small`, and returns a circuit, or a width with the ideal weights.
 With `small` it must fit a fake device's density matrix.
@@ -6,27 +6,16 @@ With `small` it must fit a fake device's density matrix.
 
 import itertools
 import math
-import warnings
-import zlib
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit.library import (
-    QFTGate,
-    StatePreparation,
-    XXPlusYYGate,
-    efficient_su2,
-    real_amplitudes,
-)
-from qiskit.quantum_info import Statevector
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import QFTGate, XXPlusYYGate, efficient_su2, real_amplitudes
+from qiskit.quantum_info import SparsePauliOp, random_unitary
 
 from shared import bits
 from shared.targets.expressions import parse_expression
 from shared.targets.families import FAMILIES as FUNCTIONS
 from shared.targets.target import Target
-
-NOISES = ("none", "even flips", "uneven flips", "device")
-DEVICES = ("FakeGuadalupeV2", "FakeKolkataV2", "FakeMumbaiV2", "FakeHanoiV2")
 
 
 def width(rng, small, *choices):
@@ -207,76 +196,140 @@ def code_words(rng, small):
     return n, dict.fromkeys(sorted(words), 1)
 
 
-FAMILIES = (
-    *(ghz, few_peaks, w_state, dicke, qaoa, hardware_efficient, loaded, qft_leakage, chemistry),
-    *(junta, ising_quench, hopping, grover, period_finding, iqp, code_words),
-)
+def _leakage(n, phase):
+    """What phase estimation on n bits gives for one eigenphase."""
+    return np.abs(np.fft.fft(np.exp(2j * math.pi * phase * np.arange(1 << n)))) ** 2
 
 
-def draw_case(family, noise, seed):
-    """Return the ideal weights, the counts and the true readout rates, as JSON can hold them."""
-    rng = np.random.default_rng([zlib.crc32(f"{family.__name__} {noise}".encode()), seed])
-    made = family(rng, noise == "device")
-    circuit = made if isinstance(made, QuantumCircuit) else None
-    n, weights = (
-        made
-        if circuit is None
-        else (circuit.num_qubits, dict(enumerate(Statevector(circuit).probabilities())))
-    )
-    total = sum(weights.values())
-    ideal = {string: weight / total for string, weight in weights.items() if weight > 1e-12 * total}
-    shots = int(rng.choice([300, 1000, 4000, 20_000], p=[0.15, 0.3, 0.4, 0.15]))
-    if noise == "device":
-        counts, rates = _on_device(circuit or _preparation(n, ideal), shots, rng)
-    else:
-        rates = np.full((2, n), 0.0 if noise == "none" else rng.choice([0.005, 0.02, 0.05, 0.08]))
-        if noise == "uneven flips":
-            rates *= np.array([[0.5], [1.2]]) * rng.lognormal(0, 0.4, n)
-        counts = _flipped(ideal, rates, shots, rng)
-    return {
-        "family": family.__name__,
-        "noise": noise,
-        "seed": seed,
-        "ideal": {bits.to_text(string, n): weight for string, weight in ideal.items()},
-        "counts": counts,
-        "calibration": {"flips_0_to_1": rates[0].tolist(), "flips_1_to_0": rates[1].tolist()},
-    }
+def eigenphases(rng, small):
+    n = 5 if small else int(rng.choice([5, 7, 9, 11]))
+    shares = rng.dirichlet(np.ones(rng.integers(2, 5)))
+    return n, dict(enumerate(sum(share * _leakage(n, rng.random()) for share in shares)))
 
 
-def _flipped(ideal, rates, shots, rng):
-    n = rates.shape[1]
-    drawn = rng.choice(len(ideal), shots, p=np.array(list(ideal.values())) / sum(ideal.values()))
-    read = bits.unpack(bits.from_ints(ideal, n), n)[drawn]
-    read ^= rng.random(read.shape) < np.where(read, rates[1], rates[0])
-    rows, counts = np.unique(bits.pack(read), axis=0, return_counts=True)
-    return {bits.to_text(s, n): int(c) for s, c in zip(bits.to_ints(rows), counts, strict=True)}
-
-
-def _preparation(n, ideal):
-    amplitudes = np.zeros(1 << n)
-    amplitudes[list(ideal)] = np.sqrt(list(ideal.values()))
+def random_circuit(rng, small):
+    n = width(rng, small, 6, 8, 10, 12)
     circuit = QuantumCircuit(n)
-    circuit.append(StatePreparation(amplitudes, normalize=True), range(n))
+    for layer in range(rng.integers(1, 5)):
+        for qubit in range(layer % 2, n - 1, 2):
+            circuit.unitary(random_unitary(4, rng), [qubit, qubit + 1])
     return circuit
 
 
-_simulators = {}
+def _spins(n):
+    return 1 - 2.0 * bits.unpack(bits.from_ints(range(1 << n), n), n)
 
 
-def _on_device(circuit, shots, rng):
-    from qiskit_aer import AerSimulator
-    from qiskit_aer.noise import NoiseModel
-    from qiskit_ibm_runtime import fake_provider
+def spin_glass(rng, small):
+    """Boltzmann weights, which annealers and deep QAOA give."""
+    n = 5 if small else int(rng.choice([6, 8, 10, 12, 14]))
+    spins, couplings = _spins(n), np.triu(rng.normal(size=(n, n)), 1) / math.sqrt(n)
+    energies = ((spins @ couplings) * spins).sum(axis=1) + spins @ rng.normal(0, 0.3, n)
+    return n, dict(enumerate(np.exp(-rng.choice([1, 2, 4]) * energies)))
 
-    name, seed = rng.choice(DEVICES), int(rng.integers(1 << 31))
-    if name not in _simulators:
-        with warnings.catch_warnings(action="ignore"):
-            device = getattr(fake_provider, name)()
-            model = NoiseModel.from_backend(device)
-        _simulators[name] = device, AerSimulator(noise_model=model, method="density_matrix")
-    device, simulator = _simulators[name]
-    compiled = transpile(circuit.measure_all(inplace=False), device, seed_transpiler=seed)
-    counts = simulator.run(compiled, shots=shots, seed_simulator=seed).result().get_counts()
-    # These simulators misread both ways at the target's one rate.
-    errors = [device.target["measure"][(q,)].error for q in compiled.layout.final_index_layout()]
-    return dict(counts), np.array([errors, errors])
+
+def product_state(rng, small):
+    n = width(rng, small, 4, 6, 8, 12)
+    circuit = QuantumCircuit(n)
+    for qubit in range(n):
+        circuit.ry(rng.uniform(0, math.pi), qubit)
+    return circuit
+
+
+def arithmetic(rng, small):
+    """A register in superposition, beside an affine function of it."""
+    half = 2 if small else int(rng.choice([3, 4, 6, 8]))
+    slope, offset = rng.integers(1, 1 << half, 2).tolist()
+    inputs = range(1 << rng.integers(1, half + 1))
+    return 2 * half, {x | (slope * x + offset) % (1 << half) << half: 1 for x in inputs}
+
+
+def orbital_rotations(rng, small):
+    """Givens rotations and phases on a Hartree-Fock state, as in the LUCJ ansatz."""
+    orbitals = 2 + int(rng.integers(2)) if small else int(rng.choice([4, 5, 6]))
+    circuit, spread = QuantumCircuit(2 * orbitals), rng.choice([0.4, 0.8, 1.6])
+    circuit.x([spin + place for spin in (0, orbitals) for place in range(orbitals // 2)])
+    for layer in range(2 * orbitals):
+        for low in range(layer % 2, orbitals - 1, 2):
+            gate = XXPlusYYGate(rng.normal(0, spread))
+            circuit.append(gate, [[low, orbitals + low], [low + 1, orbitals + low + 1]])
+        circuit.cp(rng.normal(0, spread), range(orbitals), range(orbitals, 2 * orbitals))
+    return circuit
+
+
+def amplitude_estimation(rng, small):
+    n, phase = 5 if small else int(rng.choice([4, 6, 8, 10])), rng.random() / 2
+    return n, dict(enumerate(_leakage(n, phase) + _leakage(n, -phase)))
+
+
+def blockade(rng, small):
+    """Independent sets of a random graph, the larger the likelier, as on Rydberg atoms."""
+    n = 5 if small else int(rng.choice([8, 10, 12, 14]))
+    chosen, edges = _spins(n) < 0, np.triu(rng.random((n, n)) < 3 / n, 1)
+    is_free = ~((chosen @ edges) & chosen).any(axis=1)
+    return n, dict(enumerate(is_free * rng.choice([2.0, 6.0, 20.0]) ** chosen.sum(axis=1)))
+
+
+def bars_and_stripes(rng, small):
+    rows, columns = (2, 2) if small else rng.integers(2, 7, 2).tolist()
+    bars = [np.repeat(each < 0, columns) for each in _spins(rows)]
+    stripes = [np.tile(each < 0, rows) for each in _spins(columns)]
+    return rows * columns, dict.fromkeys(bits.to_ints(bits.pack(np.array(bars + stripes))), 1)
+
+
+def zipf(rng, small):
+    n = 5 if small else int(rng.choice([8, 12, 20, 40]))
+    strings = bits.to_ints(bits.random_rows(int(rng.choice([10, 100, 2000])), n, rng))
+    power = rng.uniform(0.7, 2)
+    return n, {string: rank**-power for rank, string in enumerate(strings, 1)}
+
+
+def ground_state(rng, small):
+    """Of an XXZ chain, or of an Ising chain in a transverse field."""
+    n, strength = 4 if small else int(rng.choice([6, 8, 10])), rng.uniform(0.3, 1.5)
+    bonds = [[qubit, qubit + 1] for qubit in range(n - 1)]
+    terms = [("ZZ", bond, 1) for bond in bonds]
+    if rng.random() < 0.5:
+        terms += [(pair, bond, strength) for bond in bonds for pair in ("XX", "YY")]
+    else:
+        terms += [("X", [qubit], strength) for qubit in range(n)]
+    _, states = np.linalg.eigh(SparsePauliOp.from_sparse_list(terms, n).to_matrix().real)
+    return n, dict(enumerate(states[:, 0] ** 2))
+
+
+def quantum_walk(rng, small):
+    """A Hadamard walk on a ring: the position in binary, and the coin."""
+    n = 5 if small else int(rng.choice([5, 7, 9]))
+    state = np.zeros((2, 1 << n - 1), complex)
+    state[:, 0] = 1, 1j
+    for _ in range(rng.integers(3, 1 << n - 2)):
+        state = np.array([np.roll(state[0] + state[1], 1), np.roll(state[0] - state[1], -1)])
+    return n, dict(enumerate(np.abs(state.ravel()) ** 2))
+
+
+def clifford(rng, small):
+    """A shallow Clifford circuit, so that some qubits are fixed and others tied or free."""
+    n = width(rng, small, 6, 10, 14)
+    circuit = QuantumCircuit(n)
+    circuit.x(rng.choice(n, n // 2, replace=False).tolist())
+    circuit.h(rng.choice(n, rng.integers(1, n // 2 + 1), replace=False).tolist())
+    for _ in range(rng.integers(1, 2 * n)):
+        circuit.cx(*rng.choice(n, 2, replace=False).tolist())
+    return circuit
+
+
+def uneven_w(rng, small):
+    n = 5 if small else int(rng.choice([6, 10, 16, 30]))
+    return n, {1 << qubit: weight for qubit, weight in enumerate(rng.lognormal(0, 1, n))}
+
+
+# The method was designed with these in view.
+DESIGN = (
+    *(ghz, few_peaks, w_state, dicke, qaoa, hardware_efficient, loaded, qft_leakage, chemistry),
+    *(junta, ising_quench, hopping, grover, period_finding, iqp, code_words, eigenphases),
+    *(random_circuit, spin_glass, product_state, arithmetic, orbital_rotations),
+)
+HELD_OUT = (
+    *(amplitude_estimation, blockade, bars_and_stripes, zipf),
+    *(ground_state, quantum_walk, clifford, uneven_w),
+)

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.distributions import FAMILIES, NOISES, draw_case
+from benchmarks.distributions import DESIGN, HELD_OUT
+from benchmarks.noisy_counts import NOISES, draw_case
 from verifier_client import rectify
 
 TOLERANCE = 0.03
