@@ -63,8 +63,8 @@ def dicke(rng, small):
     return n, dict.fromkeys(map(bits.from_set_bits, ones), 1)
 
 
-def qaoa(rng, small):
-    n, layers = width(rng, small, 6, 8, 10, 12), int(rng.integers(1, 4))
+def qaoa(rng, small, widths=(6, 8, 10, 12)):
+    n, layers = width(rng, small, *widths), int(rng.integers(1, 4))
     edges = {(qubit, (qubit + 1) % n) for qubit in range(n)}
     if rng.random() < 0.6:
         edges |= {tuple(pair) for pair in rng.permutation(n)[: n // 2 * 2].reshape(-1, 2).tolist()}
@@ -77,9 +77,9 @@ def qaoa(rng, small):
     return circuit
 
 
-def hardware_efficient(rng, small):
+def hardware_efficient(rng, small, widths=(4, 6, 8, 10, 12)):
     ansatz = [efficient_su2, real_amplitudes][rng.integers(2)]
-    circuit = ansatz(width(rng, small, 4, 6, 8, 10, 12), reps=int(rng.integers(1, 4)))
+    circuit = ansatz(width(rng, small, *widths), reps=int(rng.integers(1, 4)))
     spread = rng.choice([0.5, 1, math.pi])
     return circuit.assign_parameters(rng.uniform(-spread, spread, circuit.num_parameters))
 
@@ -140,8 +140,8 @@ def junta(rng, small):
     return n + 1, {0: 1} | {string | 1 << n: weight for string, weight in weights.items()}
 
 
-def ising_quench(rng, small):
-    n, field = width(rng, small, 6, 8, 10, 12), rng.uniform(0.3, 0.8)
+def ising_quench(rng, small, widths=(6, 8, 10, 12)):
+    n, field = width(rng, small, *widths), rng.uniform(0.3, 0.8)
     circuit = QuantumCircuit(n)
     for _ in range(rng.integers(2, 7)):
         circuit.rx(field, range(n))
@@ -257,6 +257,10 @@ def orbital_rotations(rng, small):
     return circuit
 
 
+def wide_circuit(rng, small):
+    return (qaoa, hardware_efficient, ising_quench)[rng.integers(3)](rng, small, (14, 16))
+
+
 def amplitude_estimation(rng, small):
     n, phase = 5 if small else int(rng.choice([4, 6, 8, 10])), rng.random() / 2
     return n, dict(enumerate(_leakage(n, phase) + _leakage(n, -phase)))
@@ -327,7 +331,7 @@ def uneven_w(rng, small):
 DESIGN = (
     *(ghz, few_peaks, w_state, dicke, qaoa, hardware_efficient, loaded, qft_leakage, chemistry),
     *(junta, ising_quench, hopping, grover, period_finding, iqp, code_words, eigenphases),
-    *(random_circuit, spin_glass, product_state, arithmetic, orbital_rotations),
+    *(random_circuit, spin_glass, product_state, arithmetic, orbital_rotations, wide_circuit),
 )
 HELD_OUT = (
     *(amplitude_estimation, blockade, bars_and_stripes, zipf),

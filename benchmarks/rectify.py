@@ -36,6 +36,13 @@ def distance(weights, ideal):
     return 1 - sum(min(share, weights.get(string, 0) + floor) for string, share in ideal.items())
 
 
+def noiseless(ideal, shots, seed):
+    """Count as many shots of a perfect device: the sampling error, which no correction removes."""
+    weights = np.array(list(ideal.values()))
+    counts = np.random.default_rng(seed).multinomial(shots, weights / weights.sum())
+    return dict(zip(ideal, counts / shots, strict=True))
+
+
 def by_mthree(counts, calibration):
     import mthree
 
@@ -69,6 +76,7 @@ def measure(case, covered):
         "strings": len(counts),
         "counted": distance({string: count / shots for string, count in counts.items()}, ideal),
         "blind": distance(blind.probabilities, ideal),
+        "noiseless": distance(noiseless(ideal, shots, case["seed"]), ideal),
     }
     results = [blind] if blind.reading == "peaks" or case["noise"] == "none" else []
     if case["noise"] != "none":
@@ -95,25 +103,29 @@ def print_row(name, marks):
     cells.append(f"{sum(each > TOLERANCE for each in excess)} of {len(marks)}")
     for device in (False, True):
         both = [each for each in marks if "mthree" in each and each["device"] == device]
-        cells += [mean("mthree", both), mean("calibrated", both)]
+        cells += [mean("mthree", both), mean("calibrated", both), mean("noiseless", both)]
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--first-seed", type=int, default=5000)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the counts between runs")
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
     covered, everything = defaultdict(lambda: ([], [])), []
     print("| Family | Counting | Default | Worst excess | Over 0.03 worse ", end="")
-    print("| mthree, flips | Calibrated | mthree, devices | Calibrated |\n" + "|---" * 9 + "|")
-    for family in FAMILIES:
-        marks = [measure(case, covered) for case in load_cases(family, seeds, args.cache)]
-        print_row(family.__name__, marks)
-        everything += marks
-    print_row("**All**", everything)
+    print("| mthree, flips | Calibrated | Noiseless ", end="")
+    print("| mthree, devices | Calibrated | Noiseless |\n" + "|---" * 11 + "|")
+    for name, families in (("**Design**", DESIGN), ("**Held out**", HELD_OUT)):
+        group = []
+        for family in families:
+            marks = [measure(case, covered) for case in load_cases(family, seeds, args.cache)]
+            print_row(family.__name__, marks)
+            group += marks
+        print_row(name, group)
+        everything += group
     for each in everything:
         if each["blind"] > each["counted"] + TOLERANCE:
             print(f"{each['name']}: {each['blind']:.2f}, against {each['counted']:.2f} by counting")

@@ -1,6 +1,7 @@
 """Where a few peaks do not explain the counts, `rectify` must be no worse than counting."""
 
 import math
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -22,6 +23,10 @@ def excitations(rng):
     return {bits.to_text(4095, 24): 0.6} | dict.fromkeys(tail, 0.4 / len(tail))
 
 
+def product(ones):
+    return from_weights(reduce(np.kron, [[1 - share, share] for share in ones]))
+
+
 def quench(start):
     """Three steps of an Ising chain of ten spins, from a basis state."""
     from qiskit import QuantumCircuit
@@ -40,10 +45,12 @@ def quench(start):
         (lambda _: ring_qaoa(8), "none", 4000, "steady"),
         (lambda _: ring_qaoa(8), "readout:0.03", 1000, "crowd"),
         (lambda _: dicke(20, 3), "readout:0.005", 400, "seen too seldom"),
-        (lambda _: quench("0" * 10), "readout:0.005", 4000, "partner"),
-        (lambda _: quench("01" * 5), "none", 4000, "partner"),
+        (lambda _: quench("0" * 10), "readout:0.005", 4000, "in pairs"),
+        (lambda _: quench("01" * 5), "none", 4000, "in pairs"),
         (excitations, "none", 500, "light strings"),
-        (lambda _: from_weights([math.exp(-x / 6) for x in range(64)]), "none", 4000, "steady"),
+        (lambda _: from_weights([math.exp(-x / 6) for x in range(64)]), "none", 4000, "crowd"),
+        (lambda _: product(np.geomspace(0.01, 0.45, 12)), "none", 4000, "crowd"),
+        (lambda _: ring_qaoa(14), "readout:0.02", 4000, "poorly"),
         (lambda _: {"0" * 10: 1}, "readout:0.14", 2000, "product state"),
         (lambda _: {"0": 0.95, "1": 0.05}, "none", 1000, "steady"),
     ],
@@ -74,3 +81,14 @@ def test_a_reading_that_cannot_be_tested_is_stated(rng):
     assert result.probabilities == pytest.approx({"01" * 12: 0.6}, abs=0.04)
     assert "product state" in str(result)
     assert "even floor" in str(result)
+
+
+def test_a_superposed_qubit_that_seems_rotated_loses_little_on_a_quiet_device(rng):
+    """Phase estimation's leakage ties the steady qubits together, as decay does."""
+    ideal = from_weights(
+        abs(np.fft.fft(np.exp(2j * np.pi * 2720.56 / 4096 * np.arange(4096)))) ** 2
+    )
+    counts = draw(ideal, "readout:0.005", 20_000, rng)
+    assert (
+        distance(rectify(counts).probabilities, ideal) < distance(frequencies(counts), ideal) + 0.03
+    )

@@ -58,7 +58,7 @@ def test_dense_spectra_with_no_steady_qubit_are_still_rectified(family, rng):
 
 def test_the_qubits_that_were_taken_to_vary_are_named(rng):
     strings, amplitudes = parse_target({"n": 16, "expression": "x2&x5&x9"}).spectrum
-    result = rectify(noisy_counts(strings, amplitudes, 16, "readout:0.08", 600, rng))
+    result = rectify(noisy_counts(strings, amplitudes, 16, "readout:0.08", 2000, rng))
     assert result.noise.varying_qubits == [2, 5, 9]
     assert "differ between ideal strings: 2, 5, 9" in str(result)
 

@@ -118,7 +118,7 @@ def test_noise_has_no_peak_but_top_still_guesses(n, count, noise, rng):
 
 @pytest.mark.parametrize(
     ("counts", "caveat"),
-    [({"001": 100}, ""), ({"001": 3}, "too few"), ({"0110": 1}, "too few"), ({"1": 40}, "")],
+    [({"001": 100}, ""), ({"01": 2}, "too few"), ({"0110": 1}, "too few"), ({"1": 40}, "")],
 )
 def test_one_string_is_listed_and_never_called_broad(counts, caveat):
     result = rectify(counts)

@@ -11,21 +11,16 @@ import numpy as np
 
 from shared import bits
 from shared.bits import Floats, Ints, Rows
+from verifier_client.rectification.estimate import MAX_PEAKS, NEGLIGIBLE, TINY
 
-TINY = 1e-100  # Its square does not underflow.
-_LEAST_RATE = 1e-9  # Stands for zero, whose logarithm would swamp single precision.
 _FACTOR_BITS = 5  # Matrices of 32 by 32 keep BLAS busy at little waste.
-_MAX_DENSE_BITS = 20
-_MAX_COMPARISONS = 1 << 26
-_MIN_REACH = 512
-# A source is ignored if it is this many nats (1,000 times) less likely than a row's best other one.
-_NEGLIGIBLE = 7.0
+_MAX_COMPARISONS = 1 << 26  # Pairs of strings, in about half a second.
 
 
 class Channel(ABC):
     def __init__(self, rows: Rows, flips: Floats) -> None:
         self.rows, self.num_bits = rows, flips.shape[1]
-        self._flips = flips.clip(_LEAST_RATE)
+        self._flips = flips.clip(TINY)
         right = np.log1p(-flips)
         gains = np.einsum("rq,q->r", bits.unpack(rows, self.num_bits), right[1] - right[0])
         self._log_staying = right[0].sum() + gains
@@ -48,9 +43,10 @@ class Channel(ABC):
 
 
 def make_channel(rows: Rows, flips: Floats) -> Channel:
-    n = flips.shape[1]
-    cheaper = 1 << n < max(len(rows) ** 2 >> _FACTOR_BITS, 1 << 2 * _FACTOR_BITS)
-    return (DenseChannel if cheaper and n <= _MAX_DENSE_BITS else SparseChannel)(rows, flips)
+    """Choose the cheaper: a small matrix's row for each of 2ⁿ strings, or all pairs of rows."""
+    comparisons = min(max(len(rows) ** 2, 1 << 3 * _FACTOR_BITS), _MAX_COMPARISONS)
+    is_dense = 1 << flips.shape[1] + _FACTOR_BITS < comparisons
+    return (DenseChannel if is_dense else SparseChannel)(rows, flips)
 
 
 class DenseChannel(Channel):
@@ -99,7 +95,7 @@ class SparseChannel(Channel):
 
     def aim(self, sources: Ints, shots: Floats) -> None:
         n, self._num_sources = self.num_bits, len(sources)
-        heavy = sources[: max(_MIN_REACH, _MAX_COMPARISONS // len(self.rows))]
+        heavy = sources[: max(MAX_PEAKS, _MAX_COMPARISONS // len(self.rows))]
         ideal, log_shots = bits.unpack(self.rows[heavy], n), np.log(shots)
         odds = np.log(self._flips) - np.log1p(-self._flips)
         slopes = np.where(ideal, -odds[1], odds[0]).astype(np.float32)
@@ -112,7 +108,7 @@ class SparseChannel(Channel):
             logs += offsets.astype(np.float32)
             own = np.flatnonzero(column[block] >= 0)
             logs[own, column[block][own]] = -np.inf
-            kept = np.flatnonzero(logs > logs.max(axis=1, keepdims=True) - _NEGLIGIBLE)
+            kept = np.flatnonzero(logs > logs.max(axis=1, keepdims=True) + np.log(NEGLIGIBLE))
             row, source = np.divmod(kept, len(heavy))
             pairs.append((row + block.start, source, logs.ravel()[kept] - log_shots[source]))
         self._to, self._from, logs = map(np.concatenate, zip(*pairs, strict=True))

@@ -9,13 +9,12 @@ import numpy as np
 from shared import bits
 from shared.bits import Floats, Ints, Rows
 from verifier_client.rectification import naming
-from verifier_client.rectification.channels import TINY, Channel, make_channel
-from verifier_client.rectification.estimate import FAINT_SHOTS, Estimate, Mask, merge
+from verifier_client.rectification.channels import Channel, make_channel
+from verifier_client.rectification.estimate import FAINT_SHOTS, TINY, Estimate, Mask, merge
+from verifier_client.rectification.fitting import MAX_STEPS
 
-_PRUNINGS = 4
-_MAX_STEPS = 100
 _SETTLED = 0.005  # EM stops when a step is this share of the sampling error.
-_MAX_DISCOUNT = 4.0  # Nats.
+_MAX_DISCOUNT = 4.0  # Nats off the cost of naming a string, if all the strings are faint.
 
 
 def deconvolve(
@@ -37,7 +36,7 @@ def deconvolve(
         kept = ~_needless(channel, counts, sources, shots, shots == counts[sources])
         sources, shots = _aim(channel, sources[kept], shots[kept])
     shots = _settle(channel, counts, shots)
-    for _ in range(_PRUNINGS):
+    for _ in range(MAX_STEPS):
         kept = ~_needless(channel, counts, sources, shots)
         if kept.all():
             break
@@ -58,7 +57,7 @@ def _aim(channel: Channel, sources: Ints, shots: Floats) -> tuple[Ints, Floats]:
 
 def _settle(channel: Channel, counts: Floats, shots: Floats) -> Floats:
     tolerance = _SETTLED * np.sqrt(shots).sum()
-    for _ in range(_MAX_STEPS):
+    for _ in range(MAX_STEPS):
         before, shots = shots, shots * channel.backward(counts / channel.forward(shots)) + TINY
         if np.abs(shots - before).sum() < tolerance:
             break
@@ -77,8 +76,7 @@ def _needless(
     weak[shots.argmax()] = False
     if not weak.any():
         return weak
-    # Two weak strings may each explain the other, so one is dropped only if the strong ones explain
-    # it.
+    # Two weak strings may each explain the other, so drop only those that the strong explain.
     left = (channel.forward(shots * ~weak) / channel.forward(shots))[sources]
     needless: Mask = weak & (counts[sources] * (left - 1 - np.log(left)) < costs)
     return needless

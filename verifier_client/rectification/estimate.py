@@ -11,11 +11,12 @@ from shared.bits import Floats, Ints, Rows
 
 Mask = NDArray[np.bool_]
 
-Z_95 = 1.96  # Standard deviations.
-MAX_PEAKS = 256
+Z_95 = 1.96  # Chance stays within this many standard deviations 19 times in 20.
+MAX_PEAKS = 256  # The search's time grows with the peaks, and more than this are not "a few".
 FEW_SHOTS = 10  # Too few to measure a rate or a weight.
 FAINT_SHOTS = 2.5  # A string with fewer shots than this could as well have gone unseen.
-NEGLIGIBLE_SHOTS = 1e-3  # EM leaves this little on strings whose weight tends to zero.
+NEGLIGIBLE = 1e-3  # A part of one shot that changes no result.
+TINY = 1e-12  # Stands for zero under a logarithm or a division.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Estimate:
 
     @classmethod
     def of(cls, rows: Rows, shots: Floats, confusion: Floats | None = None) -> Self:
-        order = np.argsort(-shots, kind="stable")[: (shots > NEGLIGIBLE_SHOTS).sum()]
+        order = np.argsort(-shots, kind="stable")[: (shots > NEGLIGIBLE).sum()]
         confusion = np.zeros(len(shots)) if confusion is None else confusion.clip(0)
         return cls(rows[order], shots[order].astype(float), confusion[order])
 

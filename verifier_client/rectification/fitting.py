@@ -1,6 +1,7 @@
 """EM that drops the centres that do not pay for themselves, and the score that compares fits.
 
-A score is a log-likelihood less the nats that it takes to write the model down.
+The criterion is minimum description length: a score is a log-likelihood, less the nats that it
+takes to write the model down.
 """
 
 import math
@@ -12,12 +13,10 @@ from shared import bits
 from shared.bits import Floats
 from verifier_client.data import Counts
 from verifier_client.rectification import naming
+from verifier_client.rectification.estimate import Z_95
 from verifier_client.rectification.mixture import Mixture, SufficientStatistics
 
-_MAX_STEPS = 40
-_GRACE_STEPS = 3  # A centre that starts on one noisy sample needs a few steps to find its cluster.
-_SETTLED = 0.3  # EM stops when a step gains fewer nats than this.
-_FALSE_PEAK_COST = 1.0  # An extra cost in nats, since the best of many strings fits well by luck.
+MAX_STEPS = 40  # A bound on time. Most fits settle in under ten.
 # The peaks must be seen exactly at least this share as often as the fit predicts. On a real device
 # errors cluster in some shots, so true peaks are seen more often than predicted.
 _LEAST_SEEN = 0.8
@@ -38,20 +37,20 @@ def best(*fits: Fit) -> Fit:
 
 
 def settle(start: Mixture, samples: Counts, *, rival: float = -math.inf) -> Fit:
-    """Run EM with moving centres until nothing changes, or the `rival` score is out of reach."""
+    """Run EM until a step gains less than a nat, or the `rival` score is out of reach."""
     mixture, previous = start.merged(), -math.inf
     tally = mixture.tally(samples)
-    for step in range(_MAX_STEPS):
+    for step in range(MAX_STEPS):
         names = naming.given_others(mixture.centres, np.ones(len(mixture.weights)))
         weak = np.flatnonzero(tally.merits < names + _weight_costs(mixture, tally))
         gain = abs(tally.log_likelihood - previous)
-        hopeless = _score(mixture, tally) + gain * (_MAX_STEPS - step) < rival
-        still = (gain < _SETTLED or hopeless) and not len(weak)
-        if not len(mixture.weights) or (still and step > _GRACE_STEPS):
+        hopeless = _score(mixture, tally) + gain * (MAX_STEPS - step) < rival
+        settled = (gain < 1 or hopeless) and not len(weak)
+        if not len(mixture.weights) or (settled and step > 1):
             break
         previous = tally.log_likelihood
         mixture = mixture.moved(tally).refit(tally, max_rate=0.5)
-        if step >= _GRACE_STEPS:
+        if step:  # A centre that starts on one noisy sample needs a step to find its cluster.
             # Two centres in one cluster both look needless, so only the lighter half goes.
             mixture = mixture.select(np.delete(np.arange(len(names)), weak[len(weak) // 2 :]))
         mixture = mixture.merged()
@@ -65,8 +64,8 @@ def _score(mixture: Mixture, tally: SufficientStatistics) -> float:
 
 
 def _weight_costs(mixture: Mixture, tally: SufficientStatistics) -> Floats:
-    """A weight is written down as finely as its shots measure it."""
-    costs: Floats = np.log1p(mixture.weights * tally.total) / 2 + _FALSE_PEAK_COST
+    """Write a weight as finely as its shots measure it; add a nat for the luck of the search."""
+    costs: Floats = np.log1p(mixture.weights * tally.total) / 2 + 1
     return costs
 
 
@@ -75,4 +74,4 @@ def _is_hollow(mixture: Mixture, samples: Counts) -> bool:
         return False
     centres = Counts.from_rows(bits.pack(mixture.centres), samples.num_bits)
     due = samples.total * np.exp(mixture.tally(centres).log_chances).sum()
-    return bool(samples.counts_of(centres.rows).sum() < _LEAST_SEEN * due - 2 * np.sqrt(due))
+    return bool(samples.counts_of(centres.rows).sum() < _LEAST_SEEN * due - Z_95 * np.sqrt(due))

@@ -15,11 +15,10 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints
 from verifier_client.data import Counts
-from verifier_client.rectification.estimate import FEW_SHOTS, merge
+from verifier_client.rectification.estimate import FEW_SHOTS, TINY, merge
 
-_TINY = 1e-12
-_LOWEST_LOG = -60.0  # Anything lower adds nothing, and denormal numbers are slow.
-_MAX_POOLING = 1e4
+# A qubit whose χ² from the mean rate is this many times the usual one is a bad qubit: five
+# standard deviations.
 _OUTLYING = 25
 
 
@@ -85,12 +84,12 @@ class Mixture:
         """Each qubit's chance of being misread, over all levels and centres."""
         sides = self.weights @ np.stack([1 - self.centres, self.centres])
         wrong = (np.tensordot(self.level_shares, self.rates, 1) * sides).sum(axis=0)
-        rates: Floats = wrong / (self.weights.sum() + _TINY)
+        rates: Floats = wrong / (self.weights.sum() + TINY)
         return rates
 
     def select(self, kept: Ints) -> Self:
         """Keep some centres, and share the weight of the rest among them and the background."""
-        scale = self.weights[kept].sum() + self.background + _TINY
+        scale = self.weights[kept].sum() + self.background + TINY
         return replace(self, centres=self.centres[kept], weights=self.weights[kept] / scale)
 
     def merged(self) -> Self:
@@ -101,7 +100,7 @@ class Mixture:
         return replace(self, centres=centres, weights=weights[order])
 
     def apportion(self, samples: Counts) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
-        """Share out the samples, a block at a time.
+        """Share each sample among the centres that may have given it, a block at a time.
 
         Yield the bits read, the shots owed to each level and centre, log Pr[x], and the
         log-likelihood that would be lost without each centre.
@@ -121,7 +120,7 @@ class Mixture:
     def tally(self, samples: Counts) -> SufficientStatistics:
         shots = np.zeros((len(self.level_shares), len(self.weights)))
         ones, blocks = np.zeros((*shots.shape, samples.num_bits)), []
-        merits = samples.total * np.log1p(_TINY - self.weights.clip(max=1))
+        merits = samples.total * np.log1p(TINY - self.weights.clip(max=1))
         for read, owed, log_chances, losses in self.apportion(samples):
             shots += owed.sum(axis=2)
             ones += (owed.reshape(-1, len(read)) @ read).reshape(ones.shape)
@@ -138,14 +137,14 @@ class Mixture:
         odds = np.log(rates) - right
         slopes = np.where(is_one, -odds[:, :, 1], odds[:, :, 0])
         offsets = np.where(is_one, (odds + right)[:, :, 1], right[:, :, 0]).sum(axis=2)
-        offsets += np.log(np.outer(self.level_shares, self.weights) + _TINY**2)
+        offsets += np.log(np.outer(self.level_shares, self.weights) + TINY**2)
         return slopes.reshape(-1, is_one.shape[1]), offsets.ravel()
 
     def moved(self, tally: SufficientStatistics) -> Self:
         """Move each centre to its samples' majority, in which quieter levels count for more.
 
-        That 1→0 is likelier than 0→1 sways only a centre with few samples: with many, the
-        differences between qubits matter more than chance does.
+        If 1→0 is the commoner flip, a close vote goes to 1. That holds only for a centre with few
+        samples: with many, a close vote means a bad qubit, whose direction may be either.
         """
         by_side = self.rates.mean(axis=2, keepdims=True)
         mean = by_side.mean(axis=1, keepdims=True)
@@ -173,12 +172,12 @@ class Mixture:
         by_qubit = wrong * own * (1 - level) / rates + both
         by_level = wrong * (1 - own) * level / rates + both
         flips, complexity = _pool(by_qubit.sum(axis=0), trials.sum(axis=0))
-        by_shots = tally.shots.sum(axis=1) + _TINY
+        by_shots = tally.shots.sum(axis=1) + TINY
         return replace(
             self,
             weights=tally.shots.sum(axis=0) / tally.total,
             flips=np.minimum(flips, max_rate),
-            level_flips=(by_level.sum(axis=2) / (trials.sum(axis=2) + _TINY)).clip(0, 0.5),
+            level_flips=(by_level.sum(axis=2) / (trials.sum(axis=2) + TINY)).clip(0, 0.5),
             level_shares=by_shots / by_shots.sum(),
             complexity=complexity + (len(by_shots) - 1) * 1.5 * np.log(tally.total),
         )
@@ -194,7 +193,8 @@ def _posterior(logs: Floats, floor: float) -> tuple[Floats, Floats, Floats]:
     best = logs.max(axis=0)
     # Subtracting a lone leader from the sum leaves nothing but rounding, so keep the runner-up.
     runner_up = np.where(best < 0, best, floor - top).max(axis=0, initial=-np.inf)
-    chances = np.exp(logs.clip(_LOWEST_LOG, out=logs), out=logs)
+    # Lower chances add nothing, and denormal numbers are slow.
+    chances = np.exp(logs.clip(np.log(TINY**2), out=logs), out=logs)
     by_centre = chances.sum(axis=0)
     sums = by_centre.sum(axis=0) + np.exp(floor - top)
     without = np.maximum(np.log((sums - by_centre).clip(1e-300)), runner_up)
@@ -203,9 +203,10 @@ def _posterior(logs: Floats, floor: float) -> tuple[Floats, Floats, Floats]:
 
 
 def _pool(flips: Floats, trials: Floats) -> tuple[Floats, float]:
-    """Draw the qubits' rates towards their mean, as far as chance explains their spread.
+    """Shrink the qubits' rates to their mean, as far as chance explains their spread.
 
-    One bad qubit among many good ones stands alone: it neither is pooled nor spoils the pool.
+    This is empirical Bayes. A bad qubit is left out, or the good ones would hardly be shrunk. The
+    second result is the nats that it takes to write the rates down.
     """
     _, scatter = _scatter(flips, trials)
     middle = np.sort(scatter)[:, [scatter.shape[1] // 2]]
@@ -214,7 +215,7 @@ def _pool(flips: Floats, trials: Floats) -> tuple[Floats, float]:
     mean, scatter = _scatter(np.where(alone, 0, flips), pooled)
     excess = (scatter - pooled / (pooled + 1)).sum(axis=1, keepdims=True)
     totals = pooled.sum(axis=1, keepdims=True) + 1
-    prior_shots = np.where(alone, 1, totals / np.maximum(excess, totals / _MAX_POOLING) + 1)
+    prior_shots = np.where(alone, 1, totals / np.maximum(excess, 1) + 1)
     complexity = float(np.log1p(trials / prior_shots).sum() / 2)
     return (flips + prior_shots * mean) / (trials + prior_shots), complexity
 

@@ -8,18 +8,16 @@ import numpy as np
 from shared import bits
 from shared.bits import Bits, Floats, Ints, Rows
 from verifier_client.data import Counts
-from verifier_client.rectification.estimate import MAX_PEAKS
-from verifier_client.rectification.fitting import Fit, best, settle
+from verifier_client.rectification.estimate import FEW_SHOTS, MAX_PEAKS
+from verifier_client.rectification.fitting import MAX_STEPS, Fit, best, settle
 from verifier_client.rectification.mixture import Mixture, thin
 
-START_ROWS = 2048
-_MAX_ROUNDS = 8
-_NEW_PEAKS = 24
-_BANDWIDTH = 0.1  # A share of the bits.
-_LOW_RATE, _HIGH_RATE = 0.02, 0.4
+START_ROWS = 2048  # The starts compare every pair of this many samples.
+_NEW_PEAKS = 24  # Tried in each round of growth.
+_BANDWIDTH = 0.1  # Of the mean shift's kernel, as a share of the bits.
+_START_RATES = 0.02, 0.4  # EM cannot leave a rate of 0 or of one half.
 # Where EM starts the noise levels: quiet, noisy, decayed and nearly lost shots.
 _LEVEL_FLIPS = np.array([[0, 0], [0.1, 0.1], [0.02, 0.35], [0.3, 0.3]])
-_LEVEL_SHARES = np.array([0.6, 0.2, 0.1, 0.1])
 
 
 def find_peaks(samples: Counts, rng: np.random.Generator) -> Fit:
@@ -28,15 +26,15 @@ def find_peaks(samples: Counts, rng: np.random.Generator) -> Fit:
     fit = best(*(settle(start, few) for start in _starts(few, rng)))
     fit = _develop(fit.mixture, samples, rng)
     for radius in (1, 2):
-        # A light neighbour may stand in for one qubit's higher rate; only a refit can tell.
+        # A light neighbour may stand in for higher rates; only a fit without it can tell.
         rows = bits.pack(fit.mixture.centres)
         close = np.tril(bits.distances(rows, rows) <= radius, -1).any(axis=1)
         if close.any():
             fit = best(fit, _develop(fit.mixture.select(np.flatnonzero(~close)), samples, rng))
-    if fit.hollow:
-        around = _commonest(samples)
-        around = around[(around != fit.mixture.centres[0]).any(axis=1)]
-        fit = best(fit, settle(Mixture.around(around, flip_rate=_LOW_RATE), samples))
+    if len(fit.mixture.weights) == 1 and fit.tally.shots.sum() < FEW_SHOTS:
+        # So few samples leave close votes, which the faint signal in the others can decide.
+        rows, _ = _mean_shift(bits.pack(fit.mixture.centres), few)
+        fit = replace(fit, mixture=replace(fit.mixture, centres=bits.unpack(rows, few.num_bits)))
     return fit
 
 
@@ -44,7 +42,7 @@ def rough_peaks(samples: Counts, flips: Floats, rng: np.random.Generator) -> Mix
     """Settle one start, at rates that are about right."""
     few = thin(samples, START_ROWS, rng)
     rows = rng.permutation(few.rows)[: MAX_PEAKS // 2]
-    rate = max(_LOW_RATE, float(flips.mean()))
+    rate = float(np.clip(flips.mean(), *_START_RATES))
     return settle(Mixture.around(bits.unpack(rows, few.num_bits), flip_rate=rate), few).mixture
 
 
@@ -56,23 +54,32 @@ def _starts(samples: Counts, rng: np.random.Generator) -> list[Mixture]:
     densest = np.lexsort((rng.random(len(read)), nearest, -samples.counts))
     many = np.union1d(densest[: MAX_PEAKS // 4], rng.permutation(len(read))[: MAX_PEAKS * 3 // 4])
     # Two copies of a peak differ in about twice the rate.
-    rates = np.clip(nearest / (2 * n), _LOW_RATE, _HIGH_RATE)
+    rates = np.clip(nearest / (2 * n), *_START_RATES)
+    lone_rate = np.clip(2 * rates[densest[0]], *_START_RATES)
     return [
         Mixture.around(read[many], flip_rate=np.average(rates, weights=samples.counts)),
-        Mixture.around(_commonest(samples), flip_rate=_LOW_RATE),
-        Mixture.around(read[densest[:1]], flip_rate=min(_HIGH_RATE, 2 * rates[densest[0]])),
+        Mixture.around(_commonest(samples), flip_rate=_START_RATES[0]),
+        Mixture.around(read[densest[:1]], flip_rate=lone_rate),
     ]
 
 
 def densest_string(samples: Counts, rng: np.random.Generator) -> Rows:
-    """Climb by mean shift: the best guess where the samples are too few to prove a peak."""
+    """The best guess where the samples are too few to prove a peak."""
     samples = thin(samples, MAX_PEAKS, rng)
-    n, rows = samples.num_bits, samples.rows
+    rows, densities = _mean_shift(samples.rows, samples)
+    return rows[[densities.argmax()]]
+
+
+def _mean_shift(rows: Rows, samples: Counts) -> tuple[Rows, Floats]:
+    """Keep moving each row to the samples' majority, in which the nearer count for more."""
+    n = samples.num_bits
     signs = 2.0 * bits.unpack(samples.rows, n) - 1
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(MAX_STEPS):
         kernel = np.exp(bits.distances(rows, samples.rows) / (-_BANDWIDTH * n)) * samples.counts
-        rows = bits.pack(kernel @ signs > 0)
-    return rows[[kernel.sum(axis=1).argmax()]]
+        before, rows = rows, bits.pack(kernel @ signs > 0)
+        if np.array_equal(before, rows):
+            break
+    return rows, kernel.sum(axis=1)
 
 
 def _commonest(samples: Counts) -> Bits:
@@ -94,12 +101,12 @@ def _develop(start: Mixture, samples: Counts, rng: np.random.Generator) -> Fit:
     if len(fit.mixture.weights) and len(fit.mixture.level_shares) == 1:
         levelled = replace(
             fit.mixture,
-            flips=_LEVEL_SHARES[0] * fit.mixture.flips,
+            flips=fit.mixture.flips / 2,
             level_flips=_LEVEL_FLIPS,
-            level_shares=_LEVEL_SHARES,
+            level_shares=np.full(len(_LEVEL_FLIPS), 1 / len(_LEVEL_FLIPS)),
         )
         fit = best(fit, settle(levelled, samples, rival=fit.score))
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(MAX_STEPS):
         if not 0 < len(fit.mixture.weights) <= MAX_PEAKS:
             break
         before, fit = fit, best(fit, settle(_grown(fit, samples, rng), samples, rival=fit.score))

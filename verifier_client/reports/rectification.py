@@ -24,6 +24,7 @@ _HEADLINES = {
 
 
 def write_rectification_report(path: str | Path, result: Rectification) -> None:
+    """Write one HTML page with the counts beside the weights, and the flip rates by qubit."""
     noise = result.noise if result.noise and result.noise.summary() else None
     write_page(
         path,
