@@ -105,6 +105,16 @@ def test_the_command_saves_a_predictor_only_with_an_acceptance(qverify, tmp_path
     assert predictor.delta == 0.01
 
 
+@pytest.mark.parametrize("family", ["sparse-maj17", "sparse-maj23", "dnf7x3", "sparse-carry8"])
+def test_a_known_targets_predictor_keeps_its_light_terms_only_if_they_help(family, rng):
+    """Light terms that are cut short spoil a vote or a DNF, but a carry needs all of its own."""
+    target = dense_target(family, 60, rng)
+    predictor = verify(shots_of(target, rng, 2048, "none"), target, seed=1).predictor
+    inputs = bits.random_rows(5000, 60, rng)
+    assert (predictor(inputs) == target(inputs)).all()
+    assert predictor.error_bound < 0.0003
+
+
 def test_min_weight_can_reject_a_right_answer(rng):
     target = dense_target("parity", 64, rng)
     examples = Examples.draw(target, 1000, rng).with_flipped_labels(0.1, rng)

@@ -31,6 +31,8 @@ _MOST_SPANNING = 1024  # Testing these takes a few milliseconds, and the search 
 _NEARLY_ALL = 0.99  # A share of the weight. The rest would hardly change the predictor.
 _LIGHTEST_OF_A_TABLE = 1 / 256  # At most 65,536 terms reach this, from which the heaviest are kept.
 _PREDICTOR_EXAMPLES = 20_000  # Enough to bound its error to a percentage point.
+_PRUNING_EXAMPLES = 5_000  # Enough to notice an error of one in a thousand.
+_PRUNING_LEVELS = (1 / 16, 1 / 4)  # Shares of the largest coefficient. Each costs an evaluation.
 
 
 class KnownProtocol:
@@ -128,12 +130,25 @@ class KnownProtocol:
         )
 
     def _predictor(self, scores: Polynomial) -> Predictor:
-        f, delta, predictor = self._source, self._needs.delta, Predictor(scores)
+        f, delta, rng = self._source, self._needs.delta, self._check_rng
         if isinstance(f, Examples):
-            return Predictor(scores, float((predictor(f.inputs) != f.labels).mean()), 0.0)
-        fresh = Examples.draw(f, _PREDICTOR_EXAMPLES, self._check_rng)
-        errors = int((predictor(fresh.inputs) != fresh.labels).sum())
-        return Predictor(scores, upper_rate(errors, len(fresh), risk=delta), delta)
+            return Predictor(scores, _count_errors(scores, f) / len(f), 0.0)
+        scores = _pruned(scores, Examples.draw(f, _PRUNING_EXAMPLES, rng))
+        fresh = Examples.draw(f, _PREDICTOR_EXAMPLES, rng)
+        bound = upper_rate(_count_errors(scores, fresh), len(fresh), risk=delta)
+        return Predictor(scores, bound, delta)
+
+
+def _count_errors(scores: Polynomial, examples: Examples) -> int:
+    return int((Predictor(scores)(examples.inputs) != examples.labels).sum())
+
+
+def _pruned(scores: Polynomial, examples: Examples) -> Polynomial:
+    """Drop the light terms if that predicts better, as for a vote, whose heavy ones are exact."""
+    largest = abs(scores.coefficients).max(initial=0)
+    shorter = [scores.heaviest(smallest=level * largest) for level in _PRUNING_LEVELS]
+    choices = [scores, *(each for each in shorter if len(each) < len(scores))]
+    return min(choices, key=lambda each: _count_errors(each, examples))
 
 
 def _heaviest(f: Target) -> Polynomial:
