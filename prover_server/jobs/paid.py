@@ -68,6 +68,7 @@ class _Progress:
     submission_error: str = ""
     misses: list[float] = field(default_factory=list)
     salvage_tries: int = 0
+    why_stopped: str = ""
 
 
 class PaidRunner(Runner):
@@ -229,9 +230,10 @@ class PaidRunner(Runner):
 
     def _act_on_status(self, job: Job, remote_id: str, progress: _Progress) -> None:
         """Poll once. A call that fails is tried again: only the provider's answer ends a job."""
-        status = before = self._backend.status(remote_id)
+        status = self._backend.status(remote_id)
         overdue = status.state == "waiting" and self._is_overdue(job)
         if overdue:
+            progress.why_stopped = f"remote job {remote_id} passed the deadline ({status.detail})"
             with suppress(QverifyError):  # A status that we do not recognise may hide a result.
                 self._collect(job, remote_id, progress.order)
                 return
@@ -247,8 +249,7 @@ class PaidRunner(Runner):
         elif status.state == "waiting" and not overdue:
             self._report(job, news)
         elif not (status.may_have_shots and self._salvage(job, remote_id, progress)):
-            late = f"remote job {remote_id} passed the deadline ({before.detail})"
-            self._give_up(job, late if overdue else news)
+            self._give_up(job, progress.why_stopped or news)
 
     def _salvage(self, job: Job, remote_id: str, progress: _Progress) -> bool:
         """Collect what a failed job ran before it stopped. Return whether it had any shots."""

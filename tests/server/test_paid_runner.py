@@ -164,6 +164,16 @@ def test_the_deadline_cancels_a_job_that_still_waits_and_counts_from_its_claim(w
     assert world.service.calls["status"] < 50  # The pauses grow to --remote-poll.
 
 
+def test_the_deadline_is_still_named_after_attempts_to_salvage_shots(world):
+    service = world.service
+    service.state = "waiting"
+    service.status = lambda _: RemoteStatus(
+        service.state, f"it is {service.state}", may_have_shots=service.state == "failed"
+    )
+    service.script["collect"] = [BackendUnavailableError("no result")] * 9
+    assert "passed the deadline (it is waiting)" in world.run().detail
+
+
 def test_the_deadline_spares_a_result_behind_an_unknown_state(world):
     world.service.state = "waiting with a result"
     world.service.status = lambda _: RemoteStatus("waiting", "meditating")
