@@ -63,9 +63,11 @@ class PaidJobs:
         token = _held.set(entries)
         try:
             yield
-        except BaseException:
+        except BaseException as error:
             for entry in entries:
                 entry.leave()
+            if entries:
+                journal.add_hint(error, journal.REPEAT_HINT)
             raise
         finally:
             _held.reset(token)

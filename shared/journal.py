@@ -10,6 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+REPEAT_HINT = "Repeating the request does not pay again for the jobs that succeeded"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -44,6 +46,12 @@ def inherit(folder: Path, request: str, key: str = "*") -> Entry | None:
                 return entry
             entry.remove()  # Its holder finished after the folder was listed.
     return None
+
+
+def add_hint(error: BaseException, hint: str) -> None:
+    """Say how to collect the jobs that an error left: once, though several blocks may see it."""
+    if hint not in getattr(error, "__notes__", []):
+        error.add_note(hint)
 
 
 def _hold(path: Path) -> Entry | None:

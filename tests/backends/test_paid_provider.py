@@ -118,6 +118,22 @@ def test_another_object_collects_the_whole_of_an_interrupted_series(target, labo
     assert (replies[:2], replies[2].remote_job_id) == (paid_for, "job-2")
 
 
+def test_a_certification_cut_short_says_how_to_get_its_paid_jobs(laboratory, monkeypatch):
+    """No server has them, so `qverify jobs` could not."""
+    monkeypatch.setattr(
+        "verifier_client.robustness.remote.max_amplitude_inputs", lambda *_, **__: 1
+    )
+
+    def run():
+        return certify(MODEL, np.eye(2), LocalProver(lab.Cloud, shot_budget=60), shots=40, seed=1)
+
+    with pytest.raises(InputError, match="budget") as caught:
+        run()
+    [hint] = caught.value.__notes__
+    assert "Repeating the request does not pay again" in hint
+    assert (len(run().results), len(lab.submissions())) == (2, 2)
+
+
 def test_equal_calls_that_run_at_once_get_a_job_each(target, laboratory):
     provers = [LocalProver(lab.Cloud, shot_budget=10) for _ in range(2)]
     (laboratory / "hold").touch()

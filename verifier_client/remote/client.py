@@ -18,6 +18,7 @@ from pydantic import ValidationError
 from shared.display import Listing, Record
 from shared.errors import InputError, MalformedReplyError, NoVerdictError
 from shared.flags import with_flags
+from shared.journal import REPEAT_HINT, add_hint
 from shared.limits import MAX_REPLY_BYTES, MAX_REQUEST_BYTES, MAX_SHOTS, MAX_WIDTH, encoded_size
 from shared.outputs import writable, write_output
 from shared.sampling import Sampler
@@ -37,7 +38,6 @@ _MAX_LISTING_BYTES = 1 << 22
 _MAX_TIMEOUT = 30 * 24 * 3600
 _PAGE = 1000
 _REMINDER_SECONDS = 30
-_REPEAT_HINT = "Repeating the request does not pay again for the jobs that succeeded"
 _JSON = {"Content-Type": "application/json"}
 
 
@@ -91,6 +91,7 @@ class Prover(Record):
         self._progress = progress
         identity = identity or str(self._endpoint.url).rstrip("/")
         self._keys = Keys(f"{identity}\n{token}", fresh=fresh, lasting=keeps_jobs)
+        self.keeps_jobs = keeps_jobs
         self.num_replies = 0
         self._resumed = resume
         self._series: list[Ticket] | None = None
@@ -195,9 +196,9 @@ class Prover(Record):
             for ticket in tickets:
                 self._keys.keep(ticket)
             # A resume key would find a failed job again too.
-            hint = _REPEAT_HINT if isinstance(error, JobEndedError) else self._keys.hint
-            if tickets and self._keys.lasting and hint not in getattr(error, "__notes__", []):
-                error.add_note(hint)
+            hint = REPEAT_HINT if isinstance(error, JobEndedError) else self._keys.hint
+            if tickets and self.keeps_jobs:
+                add_hint(error, hint)
             raise
         finally:
             self._series = outer
@@ -260,7 +261,7 @@ class Prover(Record):
         keyed = {"Idempotency-Key": ticket.key}
         if ticket.key == f"{self._resumed}-1":
             keyed["If-Match"] = "*"
-        waiter = self._waiter(f". {self._keys.hint}" if self._keys.lasting else "")
+        waiter = self._waiter(f". {self._keys.hint}" if self.keeps_jobs else "")
         try:
             return waiter.fetch(path, content, headers | keyed, max_bytes=max_bytes)
         except JobEndedError as error:

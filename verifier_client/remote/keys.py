@@ -40,7 +40,7 @@ class Keys:
     """
 
     def __init__(self, scope: str, *, fresh: bool, lasting: bool) -> None:
-        self.lasting = lasting
+        self._lasting = lasting
         self._scope = scope
         self._fresh = fresh
         self._name = secrets.token_hex(12)
@@ -70,7 +70,7 @@ class Keys:
         """Return a request's key, after writing it to disk."""
         request = hashlib.sha256(f"{self._scope}\n{path}\n".encode() + content).hexdigest()
         ticket = self._take_back(request) or self._issue(request)
-        if self.lasting and ticket.entry is None:
+        if self._lasting and ticket.entry is None:
             try:
                 ticket.entry = journal.record(_folder(), request, ticket.key)
             except _NO_FOLDER:
@@ -107,7 +107,7 @@ class Keys:
 
     def _issue(self, request: str) -> Ticket:
         entry = None
-        if self.lasting and not self._is_named:
+        if self._lasting and not self._is_named:
             with suppress(*_NO_FOLDER):
                 while (entry := journal.inherit(_folder(), request)) and self._fresh:
                     entry.remove()

@@ -19,7 +19,7 @@ from shared.sampling import derive_seed
 from shared.text import printable
 from shared.wire.classification import ClassificationReply
 from verifier_client.readers.classifiers.problem import FeatureProblem, Problem
-from verifier_client.remote.client import parse_reply
+from verifier_client.remote.client import Prover, parse_reply
 from verifier_client.robustness.question import Question
 
 _BYTES_PER_COUNT = 32  # Room for a prover that indents its JSON.
@@ -90,7 +90,8 @@ def fetch_counts(prover: JobRunner, requests: Requests) -> ClassificationReply:
             ):
                 replies.append(_run(prover, body, num_classes=requests.num_classes, save=path))
     except BaseException as error:
-        if replies:
+        # Other provers' jobs cannot be fetched by id. If they were paid for, `series` has a hint.
+        if replies and (requests.destination or (isinstance(prover, Prover) and prover.keeps_jobs)):
             error.add_note(_where_kept(replies, requests.paths))
         raise
     joined = _join(replies)
