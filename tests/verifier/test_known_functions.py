@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import binom
 from qiskit import QuantumCircuit
 
 from shared import bits
@@ -78,10 +79,12 @@ def test_no_search_is_run_for_forms_that_the_samples_already_give(family, rng, m
     """The carry's lowest bits matter so little that no sample has them."""
     monkeypatch.setattr(known, "propose", lambda *_, **__: pytest.fail("the search was run"))
     target = dense_target(family, 60, rng)
-    verdict = verify(shots_of(target, rng, 2048, "none"), target)
+    verdict = verify(shots_of(target, rng, 2048, "none"), target, seed=1)
     assert regret_of(verdict, target) == 0
     inputs = bits.random_rows(5000, 60, rng)
-    assert np.mean(verdict.predictor(inputs) != target(inputs)) <= verdict.predictor.error_bound
+    # The bound is on the true rate, which a sample can exceed by chance.
+    wrong = np.sum(verdict.predictor(inputs) != target(inputs))
+    assert wrong <= binom.isf(1e-3, len(inputs), verdict.predictor.error_bound)
     assert verdict.predictor.error_bound < 0.02
 
 
