@@ -1,6 +1,5 @@
 """Noisy counts whose truth is known."""
 
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -52,7 +51,9 @@ def ring_qaoa(n):
     spins = 1 - 2.0 * bits.unpack(bits.from_ints(range(1 << n), n), n)
     phases = np.exp(-1j * np.pi / 8 * (spins * np.roll(spins, 1, axis=1)).sum(axis=1))
     cos, sin = np.cos(np.pi / 8), 1j * np.sin(np.pi / 8)
-    state = reduce(np.kron, [np.array([[cos, sin], [sin, cos]])] * n) @ phases
+    state = phases
+    for qubit in range(n):
+        state = cos * state + sin * state[np.arange(1 << n) ^ 1 << qubit]
     return {bits.to_text(x, n): abs(a) ** 2 / 2**n for x, a in enumerate(state)}
 
 

@@ -43,14 +43,15 @@ def quench(start):
     ("make", "noise", "shots", "why"),
     [
         (lambda _: ring_qaoa(8), "none", 4000, "steady"),
-        (lambda _: ring_qaoa(8), "readout:0.03", 1000, "crowd"),
+        (lambda _: ring_qaoa(8), "readout:0.03", 1000, "unequal"),
         (lambda _: dicke(20, 3), "readout:0.005", 400, "seen too seldom"),
         (lambda _: quench("0" * 10), "readout:0.005", 4000, "in pairs"),
         (lambda _: quench("01" * 5), "none", 4000, "in pairs"),
         (excitations, "none", 500, "light strings"),
-        (lambda _: from_weights([math.exp(-x / 6) for x in range(64)]), "none", 4000, "crowd"),
-        (lambda _: product(np.geomspace(0.01, 0.45, 12)), "none", 4000, "crowd"),
-        (lambda _: ring_qaoa(14), "readout:0.02", 4000, "poorly"),
+        (lambda _: from_weights([math.exp(-x / 6) for x in range(64)]), "none", 4000, "steady"),
+        (lambda _: product(np.geomspace(0.005, 0.25, 8)), "none", 4000, "unequal"),
+        (lambda _: product(np.geomspace(0.005, 0.25, 8)), "readout:0.02", 4000, "crowd"),
+        (lambda _: ring_qaoa(12), "readout:0.02", 4000, "poorly"),
         (lambda _: {"0" * 10: 1}, "readout:0.14", 2000, "product state"),
         (lambda _: {"0": 0.95, "1": 0.05}, "none", 1000, "steady"),
     ],
@@ -85,10 +86,8 @@ def test_a_reading_that_cannot_be_tested_is_stated(rng):
 
 def test_a_superposed_qubit_that_seems_rotated_loses_little_on_a_quiet_device(rng):
     """Phase estimation's leakage ties the steady qubits together, as decay does."""
-    ideal = from_weights(
-        abs(np.fft.fft(np.exp(2j * np.pi * 2720.56 / 4096 * np.arange(4096)))) ** 2
-    )
+    waves = np.exp(2j * np.pi * 2720.56 / 4096 * np.arange(4096))
+    ideal = from_weights(abs(np.fft.fft(waves)) ** 2)
     counts = draw(ideal, "readout:0.005", 20_000, rng)
-    assert (
-        distance(rectify(counts).probabilities, ideal) < distance(frequencies(counts), ideal) + 0.03
-    )
+    counted = distance(frequencies(counts), ideal)
+    assert distance(rectify(counts).probabilities, ideal) < counted + 0.03

@@ -30,8 +30,8 @@ _TOLERANCE = 0.03  # The share of the shots that a wrong reading may misplace.
 # The bits that the steady qubits must carry, and the further bits for each sign. These were
 # set on the design families of `benchmarks.rectify`. Lower values correct more peaked counts, and
 # spoil more broad ones.
-_LEAST_BITS = 1.5
-_BITS_PER_SIGN = np.array([10, 20, 32, 128])
+_LEAST_BITS = 2
+_BITS_PER_SIGN = np.array([1, 4, 12, 32, 128])
 
 
 def is_pure_noise(fit: Fit, samples: Counts) -> bool:
@@ -58,9 +58,11 @@ def objection(fit: Fit, qubits: Qubits, estimate: Estimate, samples: Counts) -> 
     spare_bits = _capacity(qubits.mean_rates[~qubits.varying]) - _LEAST_BITS
     if spare_bits < 0:
         return "too few qubits are steady enough to show the noise"
+    shares = estimate.shots / estimate.shots.sum()
     # Several heavy peaks confirm each other's flips. A lone one's could be the state's own.
-    lead = (estimate.shots[0] - estimate.shots[1:2].sum()) / estimate.shots.sum()
+    lead = shares[0] - shares[1:2].sum()
     signs = {
+        "they need many unequal peaks": _uneven_entropy(shares),
         "light peaks crowd the heavy ones": _shoulders(estimate),
         "peaks and flips fit them poorly": _misfit(fit.mixture, ~qubits.varying, samples),
         "they could be a product state": lead * qubits.mean_rates.mean(),
@@ -84,14 +86,23 @@ def _has_heavy_tail(fit: Fit, seen: Ints) -> bool:
 
 def _capacity(rates: Floats) -> float:
     """The bits that one shot carries through these flips (Shannon)."""
-    chances = np.append(rates, 1 - rates)
-    return float(len(rates) + chances @ np.log2(np.where(chances > 0, chances, 1)))
+    return len(rates) - _entropy(np.append(rates, 1 - rates))
+
+
+def _uneven_entropy(shares: Floats) -> float:
+    """The bits that tell the peaks apart. Equal peaks come from a symmetry, and cost nothing."""
+    evenness = 1 / float(shares @ shares) / len(shares)
+    return _entropy(shares) * (1 - evenness)
+
+
+def _entropy(chances: Floats) -> float:
+    return float(-chances @ np.log2(np.where(chances > 0, chances, 1)))
 
 
 def _shoulders(estimate: Estimate) -> float:
     """The weight within two bits of a heavier peak, counted by how much lighter it is.
 
-    A broad state falls off gradually. Equal neighbours come from a symmetry, and count for nothing.
+    A broad state falls off gradually, so what looks like flips may be more of its slope.
     """
     rows, shots = estimate.rows[:MAX_PEAKS], estimate.shots[:MAX_PEAKS]
     heaviest_near = np.where(bits.distances(rows, rows) <= 2, shots, 0).max(axis=1)
