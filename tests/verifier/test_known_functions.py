@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from scipy.stats import binom
 from qiskit import QuantumCircuit
+from scipy.stats import binom
 
 from shared import bits
 from shared.errors import InputError
