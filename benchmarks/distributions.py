@@ -9,7 +9,13 @@ import math
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import QFTGate, XXPlusYYGate, efficient_su2, real_amplitudes
+from qiskit.circuit.library import (
+    QFTGate,
+    XXPlusYYGate,
+    efficient_su2,
+    real_amplitudes,
+    zz_feature_map,
+)
 from qiskit.quantum_info import SparsePauliOp, random_unitary
 
 from shared import bits
@@ -327,13 +333,72 @@ def uneven_w(rng, small):
     return n, {1 << qubit: weight for qubit, weight in enumerate(rng.lognormal(0, 1, n))}
 
 
+def graph_state(rng, small):
+    """Measured in a random Pauli basis on each qubit."""
+    n = width(rng, small, 6, 8, 12)
+    circuit = QuantumCircuit(n)
+    circuit.h(range(n))
+    circuit.cz(range(n - 1), range(1, n))
+    for qubit in range(n):
+        if (basis := rng.choice(list("XYZ"))) != "Z":
+            circuit.u(math.pi / 2, 0, math.pi if basis == "X" else math.pi / 2, qubit)
+    return circuit
+
+
+def xy_qaoa(rng, small):
+    """QAOA with a mixer that keeps the number of ones."""
+    n = width(rng, small, 6, 8, 10, 12)
+    circuit = QuantumCircuit(n)
+    circuit.x(rng.choice(n, rng.integers(1, n // 2 + 1), replace=False).tolist())
+    for _ in range(rng.integers(1, 4)):
+        mixer = XXPlusYYGate(rng.uniform(0.5, 2))
+        for qubit in range(n):
+            circuit.append(mixer, [qubit, (qubit + 1) % n])
+            circuit.rzz(rng.normal(), *rng.choice(n, 2, replace=False).tolist())
+    return circuit
+
+
+def unary_loader(rng, small):
+    """A bell curve of prices in a thermometer code, whose neighbours are one bit apart."""
+    n = 5 if small else int(rng.choice([8, 12, 20, 32]))
+    mean, spread = rng.uniform([0.3, 0.05], [0.7, 0.25]) * n
+    return n, {(1 << k) - 1: math.exp(-(((k - mean) / spread) ** 2) / 2) for k in range(n + 1)}
+
+
+def feature_map(rng, small):
+    """The overlap of two points under a ZZ feature map, as a quantum kernel measures it."""
+    n = width(rng, small, 4, 6, 8, 10)
+    encoder, point = zz_feature_map(n, reps=2, entanglement="linear"), rng.uniform(0, math.pi, n)
+    other = point + rng.normal(0, rng.choice([0.03, 0.1, 0.5]), n)
+    return encoder.assign_parameters(point).compose(encoder.assign_parameters(other).inverse())
+
+
+def permutations(rng, small):
+    """Tours of a few cities in a one-hot code, the shorter the likelier."""
+    size = 2 if small else int(rng.integers(3, 7))
+    tours = itertools.permutations(range(size))
+    strings = [bits.from_set_bits(size * row + k for row, k in enumerate(each)) for each in tours]
+    weights = rng.lognormal(0, rng.uniform(0.3, 2), len(strings))
+    return size**2, dict(zip(strings, weights, strict=True))
+
+
+def simon(rng, small):
+    """Both registers of Simon's algorithm, or the first alone."""
+    half = 2 if small else int(rng.choice([3, 4, 6]))
+    period = int(rng.integers(1, 1 << half))
+    inputs = [x for x in range(1 << half) if (x & period).bit_count() % 2 == 0]
+    if not small and rng.random() < 0.5:
+        return half, dict.fromkeys(inputs, 1)
+    values = {min(x, x ^ period) for x in range(1 << half)}
+    return 2 * half, {x | value << half: 1 for x in inputs for value in sorted(values)}
+
+
 # The method was designed with these in view.
 DESIGN = (
     *(ghz, few_peaks, w_state, dicke, qaoa, hardware_efficient, loaded, qft_leakage, chemistry),
     *(junta, ising_quench, hopping, grover, period_finding, iqp, code_words, eigenphases),
     *(random_circuit, spin_glass, product_state, arithmetic, orbital_rotations, wide_circuit),
+    *(amplitude_estimation, blockade, bars_and_stripes, zipf, ground_state, quantum_walk),
+    *(clifford, uneven_w),
 )
-HELD_OUT = (
-    *(amplitude_estimation, blockade, bars_and_stripes, zipf),
-    *(ground_state, quantum_walk, clifford, uneven_w),
-)
+HELD_OUT = (graph_state, xy_qaoa, unary_loader, feature_map, permutations, simon)

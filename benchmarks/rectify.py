@@ -109,7 +109,7 @@ def print_row(name, marks):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=6000)
+    parser.add_argument("--first-seed", type=int, default=7000)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the counts between runs")
     args = parser.parse_args()

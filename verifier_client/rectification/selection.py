@@ -30,8 +30,8 @@ _TOLERANCE = 0.03  # The share of the shots that a wrong reading may misplace.
 # The bits that the steady qubits must carry, and the further bits for each sign. These were
 # set on the design families of `benchmarks.rectify`. Lower values correct more peaked counts, and
 # spoil more broad ones.
-_LEAST_BITS = 2
-_BITS_PER_SIGN = np.array([1, 4, 12, 32, 128])
+_LEAST_BITS = 1.5
+_BITS_PER_SIGN = np.array([0.7, 3, 12, 40, 128])
 
 
 def is_pure_noise(fit: Fit, samples: Counts) -> bool:
@@ -55,14 +55,15 @@ def objection(fit: Fit, qubits: Qubits, estimate: Estimate, samples: Counts) -> 
         return "the fitted peaks are seen too seldom"
     if _has_heavy_tail(fit, samples.counts):
         return "light strings outweigh the flips"
-    spare_bits = _capacity(qubits.mean_rates[~qubits.varying]) - _LEAST_BITS
+    rates = qubits.mean_rates[~qubits.varying]
+    spare_bits = _capacity(rates) - _LEAST_BITS
     if spare_bits < 0:
         return "too few qubits are steady enough to show the noise"
     shares = estimate.shots / estimate.shots.sum()
     # Several heavy peaks confirm each other's flips. A lone one's could be the state's own.
     lead = shares[0] - shares[1:2].sum()
     signs = {
-        "they need many unequal peaks": _uneven_entropy(shares),
+        "they need too many peaks": _doubtful_entropy(shares, rates, samples.total),
         "light peaks crowd the heavy ones": _shoulders(estimate),
         "peaks and flips fit them poorly": _misfit(fit.mixture, ~qubits.varying, samples),
         "they could be a product state": lead * qubits.mean_rates.mean(),
@@ -89,10 +90,15 @@ def _capacity(rates: Floats) -> float:
     return len(rates) - _entropy(np.append(rates, 1 - rates))
 
 
-def _uneven_entropy(shares: Floats) -> float:
-    """The bits that tell the peaks apart. Equal peaks come from a symmetry, and cost nothing."""
-    evenness = 1 / float(shares @ shares) / len(shares)
-    return _entropy(shares) * (1 - evenness)
+def _doubtful_entropy(shares: Floats, rates: Floats, total: int) -> float:
+    """The bits that tell the peaks apart, less those that a symmetry of the state accounts for.
+
+    A symmetry gives equal peaks, with only the device's flips around them, which are alike on all
+    qubits. It takes many shots to show either.
+    """
+    unevenness = 1 - 1 / float(shares @ shares) / len(shares)
+    spread = float(np.log(rates + 1 / total).std())
+    return _entropy(shares) * (unevenness + spread + FEW_SHOTS / math.sqrt(total))
 
 
 def _entropy(chances: Floats) -> float:
