@@ -78,7 +78,8 @@ def measure(case, covered):
         "blind": distance(blind.probabilities, ideal),
         "noiseless": distance(noiseless(ideal, shots, case["seed"]), ideal),
     }
-    results = [blind] if blind.reading == "peaks" or case["noise"] == "none" else []
+    is_of_ideal = blind.reading == "peaks" or (blind.has_peak and case["noise"] == "none")
+    results = [blind] if is_of_ideal else []
     if case["noise"] != "none":
         start = time.process_time()
         results.append(rectify(counts, calibration=case["calibration"]))

@@ -55,6 +55,13 @@ def test_known_rates_find_peaks_that_were_never_seen(n, rng):
     assert result.probabilities == pytest.approx(ideal, abs=0.06)
 
 
+def test_known_rates_find_the_unseen_strings_of_a_noisy_w_state(rng):
+    ideal = dicke(32, 1)
+    counts = draw(ideal, "readout:0.08", 500, rng)
+    result = rectify(counts, calibration=rates(32, 0.08, 0.08))
+    assert distance(result.probabilities, ideal) < distance(frequencies(counts), ideal) / 2
+
+
 @pytest.mark.parametrize("n", [6, 40])
 def test_rates_of_zero_change_nothing(n, rng):
     counts = draw({"0" * n: 1}, "readout:0.05", 500, rng)
