@@ -182,5 +182,5 @@ def test_beats_every_simple_method_on_real_devices(public_data):
         listed = list(weights(rectify(run["counts"], top=max(8, 2 * len(ideal)))))
         exact += set(listed[: len(ideal)]) == ideal
         shortlisted += ideal <= set(listed)
-    assert exact >= 59
+    assert exact >= 60
     assert shortlisted > 70
