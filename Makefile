@@ -7,8 +7,9 @@ demo: .venv/installed
 	$(BIN)/qverify demo
 
 # The two workers fill two cores, and BLAS threads would only fight them.
+# Work stealing keeps a file's tests on one worker, so that they share their servers.
 test: .venv/installed
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist=worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

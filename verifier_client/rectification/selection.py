@@ -27,9 +27,9 @@ from verifier_client.rectification.qubits import Qubits
 
 _MAX_BIAS = 0.1  # How far readout errors can move a fair coin from one half.
 _TOLERANCE = 0.03  # The share of the shots that a wrong reading may misplace.
-# The bits that the steady qubits must carry, and the further bits for each sign. These were
-# set on the design families of `benchmarks.rectify`. Lower values correct more peaked counts, and
-# spoil more broad ones.
+# The bits that the steady qubits must carry, and the further bits for each sign, in the order of
+# `objection`. They were set on the design families of `benchmarks.rectify`. Lower values correct
+# more peaked counts, and spoil more broad ones.
 _LEAST_BITS = 1.5
 _BITS_PER_SIGN = np.array([0.7, 3, 12, 40, 128])
 
