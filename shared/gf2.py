@@ -29,16 +29,16 @@ class Basis:
         return len(self.strings)
 
     def __contains__(self, string: int) -> bool:
-        return self._reduce(string)[0] == 0
+        return eliminate(self._by_leading_bit, string)[0] == 0
 
     def coordinates(self, string: int) -> int | None:
         """Return what `include` would, or None for a string outside the span."""
-        remainder, coordinates = self._reduce(string)
+        remainder, coordinates = eliminate(self._by_leading_bit, string)
         return None if remainder else coordinates
 
     def include(self, string: int) -> int:
         """Extend the basis if need be; bit j of the result says whether `strings[j]` is a term."""
-        remainder, coordinates = self._reduce(string)
+        remainder, coordinates = eliminate(self._by_leading_bit, string)
         if not remainder:
             return coordinates
         own = 1 << len(self.strings)
@@ -46,12 +46,14 @@ class Basis:
         self.strings.append(string)
         return own
 
-    def _reduce(self, string: int) -> tuple[int, int]:
-        coordinates = 0
-        while pivot := self._by_leading_bit.get(string.bit_length()):
-            string ^= pivot[0]
-            coordinates ^= pivot[1]
-        return string, coordinates
+
+def eliminate(by_leading_bit: dict[int, tuple[int, int]], string: int) -> tuple[int, int]:
+    """Return a remainder, 0 within the pivots' span, and the coordinates of what was removed."""
+    coordinates = 0
+    while pivot := by_leading_bit.get(string.bit_length()):
+        string ^= pivot[0]
+        coordinates ^= pivot[1]
+    return string, coordinates
 
 
 def reduced_basis(strings: Iterable[int]) -> dict[int, int]:

@@ -9,12 +9,13 @@ leaves |+⟩ⁿ as it is.
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from prover_server.circuits.tree import Tree
 from prover_server.circuits.walk import Operation
-from shared import bits
+from shared import bits, gf2
 
 _DEPENDENCIES_COMBINED = 4  # All XORs of this many are tried, which is 15 candidates.
 
@@ -162,6 +163,8 @@ class _Span:
 
     def __init__(self, columns: dict[int, int]) -> None:
         self._by_leading_bit: dict[int, tuple[int, int]] = {}
+        # Gives a column's remainder, and the qubits whose columns make up the rest.
+        self.reduce = partial(gf2.eliminate, self._by_leading_bit)
         self._redundant: list[int] = []
         for qubit, column in columns.items():
             rest, qubits = self.reduce(column)
@@ -169,14 +172,6 @@ class _Span:
                 self._by_leading_bit[rest.bit_length()] = rest, qubits | 1 << qubit
             else:
                 self._redundant.append(qubits | 1 << qubit)
-
-    def reduce(self, column: int) -> tuple[int, int]:
-        """Return a remainder, 0 within the span, and the qubits whose columns make up the rest."""
-        qubits = 0
-        while pivot := self._by_leading_bit.get(column.bit_length()):
-            column ^= pivot[0]
-            qubits ^= pivot[1]
-        return column, qubits
 
     def dependencies(self) -> list[int]:
         """Return some sets of qubits whose columns add up to zero, if there are any."""
