@@ -14,7 +14,7 @@ from shared.bits import Floats, Ints, Rows
 from verifier_client.rectification.estimate import MAX_PEAKS, NEGLIGIBLE, TINY
 
 _FACTOR_BITS = 5  # Matrices of 32 by 32 keep BLAS busy at little waste.
-_MAX_COMPARISONS = 1 << 26  # Pairs of strings, in about half a second.
+_MAX_COMPARISONS = 1 << 26  # Pairs of strings; it bounds a channel's time and memory.
 
 
 class Channel(ABC):

@@ -16,7 +16,7 @@ from verifier_client.rectification import naming
 from verifier_client.rectification.estimate import Z_95
 from verifier_client.rectification.mixture import Mixture, SufficientStatistics
 
-MAX_STEPS = 40  # A bound on time. Most fits settle in under ten.
+MAX_STEPS = 40  # Bounds the time of every iteration that might not settle.
 # The peaks must be seen exactly at least this share as often as the fit predicts. On a real device
 # errors cluster in some shots, so true peaks are seen more often than predicted.
 _LEAST_SEEN = 0.8
